@@ -1,0 +1,61 @@
+"""Reason about when to look in a video, find the target, and track its mask."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+if TYPE_CHECKING:
+    from rcot import metrics
+    from rcot.errors import InputError, PolicyError
+    from rcot.evaluation import evaluate
+    from rcot.inference import Result, segment
+    from rcot.policy import load_policy
+    from rcot.scoring import score
+    from rcot.trace import Box, Target, Trace
+    from rcot.tracking import track
+    from rcot.video import Video
+
+__all__ = [
+    "Box",
+    "InputError",
+    "PolicyError",
+    "Result",
+    "Target",
+    "Trace",
+    "Video",
+    "evaluate",
+    "load_policy",
+    "metrics",
+    "score",
+    "segment",
+    "track",
+]
+
+# Each name is imported on first use, so that `import rcot` does not wait for torch.
+_HOMES = {
+    "errors": ("InputError", "PolicyError"),
+    "evaluation": ("evaluate",),
+    "inference": ("Result", "segment"),
+    "policy": ("load_policy",),
+    "scoring": ("score",),
+    "trace": ("Box", "Target", "Trace"),
+    "tracking": ("track",),
+    "video": ("Video",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return importlib.import_module("rcot.metrics")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"rcot.{module}"), name)
+    raise AttributeError(f"module 'rcot' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

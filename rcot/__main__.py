@@ -1,0 +1,5 @@
+import sys
+
+from rcot.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Datasets, and the demo clip."""

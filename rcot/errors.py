@@ -1,0 +1,15 @@
+"""The two ways a run goes wrong. Anything else that is raised is a bug."""
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message names it and says why."""
+
+
+class PolicyError(RuntimeError):
+    """The policy gave no usable answer, so the outcome is `failed`, never `absent`."""
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error, short enough for a one-line message."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

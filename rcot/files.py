@@ -1,0 +1,98 @@
+"""Writing results so that earlier ones are never half overwritten."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from rcot.errors import InputError
+
+LOCK = ".rcot-lock"
+STAGING = ".rcot-new"  # results being written; removed if a killed run left it
+PREVIOUS = ".rcot-old"  # results being replaced; put back if a killed run left it
+
+
+def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any work, a folder that cannot take the results or would lose other files.
+
+    The last of `names` is the file that marks the others as rcot's own.
+    """
+    existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing} is a file, not a folder")
+    try:
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+            probe.write(bytes(4096))
+    except OSError as error:
+        raise InputError(f"cannot write to {out}: {error.strerror}") from error
+    for name in names:
+        for path in inputs:
+            if path.resolve().is_relative_to((out / name).resolve()):
+                raise InputError(f"{path} is an input, and the results would replace it")
+    if not ((out / names[-1]).exists() or (out / PREVIOUS).exists()):
+        for path in (out / name for name in names):
+            if path.is_file() or (path.is_dir() and any(path.iterdir())):
+                raise InputError(f"{path} is not from an earlier rcot run; choose another folder")
+
+
+@contextmanager
+def replace_results(out: Path, names: Sequence[str]) -> Iterator[Path]:
+    """A folder in which to write `names`. On success they replace those in `out`, as a set.
+
+    The last name leaves first and arrives last, so where it exists the set is whole.
+    """
+    check_out(out, names)
+    staging = out / STAGING
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with FileLock(out / LOCK):
+            _settle(out, names)
+            staging.mkdir()
+            try:
+                yield staging
+                (out / PREVIOUS).mkdir()
+                _move(reversed(names), out, out / PREVIOUS)
+                (out / PREVIOUS / STAGING).touch()  # from here on, all that is in `out` is new
+                _move(names, staging, out)
+            finally:
+                _settle(out, names)
+    except OSError as error:
+        raise InputError(f"cannot write to {out}: {error.strerror or error}") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace one file, whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _settle(out: Path, names: Sequence[str]) -> None:
+    """Undo a swap that did not finish, and clear up."""
+    staging, previous = out / STAGING, out / PREVIOUS
+    if previous.exists() and not (out / names[-1]).exists():
+        if (previous / STAGING).exists():
+            staging.mkdir(exist_ok=True)
+            _move(names, out, staging)
+            (previous / STAGING).unlink()
+        _move(names, previous, out)
+    for folder in (previous, staging):
+        if folder.exists():
+            shutil.rmtree(folder)
+
+
+def _move(names: Iterable[str], source: Path, destination: Path) -> None:
+    for name in names:
+        if os.path.lexists(source / name):
+            (source / name).rename(destination / name)

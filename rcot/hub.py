@@ -1,0 +1,62 @@
+"""Pretrained models by hub name or folder: loading them, and recording which ones they were."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub.errors import HFValidationError
+from safetensors import SafetensorError
+from transformers.utils.logging import set_tqdm_hook
+
+from rcot.errors import InputError, first_line
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn a library's page of complaints about a model into one line."""
+    try:
+        yield
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        cause = first_line(error)
+        if not (os.path.isdir(name) or cached_file(name, "config.json")):
+            cause = "it is not a folder, and the hub has no such model or cannot be reached"
+        raise InputError(f"cannot load the model {name}: {cause}") from error
+
+
+def load(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained(name)`, with a bar for downloads but none for reading weights."""
+    previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    try:
+        with loading(name):
+            return loader.from_pretrained(name, **options)
+    finally:
+        set_tqdm_hook(previous)
+
+
+def cached_file(name: str, filename: str) -> Path | None:
+    """A model's file if it is already on this machine."""
+    if os.path.isdir(name):
+        path = Path(name, filename)
+        return path if path.is_file() else None
+    try:
+        found = huggingface_hub.try_to_load_from_cache(name, filename)
+    except HFValidationError:  # a path, not a hub name
+        return None
+    return Path(found) if isinstance(found, str) else None
+
+
+def is_downloaded(name: str) -> bool:
+    """Whether the model's weights are on this machine."""
+    config = cached_file(name, "config.json")
+    return config is not None and any(config.parent.glob("*.safetensors"))
+
+
+def revision(name: str) -> str | None:
+    """The hub commit of a loaded model; None for a folder."""
+    if os.path.isdir(name):
+        return None
+    config = cached_file(name, "config.json") or cached_file(name, "adapter_config.json")
+    return config.parent.name if config else None

@@ -1,0 +1,121 @@
+"""A video and a sentence in, masks and a trace out."""
+
+import os
+import time
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from rcot import __version__, aks
+from rcot.errors import InputError, PolicyError
+from rcot.files import replace_results
+from rcot.masks import Masks
+from rcot.policy import load_policy
+from rcot.policy.base import Episode, Policy
+from rcot.render.overlay import write_overlay
+from rcot.render.page import render_page
+from rcot.settings import Settings
+from rcot.trace import Round, Trace, VideoInfo
+from rcot.tracking import load_tracker, track
+from rcot.video import Video, as_video
+
+MAX_QUERY = 2000  # characters
+OUTPUTS = ("masks", "overlay.mp4", "trace.html", "trace.json")
+
+
+@dataclass(frozen=True)
+class Result:
+    """`masks` are all empty unless `trace.outcome` is `found`."""
+
+    video: Video
+    masks: Masks
+    trace: Trace
+
+    def save(self, out: str | os.PathLike[str]) -> None:
+        """Write masks/, overlay.mp4, trace.html and trace.json, replacing all four or none.
+
+        A failed run writes its trace alone: empty masks would read as "absent".
+        """
+        with replace_results(Path(out), OUTPUTS) as staging:
+            if self.trace.outcome != "failed":
+                self.masks.save(staging / "masks")
+                write_overlay(staging / "overlay.mp4", self.video, self.masks)
+            page = render_page(self.trace, self.video, self.masks)
+            (staging / "trace.html").write_text(page, encoding="utf-8")
+            (staging / "trace.json").write_text(self.trace.to_json(), encoding="utf-8")
+
+
+def segment(
+    video: Video | str | os.PathLike[str],
+    query: str,
+    *,
+    method: str = Settings.method,
+    policy: Policy | str | os.PathLike[str] = "auto",
+    quality: str | None = Settings.quality,
+    tracker: str | os.PathLike[str] = Settings.tracker,
+    frames: int = Settings.frames,
+    max_rounds: int = Settings.max_rounds,
+) -> Result:
+    """Find what `query` means in the video, and track it.
+
+    `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
+    evenly, and judges at most `max_rounds` of them (λ); 0 trusts its first proposal.
+    Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
+    """
+    settings = Settings(method, quality, os.fspath(tracker), frames, max_rounds)
+    query, video = clean_query(query), as_video(video)
+    if not isinstance(policy, Policy):
+        policy = load_policy(policy)
+    sam2 = load_tracker(settings.tracker, quality)
+
+    episode = Episode(video, query, video.sample(frames))
+    rounds: list[Round] = []
+    scan = keyframe = grounding = error = None
+    started = time.perf_counter()
+    try:
+        scan = policy.scan(episode)
+        for round_ in aks.select_keyframe(policy, episode, scan, max_rounds):
+            rounds.append(round_)  # one by one, so that those before a failure are kept
+        keyframe = aks.final_keyframe(scan, rounds)
+        grounding = policy.ground(episode, scan.description, keyframe)
+    except PolicyError as failure:
+        error = str(failure)
+    reasoned = time.perf_counter()
+
+    masks = Masks(video)
+    if grounding:
+        masks = track(
+            video, keyframe=keyframe, boxes=grounding.targets, quality=quality, tracker=tracker
+        )
+    trace = Trace(
+        query=query,
+        outcome="failed" if grounding is None else "found" if grounding.targets else "absent",
+        error=error,
+        video=VideoInfo(str(video.path), len(video), video.width, video.height, video.fps),
+        frames=episode.frames,
+        scan=scan,
+        rounds=tuple(rounds),
+        keyframe=keyframe,
+        grounding=grounding,
+        visible=masks.visible(),
+        calls=tuple(episode.calls),
+        settings=vars(settings)
+        | {"quality": sam2.quality, "device": str(sam2.device), "rcot": __version__}
+        | {"policy": policy.settings},
+        models=policy.models | sam2.models,
+        timings={"reasoning": reasoned - started, "tracking": time.perf_counter() - reasoned},
+    )
+    return Result(video, masks, trace)
+
+
+def clean_query(query: str) -> str:
+    """The query on one line, without the invisible characters that pasting brings."""
+    text = "".join(c for c in query if c not in "\ufeff\u200b\0")
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    if not text:
+        raise InputError("the query is empty")
+    if len(text) > MAX_QUERY:
+        raise InputError(f"the query has {len(text)} characters; the limit is {MAX_QUERY}")
+    if any(unicodedata.category(c) == "Cs" for c in text):
+        raise InputError("the query is not valid UTF-8; check the terminal's encoding")
+    return text

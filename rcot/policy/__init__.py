@@ -1,0 +1,75 @@
+"""Who answers the loop's questions: a local VLM, a served VLM, or the detector baseline."""
+
+import functools
+import math
+import os
+import re
+import sys
+
+from rcot.errors import InputError
+from rcot.policy.base import Episode, Policy
+from rcot.settings import COORDINATES, TIMEOUT, check_choice
+
+__all__ = ["Episode", "Policy", "load_policy"]
+
+DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
+DEFAULT_VLM_GB = 7.5
+
+
+def load_policy(
+    spec: str | os.PathLike[str] = "auto",
+    *,
+    coordinates: str | None = None,
+    timeout: float = TIMEOUT,
+) -> Policy:
+    """The policy for `auto`, `detector`, a hub name, a model or adapter folder, or a URL.
+
+    `coordinates` overrides how the VLM's family writes boxes: `pixels` or `thousandths`.
+    `timeout` is the wait for one reply from a URL, in seconds.
+    """
+    from rcot.policy.vlm import VLMPolicy
+
+    spec = os.path.expanduser(os.fspath(spec).strip())
+    check_choice("coordinates", coordinates, COORDINATES)
+    if not 0 < timeout < math.inf:
+        raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
+    if not spec:
+        raise InputError("the policy is empty; leave it out to use auto")
+    if re.match(r"https?://", spec, re.I):
+        from rcot.policy.served import ServedChat
+
+        return VLMPolicy(ServedChat(spec, timeout), coordinates)
+    if re.match(r"[\w.-]+:\d+", spec) and not os.path.exists(spec):
+        raise InputError("a served policy's URL starts with http:// or https://")
+    if spec == "auto":
+        spec = _choose()
+    if spec == "detector":
+        return _detector()
+    from rcot.policy.local import LocalChat
+
+    return VLMPolicy(LocalChat(spec), coordinates)
+
+
+def _choose() -> str:
+    """Pick by hardware, and say so before anything is downloaded."""
+    from rcot import hub
+    from rcot.device import pick_device
+    from rcot.policy.detector import DOWNLOADS_GB
+
+    device = pick_device()
+    if device.type == "cpu":
+        spec, why, sizes = "detector", "there is no GPU", DOWNLOADS_GB
+    else:
+        spec, why, sizes = DEFAULT_VLM, f"there is a GPU ({device})", {DEFAULT_VLM: DEFAULT_VLM_GB}
+    needed = sum(size for name, size in sizes.items() if not hub.is_downloaded(name))
+    download = f"about {needed:.1f} GB" if needed else "nothing"
+    print(f"rcot: auto chose {spec}, as {why}; {download} to download for it", file=sys.stderr)
+    return spec
+
+
+@functools.cache
+def _detector() -> Policy:
+    """One for the process: it remembers the last video's objects, which no query changes."""
+    from rcot.policy.detector import DetectorPolicy
+
+    return DetectorPolicy()

@@ -1,0 +1,45 @@
+"""The interface between the loop and whoever answers its questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
+from rcot.video import Video
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One query on one video, and the sampled `frames` from which keyframes are chosen.
+
+    A policy appends to `calls` each time it asks a model, so that a failed run has a trace too.
+    """
+
+    video: Video
+    query: str
+    frames: tuple[int, ...]
+    calls: list[Call] = field(default_factory=list)
+
+    def untried(self, rejected: Sequence[Round]) -> list[int]:
+        tried = {round_.frame for round_ in rejected}
+        return [frame for frame in self.frames if frame not in tried]
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """A method that cannot answer raises `PolicyError`."""
+
+    settings: dict[str, Any]  # recorded in the trace, so no secrets
+    models: dict[str, str | None]  # name -> revision
+
+    def scan(self, episode: Episode) -> Scan:
+        """Describe the video and propose a keyframe."""
+
+    def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
+        """Judge whether the frame shows enough to find the target."""
+
+    def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
+        """Propose a frame that has not been rejected."""
+
+    def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
+        """Find every target on the keyframe, or none."""

@@ -1,0 +1,111 @@
+"""A transformers image-text-to-text model on this machine, with or without a peft adapter."""
+
+import re
+from typing import Any
+
+import torch
+from PIL import Image
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+from transformers.utils import find_adapter_config_file
+
+from rcot import hub
+from rcot.device import pick_device, pick_dtype
+from rcot.errors import InputError, PolicyError
+from rcot.policy.vlm import Message
+
+
+class LocalChat:
+    def __init__(self, name: str) -> None:
+        self.device = pick_device()
+        dtype = pick_dtype(self.device)
+        base = _adapter_base(name) or name
+        family = hub.load(AutoConfig, base).model_type
+        if family not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+            raise InputError(f"{base} is a {family} model, not an image-text-to-text model")
+        # Training may have saved a processor, with its own pixel budget, beside the adapter.
+        saved = ("processor_config.json", "preprocessor_config.json")
+        own_processor = any(hub.cached_file(name, file) for file in saved)
+        self.processor = hub.load(AutoProcessor, name if own_processor else base)
+        if not getattr(self.processor, "chat_template", None):
+            raise InputError(f"{name} has no chat template, so it cannot be asked questions")
+        self.model = hub.load(AutoModelForImageTextToText, base, dtype=dtype)
+        if base != name:
+            from peft import PeftModel
+
+            with hub.loading(name):
+                self.model = PeftModel.from_pretrained(self.model, name).merge_and_unload()
+        self.model.to(self.device).eval()
+
+        self.coordinates = "pixels" if family == "qwen2_5_vl" else "thousandths"
+        self.models = {model: hub.revision(model) for model in (base, name)}
+        self.settings: dict[str, Any] = {"kind": "local", "model": name, "dtype": str(dtype)}
+        tokens = self.processor.tokenizer.added_tokens_decoder.values()
+        self._special = [token.content for token in tokens if token.special]
+
+    @torch.inference_mode()
+    def reply(self, message: Message, max_new_tokens: int) -> str:
+        inputs = self.encode(message)
+        length = inputs["input_ids"].shape[1]
+        try:
+            output = self.model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
+        except torch.OutOfMemoryError as error:
+            raise PolicyError(f"{self.device} ran out of memory; try fewer frames") from error
+        start = 0 if self.model.config.is_encoder_decoder else length
+        return str(self.processor.decode(output[0, start:], skip_special_tokens=True))
+
+    def seen_size(self, image: Image.Image) -> tuple[int, int]:
+        resizer = self.processor.image_processor
+        grid = resizer(images=[image], return_tensors="pt").get("image_grid_thw")
+        if grid is None:
+            return image.size
+        _, rows, columns = grid[0].tolist()
+        return columns * resizer.patch_size, rows * resizer.patch_size
+
+    def encode(self, message: Message, prefix: str = "", tiles: bool = True) -> Any:
+        """The model's inputs for a message, with `prefix` as the start of its reply."""
+        images = [part for part in message if isinstance(part, Image.Image)]
+        content = [
+            {"type": "text", "text": self._defuse(p)} if isinstance(p, str) else {"type": "image"}
+            for p in message
+        ]
+        text = self.processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+        )
+        options: dict[str, Any] = {}
+        if hasattr(self.processor.image_processor, "do_image_splitting") and images:
+            # SmolVLM would blow every image up to 2048 px and cut it into as many as 17 tiles.
+            options["do_image_splitting"] = tiles and len(images) == 1
+            options["size"] = {"longest_edge": max(max(image.size) for image in images)}
+        bos = self.processor.tokenizer.bos_token
+        inputs = self.processor(
+            text=[text + prefix],
+            images=[images] if images else None,
+            add_special_tokens=not (bos and text.startswith(bos)),
+            return_tensors="pt",
+            **options,
+        )
+        limit = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        if limit and (length := inputs["input_ids"].shape[1]) >= limit:
+            model = self.settings["model"]
+            raise InputError(f"{model} reads {limit} tokens, not {length}; use fewer frames")
+        return inputs.to(self.device, self.model.dtype)
+
+    def _defuse(self, text: str) -> str:
+        """Keep a query or description that spells a control token, such as <image>, as text."""
+        for token in self._special:
+            text = text.replace(token, re.sub(r"^.", r"\g<0> ", token))
+        return text
+
+
+def _adapter_base(name: str) -> str | None:
+    """The model that an adapter was trained on; None if `name` is no adapter."""
+    with hub.loading(name):
+        if not find_adapter_config_file(name):
+            return None
+        from peft import PeftConfig
+
+        base = PeftConfig.from_pretrained(name).base_model_name_or_path
+    if not base:
+        raise InputError(f"{name}: adapter_config.json names no base_model_name_or_path")
+    return str(base)

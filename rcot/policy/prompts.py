@@ -1,0 +1,85 @@
+"""What a VLM is asked at each step. The paper gives no prompts, so these are rcot's own.
+
+A prompt is a list of parts: text, or the index of a frame to show there. A model sees the sampled
+frames numbered from 1, whatever the video's length.
+"""
+
+from collections.abc import Sequence
+
+from rcot.policy.base import Episode
+from rcot.policy.replies import Canvas
+from rcot.trace import Round
+
+Prompt = list[str | int]
+
+
+def scan(episode: Episode) -> Prompt:
+    return [
+        *_filmstrip(episode),
+        f'These frames come from one video, in order. We are looking for: "{episode.query}".\n'
+        "Describe the video in two or three sentences, with what tells the target apart. Then "
+        "choose the one frame that shows the target most clearly. Reply in this form:\n"
+        "<think>your reasoning</think>\n<description>the description</description>\n"
+        f"<answer>a frame number from 1 to {len(episode.frames)}</answer>",
+    ]
+
+
+def verify(episode: Episode, description: str, frame: int) -> Prompt:
+    return [
+        frame,
+        _context(episode, description, frame)
+        + "Does this frame show enough to pick the target out?\n"
+        "A. Yes: it is in view and can be told from everything else.\n"
+        "B. No: it is missing or hidden, or could be mistaken for something else.\n"
+        "Reply in this form:\n<think>your reasoning</think>\n<answer>A or B</answer>",
+    ]
+
+
+def reselect(episode: Episode, description: str, rejected: Sequence[Round]) -> Prompt:
+    reasons = "".join(
+        f"- Frame {_number(episode, r.frame)}: {r.verdict.reasoning or 'no reason given'}\n"
+        for r in rejected
+    )
+    left = ", ".join(str(_number(episode, frame)) for frame in episode.untried(rejected))
+    return [
+        *_filmstrip(episode),
+        f"These frames come from one video, in order. {description}\n"
+        f'We are looking for: "{episode.query}". These frames did not show enough:\n{reasons}'
+        "Choose the best of the other frames. Reply in this form:\n"
+        f"<think>your reasoning</think>\n<answer>one of {left}</answer>",
+    ]
+
+
+def ground(episode: Episode, description: str, frame: int, canvas: Canvas) -> Prompt:
+    return [
+        frame,
+        _context(episode, description, frame)
+        + "Give a box around each object that is the target, and a point on it. Coordinates run "
+        f"from 0 to {canvas.width} across the image and from 0 to {canvas.height} down. If the "
+        "target is not there, answer []. Reply in this form:\n<think>your reasoning</think>\n"
+        '<answer>[{"bbox_2d": [x0, y0, x1, y1], "point_2d": [x, y], "label": "name"}]</answer>',
+    ]
+
+
+def retry(prompt: Prompt, fault: str, attempt: int) -> Prompt:
+    """The prompt again with what was wrong; unchanged, it would get the same greedy reply."""
+    return [*prompt, f"\nReply {attempt} could not be used: {fault}. Keep to the form above."]
+
+
+def _filmstrip(episode: Episode) -> Prompt:
+    parts: Prompt = []
+    for number, frame in enumerate(episode.frames, 1):
+        parts += [f"Frame {number}:", frame]
+    return parts
+
+
+def _context(episode: Episode, description: str, frame: int) -> str:
+    return (
+        f"This is frame {_number(episode, frame)} of {len(episode.frames)} from a video. "
+        f'{description}\nWe are looking for: "{episode.query}".\n'
+    )
+
+
+def _number(episode: Episode, frame: int) -> int:
+    """The number of the sampled frame nearest to `frame`."""
+    return min(enumerate(episode.frames, 1), key=lambda pair: abs(pair[1] - frame))[0]

@@ -1,0 +1,123 @@
+"""A VLM's raw replies turned into values.
+
+Untrained models drop tags and add Markdown, so any reply with one clear meaning is read.
+Anything else raises `MalformedReply`; only an explicit empty list means "absent".
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
+
+from rcot.masks import MAX_TARGETS
+from rcot.trace import Box, Grounding, Point, Proposal, Scan, Target, Verdict
+
+
+class MalformedReply(ValueError):
+    """The message goes back to the model with the retry."""
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The extent of the coordinates that a model writes, and the frame that they stand for."""
+
+    width: int
+    height: int
+    frame_width: int
+    frame_height: int
+
+    def to_frame(self, x: float, y: float) -> Point:
+        return x / self.width * self.frame_width, y / self.height * self.frame_height
+
+
+class _Object(BaseModel):
+    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] = Field(
+        validation_alias=AliasChoices("bbox_2d", "bbox", "box")
+    )
+    point: Point | None = Field(None, validation_alias=AliasChoices("point_2d", "point"))
+    label: str | int | None = None
+
+
+_OBJECTS = TypeAdapter(list[_Object])
+
+
+def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
+    proposal = parse_proposal(reply, frames, allowed=frames)
+    description = _tag("description", reply) or proposal.reasoning
+    if not description:
+        raise MalformedReply("there is no <description>")
+    return Scan(description, proposal)
+
+
+def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:
+    reasoning, answer = _split(reply)
+    match = re.fullmatch(r"[\s*(\[]*(?:(?:key)?frame\W*)?(\d{1,9})[\s*)\].]*", answer, re.I)
+    if not match:
+        raise MalformedReply("the <answer> is not one frame number")
+    number = int(match[1])
+    if not 1 <= number <= len(frames):
+        raise MalformedReply(f"there is no frame {number}")
+    if frames[number - 1] not in allowed:
+        raise MalformedReply(f"frame {number} was already rejected")
+    return Proposal(frames[number - 1], reasoning)
+
+
+def parse_verdict(reply: str) -> Verdict:
+    reasoning, answer = _split(reply)
+    # "A dog is visible" and "A or B" begin with the letter but are no answers.
+    match = re.fullmatch(r"[\s*(\[]*([AB])\**(?:[.:)\],].*| *[-(] *\w.*)?", answer, re.I | re.S)
+    if not match or re.search(r"(?m)^\W*B[.)]" if match[1] in "Aa" else r"(?m)^\W*A[.)]", answer):
+        raise MalformedReply("the <answer> is not A or B")
+    return Verdict("A" if match[1] in "Aa" else "B", reasoning)
+
+
+def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
+    reasoning, answer = _split(reply)
+    if len(fenced := re.findall(r"```(?:json)?(.*?)```", answer, re.I | re.S)) == 1:
+        answer = fenced[0].strip()
+    try:
+        objects = _OBJECTS.validate_json(f"[{answer}]" if answer.startswith("{") else answer)
+    except ValidationError as error:
+        raise MalformedReply('the <answer> is not a JSON list of {"bbox_2d": ...}') from error
+    if len(objects) > MAX_TARGETS:
+        raise MalformedReply(f"there are more than {MAX_TARGETS} boxes")
+
+    whole = Box(0, 0, canvas.width, canvas.height)
+    targets: list[Target] = []
+    notes = []
+    for number, item in enumerate(objects, 1):
+        inside = Box(*item.box).intersect(whole)
+        if not inside.area:
+            raise MalformedReply(f"box {number} is empty or outside the image")
+        if inside != Box(*item.box):
+            notes.append(f"box {number} ran past the edge and was clipped")
+        point = canvas.to_frame(*item.point) if item.point and inside.contains(item.point) else None
+        if item.point and not point:
+            notes.append(f"point {number} lay outside its box and was dropped")
+        box = Box(*canvas.to_frame(inside.x0, inside.y0), *canvas.to_frame(inside.x1, inside.y1))
+        if any(box == target.box for target in targets):
+            notes.append(f"box {number} repeated an earlier one and was dropped")
+        else:
+            targets.append(Target(box, point, str(item.label or "")))
+    return Grounding(tuple(targets), reasoning, tuple(notes))
+
+
+def _split(reply: str) -> tuple[str, str]:
+    """The reasoning and the answer. An answer drafted inside the reasoning does not count."""
+    # Some chat templates write the opening <think> themselves.
+    *thought, rest = re.split(r"</think>", reply, flags=re.I)
+    if re.search(r"<think>", rest, re.I):
+        raise MalformedReply("the <think> is never closed")
+    rest = re.sub(r"<description>.*?</description>", "", rest, flags=re.I | re.S)
+    if len({a.strip() for a in re.findall(r"<answer>(.*?)</answer>", rest, re.I | re.S)}) > 1:
+        raise MalformedReply("there is more than one <answer>")
+    marker = r"<answer>" if re.search("<answer>", rest, re.I) else r"\**\banswer\**:\**"
+    *before, answer = re.split(marker, rest, maxsplit=1, flags=re.I)
+    reasoning = re.sub(r"<think>", "", " ".join(thought or before), flags=re.I)
+    return reasoning.strip(), re.split(r"</answer>", answer, flags=re.I)[0].strip()
+
+
+def _tag(name: str, reply: str) -> str:
+    match = re.search(rf"<{name}>(.*?)</{name}>", reply, re.I | re.S)
+    return match[1].strip() if match else ""

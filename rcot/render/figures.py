@@ -1,0 +1,48 @@
+"""Pictures for notebooks. Needs matplotlib, from the `notebooks` extra."""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from rcot.masks import PALETTE, Masks
+from rcot.render.overlay import paint
+from rcot.trace import Candidate, Target
+from rcot.video import Video
+
+
+def filmstrip(video: Video, frames: Sequence[int], masks: Masks | None = None) -> Figure:
+    """The frames in a grid, with their masks if any are given."""
+    columns = min(len(frames), 6)
+    rows = math.ceil(len(frames) / columns)
+    size = (2 * columns, rows * (2 * video.height / video.width + 0.3))
+    figure = Figure(figsize=size, layout="constrained")
+    for position, frame in enumerate(frames, 1):
+        axes = figure.add_subplot(rows, columns, position)
+        axes.imshow(paint(video[frame], masks[frame]) if masks else video[frame])
+        axes.set_title(f"frame {frame}", fontsize=9)
+        axes.set_axis_off()
+    return figure
+
+
+def boxes(
+    video: Video, frame: int, shapes: Sequence[Target | Candidate], title: str = ""
+) -> Figure:
+    """One frame with its targets, or with those of the candidates that are on it."""
+    figure = Figure(figsize=(6, 6 * video.height / video.width + 0.3), layout="constrained")
+    axes = figure.add_subplot()
+    axes.imshow(video[frame], extent=(0, video.width, video.height, 0))
+    axes.set_title(title or f"frame {frame}", fontsize=10, parse_math=False)
+    axes.set_axis_off()
+    here = [shape for shape in shapes if isinstance(shape, Target) or shape.frame == frame]
+    for shape, colour in zip(here, PALETTE[1:] / 255, strict=False):
+        if isinstance(shape, Target) and shape.point:
+            axes.plot(*shape.point, "o", color=colour, markeredgecolor="black")
+        if box := shape.box:
+            corner, width, height = (box.x0, box.y0), box.x1 - box.x0, box.y1 - box.y0
+            axes.add_patch(Rectangle(corner, width, height, fill=False, color=colour, linewidth=2))
+            text = shape.label + (f" {shape.score:.1f}" if isinstance(shape, Candidate) else "")
+            tag = {"facecolor": colour, "linewidth": 0, "pad": 1}
+            axes.text(*corner, text, va="top", fontsize=9, bbox=tag, parse_math=False)
+    return figure

@@ -1,0 +1,46 @@
+"""Masks painted on frames, and videos that a browser plays."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from tqdm.auto import tqdm
+
+from rcot.masks import PALETTE, Mask, Masks
+from rcot.video import Frame, Video
+
+
+def paint(frame: Frame, mask: Mask) -> Frame:
+    """Each target tinted and outlined in its own colour."""
+    painted = frame.copy()
+    inside = mask > 0
+    painted[inside] = frame[inside] // 2 + PALETTE[mask[inside]] // 2
+    thickness = 2 * max(1, max(mask.shape) // 400) + 1
+    edge = inside & (cv2.erode(mask, np.ones((thickness, thickness), np.uint8)) != mask)
+    painted[edge] = PALETTE[mask[edge]]
+    return painted
+
+
+def write_overlay(path: Path, video: Video, masks: Masks) -> None:
+    frames = (paint(frame, mask) for frame, mask in zip(video, masks, strict=True))
+    bar = tqdm(frames, "overlay", len(video), unit="frame", delay=2, leave=False)
+    write_video(path, bar, video.fps)
+
+
+def write_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
+    """H.264 in 4:2:0 with the index first. That needs even sides, so odd ones gain a pixel."""
+    with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
+        rate = Fraction(min(max(fps, 0.01), 240)).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"crf": "20", "preset": "veryfast"})
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged, players guess
+        for index, frame in enumerate(frames):
+            even = np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge")
+            if index == 0:
+                stream.height, stream.width = even.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
+        container.mux(stream.encode())

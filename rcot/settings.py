@@ -1,0 +1,49 @@
+"""The choices behind one run, with their defaults. Light to import: `rcot --help` reads them."""
+
+from dataclasses import dataclass
+
+from rcot.errors import InputError
+
+METHODS = ("rcot-seg",)
+DATASETS = ("ref-davis",)
+COORDINATES = ("pixels", "thousandths")
+TIMEOUT = 300.0  # seconds to wait for one reply from a served model
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What a `--quality` asks of SAM2."""
+
+    size: int | None  # side of the model's input; None keeps the checkpoint's (1024)
+    memories: int | None  # frames attended to, the keyframe included; None keeps the stock 7
+    zoom: bool  # show the model a window around the targets in place of the whole frame
+
+
+QUALITIES = {
+    "fast": Quality(size=384, memories=3, zoom=True),
+    "balanced": Quality(size=512, memories=4, zoom=True),
+    "exact": Quality(size=None, memories=None, zoom=False),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "rcot-seg"
+    quality: str | None = None  # balanced on a CPU, exact on a GPU
+    tracker: str = "facebook/sam2.1-hiera-tiny"
+    frames: int = 12
+    max_rounds: int = 3
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_choice("quality", self.quality, tuple(QUALITIES))
+        if self.frames < 1:
+            raise InputError(f"frames must be 1 or more, not {self.frames}")
+        if self.max_rounds < 0:
+            raise InputError(f"max_rounds must be 0 or more, not {self.max_rounds}")
+
+
+def check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
+    """None stands for the default."""
+    if value is not None and value not in choices:
+        raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")

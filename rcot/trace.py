@@ -1,0 +1,211 @@
+"""The values that rcot's parts pass to each other, and the trace that stores them."""
+
+import json
+import os
+from dataclasses import field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from rcot.errors import InputError
+
+FORMAT = 1
+
+Outcome = Literal["found", "absent", "failed"]
+Step = Literal["scan", "verify", "reselect", "ground"]
+Point = tuple[FiniteFloat, FiniteFloat]
+
+
+@dataclass(frozen=True)
+class Box:
+    """Pixels of the full-size frame, from its top-left corner. Unpacks as x0, y0, x1, y1."""
+
+    x0: FiniteFloat
+    y0: FiniteFloat
+    x1: FiniteFloat
+    y1: FiniteFloat
+
+    def __iter__(self) -> Any:
+        return iter((self.x0, self.y0, self.x1, self.y1))
+
+    @property
+    def area(self) -> float:
+        return max(self.x1 - self.x0, 0) * max(self.y1 - self.y0, 0)
+
+    @property
+    def center(self) -> Point:
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    def contains(self, point: Point) -> bool:
+        return self.x0 <= point[0] <= self.x1 and self.y0 <= point[1] <= self.y1
+
+    def intersect(self, other: "Box") -> "Box":
+        """The shared part, whose area is 0 if there is none."""
+        x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
+        return Box(x0, y0, min(self.x1, other.x1), min(self.y1, other.y1))
+
+    def iou(self, other: "Box") -> float:
+        shared = self.intersect(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+@dataclass(frozen=True)
+class Target:
+    """One object on one frame: a box, a point on it, or both."""
+
+    box: Box | None = None
+    point: Point | None = None
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An object that the detector weighed. `score` is the sum of `parts`."""
+
+    frame: int
+    box: Box
+    label: str
+    score: float
+    parts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One question put to a model: the frames shown, the prompt and the raw reply.
+
+    `error` says why a reply could not be used.
+    """
+
+    step: Step
+    frames: tuple[int, ...]
+    prompt: str
+    reply: str
+    seconds: float
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A candidate keyframe, from the scan or from reselection."""
+
+    frame: int
+    reasoning: str = ""
+    candidates: tuple[Candidate, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Temporal video reasoning: what the video shows, and the first frame to try."""
+
+    description: str
+    proposal: Proposal
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A: the frame shows enough to find the target. B: it does not.
+
+    `score` orders rejected frames, for policies that can say how near each one came.
+    """
+
+    answer: Literal["A", "B"]
+    reasoning: str = ""
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round of agentic keyframe selection."""
+
+    proposal: Proposal
+    verdict: Verdict
+
+    @property
+    def frame(self) -> int:
+        return self.proposal.frame
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """The targets on the keyframe; none if the target is absent. `notes` lists any repairs."""
+
+    targets: tuple[Target, ...]
+    reasoning: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    path: str
+    length: int
+    width: int
+    height: int
+    fps: float
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Trace:
+    """All that happened in one run. docs/formats.md describes each field."""
+
+    format: int = FORMAT
+    query: str
+    outcome: Outcome
+    error: str | None = None
+    video: VideoInfo
+    frames: tuple[int, ...] = ()
+    scan: Scan | None = None
+    rounds: tuple[Round, ...] = ()
+    keyframe: int | None = None
+    grounding: Grounding | None = None
+    visible: tuple[tuple[int, int], ...] = ()
+    calls: tuple[Call, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
+    models: dict[str, str | None] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Trace({self.query!r}, {self.outcome}, keyframe={self.keyframe})"
+
+    def _repr_html_(self) -> str:
+        from rcot.render.page import embed
+
+        return embed(self)
+
+    def summary(self) -> str:
+        """The outcome in one line."""
+        if self.grounding is None:
+            return f"failed: {self.error}"
+        if not (count := len(self.grounding.targets)):
+            return "absent: the policy found no such target, so every mask is empty"
+        shown = sum(last - first + 1 for first, last in self.visible)
+        return (
+            f"found: {count} target{'s' * (count > 1)} on keyframe {self.keyframe}, "
+            f"visible in {shown} of {self.video.length} frames"
+        )
+
+    def to_json(self) -> str:
+        # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
+        return json.dumps(TypeAdapter(Trace).dump_python(self), indent=1) + "\n"
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Trace":
+        """Read a trace.json."""
+        try:
+            fields = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from error
+        except ValueError as error:
+            raise InputError(f"{path}: not valid JSON ({error})") from error
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if version is None:
+            raise InputError(f"{path}: not an rcot trace (it has no format version)")
+        if version != FORMAT:
+            raise InputError(f"{path}: trace format {version!r}, but this rcot reads {FORMAT}")
+        try:
+            return TypeAdapter(Trace).validate_python(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"]))
+            raise InputError(f"{path}: {where}: {fault['msg']}") from error

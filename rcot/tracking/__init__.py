@@ -1,0 +1,78 @@
+"""Prompts on a few frames in, masks on every frame out."""
+
+import functools
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rcot.errors import InputError
+from rcot.masks import MAX_TARGETS, Masks
+from rcot.settings import QUALITIES, Settings, check_choice
+from rcot.trace import Box, Target
+from rcot.video import Video, as_video
+
+if TYPE_CHECKING:
+    from rcot.tracking.sam2 import Sam2Tracker
+
+Prompt = Target | Box | Sequence[float]
+
+
+def track(
+    video: Video | str | os.PathLike[str],
+    *,
+    keyframe: int | None = None,
+    boxes: Sequence[Prompt] | None = None,
+    prompts: Mapping[int, Sequence[Prompt | None]] | None = None,
+    quality: str | None = None,
+    tracker: str | os.PathLike[str] = Settings.tracker,
+) -> Masks:
+    """Track objects forwards and backwards with SAM2.
+
+    Give `keyframe` and `boxes`, or `prompts` for several frames. A prompt is a `Target`, a box
+    (x0, y0, x1, y1) or a point (x, y). The nth prompt of each frame is object n, counting from 1;
+    None skips an object on that frame.
+    """
+    check_choice("quality", quality, tuple(QUALITIES))
+    video = as_video(video)
+    if prompts is None and keyframe is not None and boxes is not None:
+        prompts = {keyframe: boxes}
+    elif prompts is None or keyframe is not None or boxes is not None:
+        raise InputError("track needs either keyframe and boxes, or prompts")
+
+    checked: dict[int, dict[int, Target]] = {}
+    for frame, given in prompts.items():
+        if not 0 <= operator.index(frame) < len(video):
+            raise InputError(f"{video.path} has {len(video)} frames, so no frame {frame}")
+        if len(given) > MAX_TARGETS:
+            raise InputError(f"{len(given)} targets; a mask holds at most {MAX_TARGETS}")
+        if targets := {n: _as_target(p, video) for n, p in enumerate(given, 1) if p is not None}:
+            checked[int(frame)] = targets
+    if not checked:
+        return Masks(video)
+    return load_tracker(os.fspath(tracker), quality).track(video, checked)
+
+
+@functools.lru_cache(maxsize=1)
+def load_tracker(name: str, quality: str | None) -> "Sam2Tracker":
+    from rcot.tracking.sam2 import Sam2Tracker
+
+    return Sam2Tracker(name, quality)
+
+
+def _as_target(prompt: Prompt, video: Video) -> Target:
+    if isinstance(prompt, Target):
+        target = prompt
+    else:
+        try:
+            x, y, *rest = map(float, prompt)
+            target = Target(Box(x, y, *rest)) if rest else Target(point=(x, y))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{prompt!r} is neither (x0, y0, x1, y1) nor (x, y)") from error
+    whole = Box(0, 0, video.width, video.height)
+    box = target.box.intersect(whole) if target.box else None
+    if not (box or target.point):
+        raise InputError("a target needs a box or a point")
+    if (box and not box.area) or (target.point and not whole.contains(target.point)):
+        raise InputError(f"{prompt!r} is empty or outside the {video.width}x{video.height} frame")
+    return Target(box, target.point, target.label)

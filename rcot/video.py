@@ -1,0 +1,102 @@
+"""A video file or a folder of frames, read lazily and exactly."""
+
+import operator
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from rcot.decoding import open_file
+from rcot.errors import InputError, first_line
+
+Frame = NDArray[np.uint8]
+
+FOLDER_FPS = 24.0  # a folder has no frame rate; this one is used only to play it
+
+
+class Video:
+    """`video[i]` is frame i as a player shows it: upright RGB uint8, H x W x 3.
+
+    `names` has a name for each frame: the image's stem, or `00000` on for a file.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not os.fspath(path):
+            raise InputError("the video's path is empty")
+        self.path = Path(path).expanduser().absolute()
+        if not self.path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        self._reader = _Folder(self.path) if self.path.is_dir() else open_file(self.path)
+        self.names: list[str] = self._reader.names
+        self.fps: float = self._reader.fps
+        self.height, self.width = self._reader.read(0).shape[:2]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> Frame:
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"{self.path} has {len(self)} frames, so no frame {index}")
+        return self._reader.read(index % len(self))
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Video({self.path.name!r}, {len(self)} frames, {self.width}x{self.height})"
+
+    def sample(self, count: int) -> tuple[int, ...]:
+        """The middle frame of each of `count` equal stretches; every frame if there are fewer."""
+        count = min(count, len(self))
+        return tuple((2 * i + 1) * len(self) // (2 * count) for i in range(count))
+
+
+def as_video(video: Video | str | os.PathLike[str]) -> Video:
+    return video if isinstance(video, Video) else Video(video)
+
+
+def image_files(folder: Path, suffixes: tuple[str, ...] = (".jpg", ".jpeg", ".png")) -> list[Path]:
+    """The folder's images in natural order (2 before 10), without hidden files."""
+
+    def natural(path: Path) -> tuple[list[int | str], str]:
+        parts = re.split(r"(\d+)", path.stem.casefold())
+        return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+
+    images = (p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.is_dir())
+    return sorted((p for p in images if not p.name.startswith(".")), key=natural)
+
+
+class _Folder:
+    fps = FOLDER_FPS
+
+    def __init__(self, folder: Path) -> None:
+        self.files = image_files(folder)
+        if not self.files:
+            raise InputError(f"{folder}: the folder holds no JPEG or PNG frames")
+        self.names = [file.stem for file in self.files]
+        name, count = Counter(self.names).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"{folder}: {count} frames are named {name}; keep one of them")
+        # Read them all now: a bad frame should not come to light after an hour of tracking.
+        height, width = self.read(0).shape[:2]
+        for index, file in enumerate(self.files[1:], 1):
+            h, w = self.read(index).shape[:2]
+            if (h, w) != (height, width):
+                raise InputError(f"{file} is {w}x{h}, but {self.files[0].name} is {width}x{height}")
+
+    def read(self, index: int) -> Frame:
+        file = self.files[index]
+        try:
+            with Image.open(file) as stored:
+                image = ImageOps.exif_transpose(stored)
+                if image.mode == "I;16":  # convert() would clip 16-bit grey to white
+                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+                return np.array(image.convert("RGB"))
+        except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+            raise InputError(f"{file}: not a readable image ({first_line(error)})") from error
