@@ -92,7 +92,7 @@ def write_scores(
         **about,
     }
     with replace_results(out, OUTPUTS) as staging:
-        with (staging / "expressions.csv").open("w", encoding="utf-8", newline="") as file:
+        with (staging / "expressions.csv").open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(field.name for field in fields(Row))
             writer.writerows(map(_inert, asdict(row).values()) for row in rows)

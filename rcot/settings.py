@@ -16,13 +16,13 @@ class Quality:
 
     size: int | None  # side of the model's input; None keeps the checkpoint's (1024)
     memories: int | None  # frames attended to, the keyframe included; None keeps the stock 7
-    zoom: bool  # show the model a window around the targets in place of the whole frame
+    follow: bool  # look through a window around the targets, and be wary after a cut
 
 
 QUALITIES = {
-    "fast": Quality(size=384, memories=3, zoom=True),
-    "balanced": Quality(size=512, memories=4, zoom=True),
-    "exact": Quality(size=None, memories=None, zoom=False),
+    "fast": Quality(size=384, memories=3, follow=True),
+    "balanced": Quality(size=512, memories=4, follow=True),
+    "exact": Quality(size=None, memories=None, follow=False),
 }
 
 

@@ -85,7 +85,10 @@ def _lines(file: Path) -> Iterator[tuple[str, str]]:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:  # the second annotator's official files are not UTF-8
         text = data.decode("cp1252", errors="replace")
-    for number, line in enumerate(text.splitlines(), 1):
+    lines = text.splitlines()
+    if lines and text.endswith(lines[-1]) and lines[-1].count('"') == 1:
+        raise InputError(f"{file}, line {len(lines)}: the file is cut off inside an expression")
+    for number, line in enumerate(lines, 1):
         if line := line.strip().strip("\x1a"):
             yield f"{file}, line {number}", line
 

@@ -28,7 +28,7 @@ class Canvas:
     frame_height: int
 
     def to_frame(self, x: float, y: float) -> Point:
-        return x / self.width * self.frame_width, y / self.height * self.frame_height
+        return x * self.frame_width / self.width, y * self.frame_height / self.height
 
 
 class _Object(BaseModel):
@@ -52,7 +52,7 @@ def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
 
 def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:
     reasoning, answer = _split(reply)
-    match = re.fullmatch(r"[\s*(\[]*(?:(?:key)?frame\W*)?(\d{1,9})[\s*)\].]*", answer, re.I)
+    match = re.fullmatch(r"[\s*(\[]*(?:(?:key)?frame[\s:#]*)?(\d{1,9})[\s*)\].]*", answer, re.I)
     if not match:
         raise MalformedReply("the <answer> is not one frame number")
     number = int(match[1])
@@ -66,7 +66,7 @@ def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) 
 def parse_verdict(reply: str) -> Verdict:
     reasoning, answer = _split(reply)
     # "A dog is visible" and "A or B" begin with the letter but are no answers.
-    match = re.fullmatch(r"[\s*(\[]*([AB])\**(?:[.:)\],].*| *[-(] *\w.*)?", answer, re.I | re.S)
+    match = re.fullmatch(r"[\s*(\[]*([AB])\**(?:[.:)\]].*| +[-(] *\w.*)?", answer, re.I | re.S)
     if not match or re.search(r"(?m)^\W*B[.)]" if match[1] in "Aa" else r"(?m)^\W*A[.)]", answer):
         raise MalformedReply("the <answer> is not A or B")
     return Verdict("A" if match[1] in "Aa" else "B", reasoning)

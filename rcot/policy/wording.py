@@ -70,7 +70,7 @@ def read_wording(query: str) -> Wording:
     plural_noun &= not re.search(r"\b(is|was|has)\b", " ".join(words[end : end + 2]))
     # "moving to the left" says where it goes, not where it is.
     placed = re.sub(
-        r"\b(\w+ing|from|towards?)( to)?( the)? (left|right)( to( the)? \w+)?", "", text
+        r"\b(\w+ing|from|towards?)( to)?( the)? (left|right)( to( the)? \w+)?", r"\1", text
     )
     return Wording(
         subject=query if vague else " ".join(subject),

@@ -1,6 +1,6 @@
 """SAM2 through transformers, holding only as many frames as its memory can reach."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
@@ -19,10 +19,15 @@ from rcot.errors import InputError
 from rcot.masks import Mask, Masks
 from rcot.settings import QUALITIES
 from rcot.trace import Box, Target
+from rcot.tracking.cuts import is_cut
 from rcot.tracking.window import Window, bounding_box
 from rcot.video import Video
 
 Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
+
+# After a cut SAM2 takes the nearest look-alike for its target, and then remembers it. On the tuning
+# videos its object score was at most 4.3 for a look-alike and at least 5.6 for the target itself.
+SURE = 5.0
 
 
 class Sam2Tracker:
@@ -30,7 +35,7 @@ class Sam2Tracker:
         self.device = pick_device()
         self.quality = quality or ("balanced" if self.device.type == "cpu" else "exact")
         settings = QUALITIES[self.quality]
-        self.zoom = settings.zoom
+        self.follow = settings.follow
         self.dtype = pick_dtype(self.device) if self.device.type == "cuda" else torch.float32
 
         config = hub.load(AutoConfig, name)
@@ -47,15 +52,20 @@ class Sam2Tracker:
 
     @torch.inference_mode()
     def track(self, video: Video, prompts: Prompts) -> Masks:
-        """Take in every prompt, then track outwards from the first prompted frame."""
-        run, masks, start = _Run(self, video), Masks(video), min(prompts)
-        for frame in sorted(prompts):
-            run.prompt(frame, prompts[frame])
-        with tqdm(desc="tracking", total=len(video), unit="frame", delay=2, leave=False) as bar:
-            for frames in (range(start, len(video)), range(start - 1, -1, -1)):
-                for frame, mask in run.sweep(start, frames):
-                    masks[frame] = mask
-                    bar.update()
+        """Track each object outwards from the first frame on which it is prompted."""
+        firsts = {n: frame for frame in sorted(prompts, reverse=True) for n in prompts[frame]}
+        starts, masks = sorted(set(firsts.values())), Masks(video)
+        total = len(starts) * len(video)
+        with tqdm(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
+            for start in starts:
+                run = _Run(self, video)
+                for frame in sorted(prompts):
+                    if targets := {n: t for n, t in prompts[frame].items() if firsts[n] == start}:
+                        run.prompt(frame, targets)
+                for frames in (range(start, len(video)), range(start - 1, -1, -1)):
+                    for frame, mask in run.sweep(start, frames):
+                        masks[frame] = np.where(mask, mask, masks[frame])
+                        bar.update()
         return masks
 
 
@@ -65,29 +75,43 @@ def set_input_size(config: Sam2VideoConfig, size: int) -> None:
     config.memory_attention_rope_feat_sizes = [size // 16, size // 16]
 
 
+class _Frames:
+    """Stands in for the session's preloaded frames, and reads each through the current window."""
+
+    def __init__(self, tracker: Sam2Tracker, video: Video, window: Window) -> None:
+        self.tracker, self.video, self.window = tracker, video, window
+
+    def __len__(self) -> int:
+        return len(self.video)
+
+    def __getitem__(self, frame: int) -> torch.Tensor:
+        crop = torch.from_numpy(self.video[frame][self.window.pixels]).permute(2, 0, 1)
+        batch = self.tracker.processor.video_processor(
+            videos=crop[None], input_data_format="channels_first", return_tensors="pt"
+        )
+        return batch.pixel_values_videos[0, 0].to(self.tracker.dtype)
+
+
 class _Run:
-    """One video's session. It also stands in for the session's frames, to read them on demand."""
+    """SAM2's session on one video."""
 
     def __init__(self, tracker: Sam2Tracker, video: Video) -> None:
         self.tracker, self.video = tracker, video
-        self.whole = self.window = Window(0, 0, video.width, video.height)
+        self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
+        self.doubted: set[int] = set()  # objects not seen for sure since the last cut
         self.session = Sam2VideoInferenceSession(
             inference_device=tracker.device,
             inference_state_device=tracker.device,
             dtype=tracker.dtype,
         )
-        self.session.processed_frames = _Frames(self)
+        self.session.processed_frames = _Frames(tracker, video, self.whole)
 
     def prompt(self, frame: int, targets: Mapping[int, Target]) -> None:
         boxes = [target.box for target in targets.values() if target.box]
-        window = self.whole
-        if (
-            self.tracker.zoom
-            and len(boxes) == len(targets)
-            and set(self.session.obj_ids) <= set(targets)
-        ):
-            window = self.whole.around(boxes)
+        all_boxed = len(boxes) == len({*targets, *self.session.obj_ids})
+        boxes += [Box(*t.point, *t.point) for t in targets.values() if t.point]
+        window = self.whole.around(boxes) if self.tracker.follow and all_boxed else self.whole
         origin = np.array([window.left, window.top])
         for number, target in targets.items():
             inputs = {}
@@ -103,15 +127,18 @@ class _Run:
         self.prompted[frame] = window
         self.predict(frame, window)
 
-    def sweep(self, start: int, frames: range) -> Iterable[tuple[int, Mask]]:
+    def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
         reverse = frames.step < 0
-        window = self.prompted[start]
+        window, previous, follow = self.prompted[start], self.video[start], self.tracker.follow
+        self.doubted.clear()
         for frame in frames:
+            if follow and is_cut(previous, previous := self.video[frame]):
+                window, self.doubted = self.whole, set(self.session.obj_ids)
             window = self.prompted.get(frame, window)
             mask = self.predict(frame, window, reverse)
-            if self.tracker.zoom:
+            if follow:
                 boxes = self.boxes(mask)
-                escaped = not boxes or any(window.cuts(box, self.whole) for box in boxes)
+                escaped = not boxes or any(window.clips(box, self.whole) for box in boxes)
                 if escaped and window != self.whole and frame not in self.prompted:
                     mask = self.predict(frame, self.whole, reverse)
                     boxes = self.boxes(mask)
@@ -120,11 +147,18 @@ class _Run:
             self.forget(frame, start, frames.step)
 
     def predict(self, frame: int, window: Window, reverse: bool = False) -> Mask:
-        self.window = window
+        self.session.processed_frames.window = window
         self.session.cache.clear_all()  # its features may be of another window
         output = self.tracker.model(self.session, frame_idx=frame, reverse=reverse)
         size = (window.height, window.width)
         logits = torch.nn.functional.interpolate(output.pred_masks.float(), size, mode="bilinear")
+        for index, number in enumerate(output.object_ids):
+            if output.object_score_logits[index] >= SURE:
+                self.doubted.discard(number)
+            elif number in self.doubted:
+                remembered = self.session.output_dict_per_obj[index]["non_cond_frame_outputs"]
+                if remembered.pop(frame, None):  # a prompted frame is not among these
+                    logits[index] = -1
         best, which = logits[:, 0].max(dim=0)
         numbers = np.array(output.object_ids, np.uint8)[which.cpu().numpy()]
         mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
@@ -145,16 +179,3 @@ class _Run:
             self.session.frames_tracked_per_obj[index].clear()
             if not (step > 0 and old < start + reach):
                 outputs["non_cond_frame_outputs"].pop(old, None)
-
-
-class _Frames:
-    def __init__(self, run: _Run) -> None:
-        self.run = run
-
-    def __len__(self) -> int:
-        return len(self.run.video)
-
-    def __getitem__(self, frame: int) -> torch.Tensor:
-        crop = torch.from_numpy(self.run.video[frame][self.run.window.pixels]).permute(2, 0, 1)
-        batch = self.run.tracker.processor.video_processor(videos=crop[None], return_tensors="pt")
-        return batch.pixel_values_videos[0, 0].to(self.run.tracker.dtype)

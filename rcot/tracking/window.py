@@ -36,7 +36,7 @@ class Window:
         top = min(max(round((y0 + y1 - height) / 2), 0), self.height - height)
         return Window(left, top, width, height)
 
-    def cuts(self, box: Box, whole: "Window") -> bool:
+    def clips(self, box: Box, whole: "Window") -> bool:
         """Whether the box reaches an edge of this window beyond which the frame goes on."""
         right, bottom = self.left + self.width, self.top + self.height
         return (

@@ -1,0 +1,11 @@
+# conda env create -f environment.yml (or micromamba create -f environment.yml), in the clone.
+# The packages and their version ranges are in pyproject.toml.
+name: rcot
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      - --editable .[decord,notebooks]

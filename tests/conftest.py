@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+from clips import encode, make_davis, numbered
+from scripted import Server
+
+import rcot
+
+
+@pytest.fixture(autouse=True)
+def no_real_key(monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+
+@pytest.fixture(scope="session")
+def video(tmp_path_factory):
+    """24 frames; the 12 sampled ones are 1, 3, 5 and so on."""
+    path = tmp_path_factory.mktemp("video") / "bars.mp4"
+    return rcot.Video(encode(path, map(numbered, range(24))))
+
+
+@pytest.fixture(scope="session")
+def tiny_sam2(tmp_path_factory):
+    from tiny import save_sam2
+
+    return str(save_sam2(tmp_path_factory.mktemp("sam2")))
+
+
+@pytest.fixture(scope="session")
+def tiny_qwen(tmp_path_factory):
+    from tiny import save_qwen
+
+    return str(save_qwen(tmp_path_factory.mktemp("qwen")))
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture
+def davis(tmp_path):
+    return make_davis(tmp_path / "DAVIS")
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("RCOT_REAL_DATA"):
+        pytest.skip("RCOT_REAL_DATA is not set")
+    return Path(os.environ["RCOT_REAL_DATA"])

@@ -1,0 +1,128 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from clips import true_mask
+from PIL import Image
+from scripted import ACCEPT, BOX, NOTHING, SCAN, scripted
+
+import rcot
+from rcot.data.davis import read_ref_davis
+
+FOUND, ABSENT, FAILED = [SCAN, ACCEPT, BOX], [SCAN, ACCEPT, NOTHING], ["?"] * 3
+
+
+def listed(root):
+    return [(e.video, e.id, e.query, e.objects) for e in read_ref_davis(root, "val")]
+
+
+def predict(folder, id_, pixels, frames=range(4)):
+    (folder / "classic-car" / id_).mkdir(parents=True)
+    for frame in frames:
+        Image.fromarray(pixels).save(folder / "classic-car" / id_ / f"{frame:05d}.png")
+
+
+def test_expressions_get_their_usual_ids(davis):
+    assert listed(davis) == [
+        ("classic-car", "0", "a car", (1,)),
+        ("classic-car", "2", "=an old car", (1,)),
+        ("classic-car", "4", "a café sign", (2,)),
+    ]
+
+
+def test_the_other_common_layout(davis):
+    clean = listed(davis)
+    (davis / "Annotations").rename(davis / "Annotations_unsupervised")
+    (davis / "davis_text_annotations").rename(davis.parent / "davis_text_annotations")
+    assert listed(davis) == listed(davis.parent) == clean
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1", "utf-16"])
+def test_text_files_as_people_save_them(davis, encoding):
+    clean = listed(davis)
+    for path in davis.rglob("*.txt"):
+        text = path.read_text("utf-8").replace("\n", " \r\n\r\n").replace(" 1 ", "\t1\t")
+        path.write_bytes(text.encode(encoding))
+    assert listed(davis) == clean
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("classic-car one a car", "line 1: expected"),
+        ('classic-car 1 ""', "line 1: expected"),
+        ('classic-car 1 "a cut-off li', "line 1: the file is cut off"),
+        ('../classic-car 1 "a car"', "line 1: expected"),
+        ('classic-car 1 "a"\nclassic-car 1 "b"', "line 2: a second expression"),
+    ],
+)
+def test_a_bad_line_is_named(davis, line, cause):
+    (davis / "davis_text_annotations/Davis17_annot2.txt").write_text(line)
+    with pytest.raises(rcot.InputError, match=f"annot2.txt, {cause}"):
+        listed(davis)
+
+
+def test_a_missing_true_mask_is_named(davis):
+    (davis / "Annotations/480p/classic-car/00002.png").unlink()
+    with pytest.raises(rcot.InputError, match=r"00002\.png"):
+        listed(davis)
+
+
+def test_missing_predictions_score_zero_and_are_counted(davis, tmp_path):
+    predict(tmp_path / "p", "0", (true_mask() == 1).astype(np.uint8) * 255)
+    predict(tmp_path / "p", "4", true_mask() == 2, frames=[0, 1])
+    metrics = rcot.score("ref-davis", davis, tmp_path / "p", tmp_path / "out")
+    assert metrics == json.loads((tmp_path / "out/metrics.json").read_text())
+    assert [metrics[key] for key in ("J", "F", "JF", "count", "missing")] == [0.5, 0.5, 0.5, 3, 2]
+    with (tmp_path / "out/expressions.csv").open(encoding="utf-8-sig") as file:
+        rows = [(row["query"], float(row["JF"])) for row in csv.DictReader(file)]
+    assert rows == [("a car", 1), ("'=an old car", 0), ("a café sign", 0.5)]
+
+
+def test_predictions_of_the_wrong_size_or_layout(davis, tmp_path):
+    predict(tmp_path / "p", "0", np.zeros((9, 8), np.uint8))
+    with pytest.raises(rcot.InputError, match=r"00000\.png is 8x9.*128x96"):
+        rcot.score("ref-davis", davis, tmp_path / "p", tmp_path / "out")
+    with pytest.raises(rcot.InputError, match="holds no predictions"):
+        rcot.score("ref-davis", davis, tmp_path, tmp_path / "out")
+
+
+@pytest.fixture
+def evaluate(davis, tmp_path, tiny_sam2):
+    def evaluate(*replies, out="out", **options):
+        options |= {"policy": scripted(*replies), "tracker": tiny_sam2, "quality": "fast"}
+        return rcot.evaluate("ref-davis", davis, tmp_path / out, **options)
+
+    return evaluate
+
+
+def test_eval_counts_outcomes_and_score_agrees(evaluate, davis, tmp_path):
+    metrics = evaluate(*FOUND, *FAILED, *ABSENT)
+    assert [metrics[key] for key in ("found", "failed", "absent", "missing")] == [1, 1, 1, 1]
+    assert rcot.Trace.load(tmp_path / "out/traces/classic-car/2.json").outcome == "failed"
+    for folder in ("out", "out/predictions"):
+        again = rcot.score("ref-davis", davis, tmp_path / folder, tmp_path / "again")
+        assert (again["JF"], again["quality"]) == (metrics["JF"], "fast")
+    assert metrics["JF"] > 0
+
+
+def test_a_stopped_run_resumes_to_the_same_figures(evaluate, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(*FOUND, *FAILED, KeyboardInterrupt())
+    predict(tmp_path / "out/predictions", "4", true_mask(), frames=[0])  # half written
+    assert evaluate(*FOUND, *ABSENT) == evaluate(*FOUND, *FOUND, *ABSENT, out="unbroken")
+
+
+def test_an_expression_is_done_again_if_its_text_or_masks_changed(evaluate, davis, tmp_path):
+    evaluate(*FOUND * 3)
+    (davis / "davis_text_annotations/Davis17_annot2.txt").write_text('classic-car 1 "a van"')
+    shutil.rmtree(tmp_path / "out/predictions/classic-car/4")
+    assert evaluate(*ABSENT * 2)["absent"] == 2
+
+
+def test_one_folder_holds_one_setting(evaluate):
+    assert evaluate(*FOUND, limit=1)["count"] == 1
+    with pytest.raises(rcot.InputError, match="other max_rounds"):
+        evaluate(max_rounds=1)

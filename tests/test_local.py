@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+import torch
+from clips import numbered, save_frames
+from peft import LoraConfig, get_peft_model
+from PIL import Image
+from transformers import AutoModelForImageTextToText
+
+import rcot
+from rcot import device, hub
+from rcot.policy import DEFAULT_VLM, Episode, vlm
+from rcot.policy.local import LocalChat
+
+IMAGE = Image.fromarray(numbered(3))
+
+
+@pytest.fixture(autouse=True)
+def short_replies(monkeypatch):
+    monkeypatch.setattr(vlm, "MAX_NEW_TOKENS", 24)
+
+
+def logits(chat, message):
+    with torch.inference_mode():
+        return chat.model(**chat.encode(message)).logits[0, -1]
+
+
+def test_a_random_qwen_fails_and_is_not_absent(video, tiny_qwen, tiny_sam2):
+    trace = rcot.segment(video, "the <|image_pad|> bar", policy=tiny_qwen, tracker=tiny_sam2).trace
+    assert trace.outcome == "failed"
+    assert [(call.step, call.frames) for call in trace.calls] == [("scan", trace.frames)] * 3
+    assert trace.settings["policy"]["coordinates"] == "pixels"
+
+
+def test_the_model_sees_the_pixels(tiny_qwen):
+    chat = LocalChat(tiny_qwen)
+    other = Image.fromarray(numbered(200))
+    assert not torch.allclose(logits(chat, [IMAGE, "what?"]), logits(chat, [other, "what?"]))
+
+
+def test_boxes_map_back_from_the_processors_own_grid(tmp_path, tiny_qwen, monkeypatch):
+    video = rcot.Video(save_frames(tmp_path / "frames", [np.zeros((1080, 1920, 3), np.uint8)]))
+    policy = rcot.load_policy(tiny_qwen)
+    reply = '[{"bbox_2d": [42, 21, 126, 84], "point_2d": [84, 42]}]'
+    monkeypatch.setattr(policy.chat, "reply", lambda *_: reply)
+    episode = Episode(video, "it", (0,))
+    (target,) = policy.ground(episode, "", 0).targets
+    assert "0 to 168 across the image and from 0 to 84 down" in episode.calls[0].prompt
+    assert (target.box, target.point) == (rcot.Box(480, 270, 1440, 1080), (960, 540))
+
+
+def test_an_adapter_is_applied_to_its_base(tmp_path, tiny_qwen):
+    config = LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False, lora_alpha=64)
+    tuned = get_peft_model(AutoModelForImageTextToText.from_pretrained(tiny_qwen), config).eval()
+    tuned.save_pretrained(tmp_path)
+    base, adapted = LocalChat(tiny_qwen), LocalChat(str(tmp_path))
+    message = [IMAGE, "what?"]
+    expected = tuned(**base.encode(message).to("cpu", torch.float32)).logits[0, -1]
+    error, effect = ((logits(c, message).cpu() - expected).abs().max() for c in (adapted, base))
+    assert error < effect / 5
+    assert list(adapted.models) == [tiny_qwen, str(tmp_path)]
+
+
+def test_a_prompt_past_the_context_is_refused(tiny_qwen):
+    with pytest.raises(rcot.InputError, match="reads 4096 tokens"):
+        LocalChat(tiny_qwen).reply([IMAGE, "x" * 5000], 1)
+
+
+def test_models_of_the_wrong_kind(video, tiny_qwen, tiny_sam2):
+    with pytest.raises(rcot.InputError, match="not an image-text-to-text model"):
+        rcot.load_policy(tiny_sam2)
+    with pytest.raises(rcot.InputError, match="not SAM2"):
+        rcot.track(video, keyframe=0, boxes=[(0, 0, 9, 9)], tracker=tiny_qwen)
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "download"),
+    [
+        ("cpu", "detector", "4.0 GB"),
+        ("cuda", DEFAULT_VLM, "7.5 GB"),
+        ("mps", DEFAULT_VLM, "7.5 GB"),
+    ],
+)
+def test_auto_says_what_it_chose(monkeypatch, capsys, name, spec, download):
+    monkeypatch.setattr(device, "pick_device", lambda: torch.device(name))
+    monkeypatch.setattr(hub, "is_downloaded", lambda _: False)
+    assert rcot.policy._choose() == spec
+    message = capsys.readouterr().err
+    assert spec in message and download in message
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])
+def test_a_cpu_gets_bf16_only_if_it_has_it(monkeypatch, native, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert device.pick_dtype(torch.device("cpu")) == dtype
+
+
+def test_an_unknown_device(monkeypatch):
+    monkeypatch.setenv("RCOT_DEVICE", "abacus")
+    with pytest.raises(rcot.InputError, match="RCOT_DEVICE=abacus"):
+        device.pick_device()
+
+
+@pytest.mark.weights
+def test_real_smolvlm_sees_several_images_in_order():
+    from skimage import data
+
+    chat = LocalChat("HuggingFaceTB/SmolVLM2-500M-Video-Instruct")
+    cat, cup = Image.fromarray(data.cat()), Image.fromarray(data.coffee())
+    assert "cat" in chat.reply([cat, "What animal is this <image>?"], 12).lower()
+    assert "coffee" in chat.reply([cup, cup, "What drink is this?"], 12).lower()

@@ -1,0 +1,147 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from clips import encode, numbered, save_frames
+from PIL import Image
+from skimage import data
+from transformers import Sam2VideoModel, Sam2VideoProcessor
+
+import rcot
+from rcot.tracking.window import Window
+
+
+def disc(x, y, radius=22, size=(160, 240)):
+    rows, columns = np.ogrid[: size[0], : size[1]]
+    return (columns - x) ** 2 + (rows - y) ** 2 <= radius**2
+
+
+def iou(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def test_exact_equals_stock_sam2_though_it_forgets_old_frames(tmp_path, tiny_sam2):
+    frames = np.random.default_rng(0).integers(0, 255, (60, 48, 64, 3), np.uint8)
+    box, point, keyframe = [8, 6, 40, 30], [20, 15], 25
+    model = Sam2VideoModel.from_pretrained(tiny_sam2)
+    processor = Sam2VideoProcessor.from_pretrained(tiny_sam2)
+    session = processor.init_video_session(video=frames)
+    processor.add_inputs_to_inference_session(
+        session, keyframe, [1], [[[point]]], [[[1]]], input_boxes=[[box]]
+    )
+    stock = {}
+    for reverse in (False, True):
+        for output in model.propagate_in_video_iterator(session, keyframe, reverse=reverse):
+            (mask,) = processor.post_process_masks([output.pred_masks], [[48, 64]])
+            stock[output.frame_idx] = mask[0, 0].numpy()
+
+    prompts = {keyframe: [rcot.Target(rcot.Box(*box), point)]}
+    folder = save_frames(tmp_path / "frames", frames)
+    ours = rcot.track(folder, prompts=prompts, quality="exact", tracker=tiny_sam2)
+    assert 0.02 < np.mean(list(stock.values())) < 0.98
+    assert np.array_equal(list(ours), [stock[i] for i in range(60)])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_is_level_from_200_to_2000_frames(tmp_path, tiny_sam2, server):
+    from scripted import ACCEPT, BOX, SCAN
+
+    # VmHWM, because a child's ru_maxrss starts at its parent's.
+    script = (
+        "import sys, rcot.cli; assert rcot.cli.main(sys.argv[1:]) == 0;"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    peaks = []
+    for count in (200, 2000):
+        clip = encode(tmp_path / f"{count}.mp4", (numbered(i, 320, 240) for i in range(count)))
+        server.replies = [SCAN, ACCEPT, BOX]
+        out = tmp_path / str(count)
+        arguments = [clip, "bar", "--out", out, "--policy", server.url, "--tracker", tiny_sam2]
+        output = subprocess.check_output([sys.executable, "-c", script, "segment", *arguments])
+        assert len(list((out / "masks").iterdir())) == count
+        peaks.append(int(output.split()[-1]))
+    print("peak kB:", peaks)
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "either keyframe and boxes"),
+        ({"keyframe": 0, "boxes": [], "prompts": {}}, "either keyframe and boxes"),
+        ({"keyframe": 24, "boxes": [(0, 0, 9, 9)]}, "no frame 24"),
+        ({"keyframe": 0, "boxes": (0, 0, 9, 9)}, "neither"),
+        ({"keyframe": 0, "boxes": [(0, 0, 9)]}, "neither"),
+        ({"keyframe": 0, "boxes": [(0, 0, float("nan"), 9)]}, "neither"),
+        ({"keyframe": 0, "boxes": [(200, 0, 300, 9)]}, "outside"),
+        ({"keyframe": 0, "boxes": [rcot.Target()]}, "a box or a point"),
+        ({"keyframe": 0, "boxes": [(0, 0, 9, 9)] * 255}, "at most 254"),
+        ({"keyframe": 0, "boxes": [(0, 0, 9, 9)], "quality": "best"}, "unknown quality"),
+    ],
+)
+def test_bad_prompts(video, arguments, cause):
+    with pytest.raises(rcot.InputError, match=cause):
+        rcot.track(video, **arguments)
+
+
+def test_a_point_outside_its_box_stays_in_view(video, tiny_sam2, monkeypatch):
+    seen = []
+    add = Sam2VideoProcessor.add_inputs_to_inference_session
+    monkeypatch.setattr(
+        Sam2VideoProcessor,
+        "add_inputs_to_inference_session",
+        lambda *args, **kwargs: seen.append(kwargs) or add(*args, **kwargs),
+    )
+    target = rcot.Target(rcot.Box(100, 70, 110, 80), (2, 2))
+    rcot.track(video, keyframe=0, boxes=[target], quality="fast", tracker=tiny_sam2)
+    assert min(seen[0]["input_points"][0][0][0]) >= 0
+
+
+def test_windows_stay_inside_the_frame_and_shrink_slowly():
+    whole = Window(0, 0, 1000, 500)
+    corner = whole.around([rcot.Box(980, 480, 1000, 500)])
+    assert corner == Window(650, 150, 350, 350)
+    assert whole.around([rcot.Box(490, 240, 510, 260)], previous=whole) == Window(50, 0, 900, 500)
+    assert not corner.clips(rcot.Box(980, 480, 1000, 500), whole)
+    assert corner.clips(rcot.Box(650, 200, 700, 250), whole)
+
+
+@pytest.fixture(scope="module")
+def crossing(tmp_path_factory):
+    """Nine frames in which a red and a blue disc swap sides."""
+    truth = np.zeros((9, 160, 240), np.uint8)
+    for t in range(9):
+        truth[t][disc(40 + 20 * t, 50)], truth[t][disc(200 - 20 * t, 110)] = 1, 2
+    colours = np.array([(235, 235, 235), (220, 30, 30), (30, 30, 220)], np.uint8)
+    return save_frames(tmp_path_factory.mktemp("discs") / "frames", colours[truth]), truth
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("quality", ["fast", "balanced"])
+def test_tracking_runs_outwards_from_the_keyframe(crossing, quality):
+    folder, truth = crossing
+    masks = rcot.track(
+        folder, keyframe=6, boxes=torch.tensor([[138, 28, 183, 73]]), quality=quality
+    )
+    assert min(iou(masks[t] == 1, truth[t] == 1) for t in range(9)) > 0.85
+
+
+@pytest.mark.weights
+def test_boxes_and_points_on_several_frames(crossing):
+    folder, truth = crossing
+    prompts = {7: [(158, 28, 203, 73), (60, 110)], 2: [None, (138, 88, 183, 133)]}
+    masks = rcot.track(folder, prompts=prompts, quality="fast")
+    assert min(iou(masks[t] == n, truth[t] == n) for t in range(9) for n in (1, 2)) > 0.8
+
+
+@pytest.mark.weights
+def test_a_cut_does_not_hand_the_mask_to_something_else(tmp_path):
+    cup, astronaut = (
+        np.asarray(Image.fromarray(photo).resize((300, 200)))
+        for photo in (data.coffee(), data.astronaut())
+    )
+    folder = save_frames(tmp_path / "frames", [cup] * 2 + [astronaut] * 4 + [cup] * 2)
+    masks = rcot.track(folder, keyframe=7, boxes=[(85, 8, 207, 155)], quality="balanced")
+    assert masks.visible() == ((0, 1), (6, 7))
