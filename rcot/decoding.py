@@ -170,7 +170,8 @@ class DecordReader:
 
 def _checksum(frame: av.VideoFrame) -> int:
     plane = frame.planes[0]
-    rows = np.frombuffer(plane, np.uint8).reshape(-1, abs(plane.line_size))
+    rows = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
+    rows = rows.reshape(-1, abs(plane.line_size))
     return zlib.crc32(rows[: plane.height : 4, : plane.width].tobytes())  # the rest is padding
 
 

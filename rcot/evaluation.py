@@ -46,7 +46,7 @@ def evaluate(
     if not isinstance(policy, Policy):
         policy = load_policy(policy)
     tracker = load_tracker(os.fspath(settings.tracker), settings.quality)
-    about = {"dataset": dataset, "split": split, "quality": tracker.quality}
+    about: dict[str, Any] = {"dataset": dataset, "split": split, "quality": tracker.quality}
     run = vars(settings) | about | {"tracker": os.fspath(settings.tracker)}
     run |= {"policy": policy.settings, "models": policy.models | tracker.models}
 

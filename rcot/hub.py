@@ -36,6 +36,14 @@ def load(loader: Any, name: str, **options: Any) -> Any:
         set_tqdm_hook(previous)
 
 
+def load_model(loader: Any, name: str, **options: Any) -> Any:
+    """As `load`, but refuses a checkpoint that would leave some weights random."""
+    model, report = load(loader, name, output_loading_info=True, **options)
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
+    return model
+
+
 def cached_file(name: str, filename: str) -> Path | None:
     """A model's file if it is already on this machine."""
     if os.path.isdir(name):

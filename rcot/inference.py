@@ -67,7 +67,7 @@ def segment(
     query, video = clean_query(query), as_video(video)
     if not isinstance(policy, Policy):
         policy = load_policy(policy)
-    sam2 = load_tracker(settings.tracker, quality)
+    sam2 = load_tracker(settings.tracker, quality)  # now, so that a wrong name costs no reasoning
 
     episode = Episode(video, query, video.sample(frames))
     rounds: list[Round] = []

@@ -46,7 +46,11 @@ class Masks:
     def __setitem__(self, index: int, mask: Mask) -> None:
         index = range(len(self))[operator.index(index)]
         if mask.any():
-            write_mask(self._folder / f"{index}.png", mask)
+            try:
+                write_mask(self._folder / f"{index}.png", mask)
+            except OSError as error:
+                cause = error.strerror or error
+                raise InputError(f"cannot keep masks in {self._folder.parent}: {cause}") from error
             self._stored.add(index)
         else:
             self._stored.discard(index)

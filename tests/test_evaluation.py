@@ -70,6 +70,13 @@ def test_a_missing_true_mask_is_named(davis):
         listed(davis)
 
 
+def test_an_object_that_no_true_mask_holds(davis, tmp_path):
+    (davis / "davis_text_annotations/Davis17_annot2.txt").write_text('classic-car 3 "a van"')
+    predict(tmp_path / "p", "0", true_mask())
+    with pytest.raises(rcot.InputError, match="no mask holds object 3"):
+        rcot.score("ref-davis", davis, tmp_path / "p", tmp_path / "out")
+
+
 def test_missing_predictions_score_zero_and_are_counted(davis, tmp_path):
     predict(tmp_path / "p", "0", (true_mask() == 1).astype(np.uint8) * 255)
     predict(tmp_path / "p", "4", true_mask() == 2, frames=[0, 1])

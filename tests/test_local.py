@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 from clips import numbered, save_frames
 from peft import LoraConfig, get_peft_model
 from PIL import Image
+from safetensors.torch import load, save_file
 from transformers import AutoModelForImageTextToText
 
 import rcot
@@ -63,6 +66,16 @@ def test_an_adapter_is_applied_to_its_base(tmp_path, tiny_qwen):
 def test_a_prompt_past_the_context_is_refused(tiny_qwen):
     with pytest.raises(rcot.InputError, match="reads 4096 tokens"):
         LocalChat(tiny_qwen).reply([IMAGE, "x" * 5000], 1)
+
+
+def test_a_checkpoint_with_missing_or_cut_off_weights(tmp_path, tiny_qwen):
+    weights = shutil.copytree(tiny_qwen, tmp_path / "model") / "model.safetensors"
+    save_file(dict(list(load(weights.read_bytes()).items())[1:]), weights)
+    with pytest.raises(rcot.InputError, match="lacks 1 of its weights"):
+        rcot.load_policy(weights.parent)
+    weights.write_bytes(weights.read_bytes()[:5000])
+    with pytest.raises(rcot.InputError, match="cannot load the model"):
+        rcot.load_policy(weights.parent)
 
 
 def test_models_of_the_wrong_kind(video, tiny_qwen, tiny_sam2):

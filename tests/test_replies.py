@@ -22,7 +22,7 @@ SAME = Canvas(364, 448, 364, 448)
         ("hidden</think>\n<ANSWER>B. No: it is hidden</ANSWER>", "B"),
         ("A dog is there.\n**Answer:** (B)", "B"),
         ("**A**", "A"),
-        ("<answer>A", "A"),
+        ("<answer>No.</answer>", "B"),
         ("B - not enough", "B"),
     ],
 )
@@ -39,6 +39,7 @@ def test_verdicts_as_models_write_them(reply, answer):
         "<answer>A or B</answer>",
         "<answer>A, B</answer>",
         "<answer>C</answer>",
+        "<answer>A",
         "A. Yes: it is in view.\nB. No: it is missing.",
         "<think>so <answer>A</answer>",
         "<answer>A</answer><answer>B</answer>",
@@ -49,13 +50,16 @@ def test_unclear_verdicts_are_malformed(reply):
         parse_verdict(reply)
 
 
-def test_a_scan_names_a_sampled_frame():
-    reply = "<think>why</think><description>A dog.</description><answer>Frame 3</answer>"
+@pytest.mark.parametrize("answer", ["3", "**3**", "Frame 3", "Keyframe #3 shows it best."])
+def test_a_scan_names_a_sampled_frame(answer):
+    reply = f"<think>why</think><description>A dog.</description><answer>{answer}</answer>"
     scan = parse_scan(reply, FRAMES)
     assert (scan.description, scan.proposal.frame, scan.proposal.reasoning) == ("A dog.", 30, "why")
 
 
-@pytest.mark.parametrize("answer", ["0", "4", "-1", "frame -2", "1.5", "2 or 3", "1", "9" * 5000])
+@pytest.mark.parametrize(
+    "answer", ["0", "4", "-1", "frame -2", "1.5", "2 or 3", "not frame 2", "1", "9" * 5000]
+)
 def test_frames_that_cannot_be_chosen(answer):
     with pytest.raises(MalformedReply):
         parse_proposal(f"<answer>{answer}</answer>", FRAMES, allowed=[20, 30])

@@ -36,8 +36,13 @@ class Expression:
         return [file.stem for file in image_files(self.frames)]
 
     def truth(self) -> Iterator[NDArray[np.bool_]]:
+        seen = False
         for name in self.names():
-            yield np.isin(read_mask(self.annotations / f"{name}.png"), self.objects)
+            mask = np.isin(read_mask(self.annotations / f"{name}.png"), self.objects)
+            seen |= bool(mask.any())
+            yield mask
+        if not seen:  # or an empty prediction would score 1
+            raise InputError(f"{self.annotations}: no mask holds object {self.objects[0]}")
 
 
 def read_ref_davis(root: Path, split: str) -> list[Expression]:

@@ -8,6 +8,7 @@ import sys
 
 from rcot.errors import InputError
 from rcot.policy.base import Episode, Policy
+from rcot.policy.vlm import VLMPolicy
 from rcot.settings import COORDINATES, TIMEOUT, check_choice
 
 __all__ = ["Episode", "Policy", "load_policy"]
@@ -27,8 +28,6 @@ def load_policy(
     `coordinates` overrides how the VLM's family writes boxes: `pixels` or `thousandths`.
     `timeout` is the wait for one reply from a URL, in seconds.
     """
-    from rcot.policy.vlm import VLMPolicy
-
     spec = os.path.expanduser(os.fspath(spec).strip())
     check_choice("coordinates", coordinates, COORDINATES)
     if not 0 < timeout < math.inf:
@@ -43,11 +42,8 @@ def load_policy(
         raise InputError("a served policy's URL starts with http:// or https://")
     if spec == "auto":
         spec = _choose()
-    if spec == "detector":
-        return _detector()
-    from rcot.policy.local import LocalChat
-
-    return VLMPolicy(LocalChat(spec), coordinates)
+    # A folder is read afresh, because training may have written to it since the last call.
+    return (_load if os.path.isdir(spec) else _load_once)(spec, coordinates)
 
 
 def _choose() -> str:
@@ -67,9 +63,14 @@ def _choose() -> str:
     return spec
 
 
-@functools.cache
-def _detector() -> Policy:
-    """One for the process: it remembers the last video's objects, which no query changes."""
-    from rcot.policy.detector import DetectorPolicy
+def _load(spec: str, coordinates: str | None) -> Policy:
+    if spec == "detector":
+        from rcot.policy.detector import DetectorPolicy
 
-    return DetectorPolicy()
+        return DetectorPolicy()
+    from rcot.policy.local import LocalChat
+
+    return VLMPolicy(LocalChat(spec), coordinates)
+
+
+_load_once = functools.lru_cache(maxsize=1)(_load)

@@ -24,7 +24,7 @@ class Judges:
     def __init__(self, reader: str, checker: str) -> None:
         self._vlm = LocalChat(checker)
         self._tokenizer = hub.load(AutoTokenizer, reader)
-        self._reader = hub.load(AutoModelForSeq2SeqLM, reader).to(self._vlm.device)
+        self._reader = hub.load_model(AutoModelForSeq2SeqLM, reader).to(self._vlm.device)
 
     @torch.inference_mode()
     def by_text(self, episode: Episode, phrase: str, names: list[str]) -> NDArray[np.float32]:

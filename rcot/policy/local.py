@@ -29,7 +29,7 @@ class LocalChat:
         self.processor = hub.load(AutoProcessor, name if own_processor else base)
         if not getattr(self.processor, "chat_template", None):
             raise InputError(f"{name} has no chat template, so it cannot be asked questions")
-        self.model = hub.load(AutoModelForImageTextToText, base, dtype=dtype)
+        self.model = hub.load_model(AutoModelForImageTextToText, base, dtype=dtype)
         if base != name:
             from peft import PeftModel
 

@@ -52,9 +52,9 @@ class Proposer:
     def __init__(self, detector: str, ranker: str) -> None:
         self.device = pick_device()
         self._detector_input = hub.load(AutoImageProcessor, detector)
-        self._detector = hub.load(AutoModelForObjectDetection, detector).to(self.device)
+        self._detector = hub.load_model(AutoModelForObjectDetection, detector).to(self.device)
         self._ranker_input = hub.load(AutoProcessor, ranker)
-        self._ranker = hub.load(AutoModel, ranker).to(self.device)
+        self._ranker = hub.load_model(AutoModel, ranker).to(self.device)
 
     @torch.inference_mode()
     def detect(self, video: Video, frame: int) -> list[Detection]:
@@ -73,7 +73,7 @@ class Proposer:
         ]
 
     @torch.inference_mode()
-    def match(self, detections: Sequence[Detection], texts: Sequence[str]) -> NDArray[np.float32]:
+    def match(self, detections: Sequence[Detection], texts: Sequence[str]) -> NDArray[np.floating]:
         """SigLIP's logit for each detection (rows) and each text (columns)."""
         inputs = self._ranker_input(
             text=[text.lower() for text in texts],
@@ -143,7 +143,8 @@ def _speed(frame: Frame, neighbour: Frame) -> NDArray[np.float32]:
         cv2.resize(cv2.cvtColor(f, cv2.COLOR_RGB2GRAY), (320, 240), interpolation=cv2.INTER_AREA)
         for f in (frame, neighbour)
     )
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(first, second, None)
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    flow = estimator.calc(first, second, None)  # type: ignore[call-overload]
     grid = np.dstack(np.meshgrid(np.arange(320), np.arange(240))).astype(np.float32)
     moved = grid + flow
     camera, _ = cv2.findHomography(

@@ -52,8 +52,9 @@ def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
 
 def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:
     reasoning, answer = _split(reply)
-    match = re.fullmatch(r"[\s*(\[]*(?:(?:key)?frame[\s:#]*)?(\d{1,9})[\s*)\].]*", answer, re.I)
-    if not match:
+    match = re.fullmatch(r"[\s*(\[]*(\d{1,9})[\s*)\].]*", answer)
+    match = match or re.fullmatch(r"\D*frame[\s:#]*(\d{1,9})\D*", answer, re.I)
+    if not match or re.search(r"\b(no|not|none)\b", answer, re.I):
         raise MalformedReply("the <answer> is not one frame number")
     number = int(match[1])
     if not 1 <= number <= len(frames):
@@ -65,6 +66,7 @@ def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) 
 
 def parse_verdict(reply: str) -> Verdict:
     reasoning, answer = _split(reply)
+    answer = {"yes": "A", "no": "B"}.get(answer.strip("*.").lower(), answer)
     # "A dog is visible" and "A or B" begin with the letter but are no answers.
     match = re.fullmatch(r"[\s*(\[]*([AB])\**(?:[.:)\]].*| +[-(] *\w.*)?", answer, re.I | re.S)
     if not match or re.search(r"(?m)^\W*B[.)]" if match[1] in "Aa" else r"(?m)^\W*A[.)]", answer):
@@ -112,7 +114,10 @@ def _split(reply: str) -> tuple[str, str]:
     rest = re.sub(r"<description>.*?</description>", "", rest, flags=re.I | re.S)
     if len({a.strip() for a in re.findall(r"<answer>(.*?)</answer>", rest, re.I | re.S)}) > 1:
         raise MalformedReply("there is more than one <answer>")
-    marker = r"<answer>" if re.search("<answer>", rest, re.I) else r"\**\banswer\**:\**"
+    tagged = "<answer>" in rest.lower()
+    if tagged and "</answer>" not in rest.lower():  # "<answer>1" may be a cut-off "12"
+        raise MalformedReply("the <answer> is never closed")
+    marker = r"<answer>" if tagged else r"\**\banswer\**:\**"
     *before, answer = re.split(marker, rest, maxsplit=1, flags=re.I)
     reasoning = re.sub(r"<think>", "", " ".join(thought or before), flags=re.I)
     return reasoning.strip(), re.split(r"</answer>", answer, flags=re.I)[0].strip()

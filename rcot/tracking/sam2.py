@@ -43,7 +43,9 @@ class Sam2Tracker:
             raise InputError(f"{name} is a {config.model_type} model, not SAM2 for video")
         size = min(settings.size or config.image_size, config.image_size)
         set_input_size(config, size)
-        self.model = hub.load(Sam2VideoModel, name, config=config, dtype=self.dtype).to(self.device)
+        self.model = hub.load_model(Sam2VideoModel, name, config=config, dtype=self.dtype).to(
+            self.device
+        )
         self.model.num_maskmem = settings.memories or config.num_maskmem
         self.processor = hub.load(Sam2VideoProcessor, name)
         self.processor.video_processor.size = {"height": size, "width": size}
