@@ -21,6 +21,8 @@ from rcot.policy.wording import read_wording
         ("find the dog's owner", "the owner", ""),
         ("the parked cars", "the parked cars", "plural still"),
         ("two people on the left", "two people", "plural left"),
+        ("the four legged animal", "the four legged animal", ""),
+        ("the three sheep", "the three sheep", "plural"),
         ("the bus that is not moving", "the bus", "still"),
         ("the girl walking to the right", "the girl", "moving"),
         ("the cup in his left hand", "the cup", ""),

@@ -94,7 +94,7 @@ def _lines(file: Path) -> Iterator[tuple[str, str]]:
     if lines and text.endswith(lines[-1]) and lines[-1].count('"') == 1:
         raise InputError(f"{file}, line {len(lines)}: the file is cut off inside an expression")
     for number, line in enumerate(lines, 1):
-        if line := line.strip().strip("\x1a"):
+        if line := line.strip().strip("\0\x1a"):
             yield f"{file}, line {number}", line
 
 

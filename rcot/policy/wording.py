@@ -24,10 +24,11 @@ _ADJECTIVES = frozenset(
 _VAGUE = frozenset("thing things something one ones object objects item it".split())
 _QUESTION = frozenset("what whatever where".split())
 _PERSON = frozenset("who whoever someone somebody he she".split())
-_GROUP = frozenset("all both every everyone everybody two three four five six several".split())
+_GROUP = frozenset("all both every everyone everybody".split())
+_COUNTED = r"\b(two|three|four|five|six|several) (\w+ )?(sheep|fish|deer|goldfish)$"
 _PLURALS = frozenset("people men women children geese mice cattle".split())
 _SINGULARS_IN_S = frozenset(
-    "glasses scissors jeans trousers shorts pants skis lens canvas series species".split()
+    "glasses scissors jeans trousers shorts pants skis lens canvas rhinoceros species".split()
 )
 _CUES = {
     "left": r"\bleft(most)?\b(?! (hand|arm|leg|foot|the|a|behind)\b)",
@@ -65,7 +66,8 @@ def read_wording(query: str) -> Wording:
     asks = first in _PERSON
     vague = asks or head in _VAGUE or first in _QUESTION
     plural_noun = head in _PLURALS or bool(re.search(r"[^sui']s$", head))
-    # "the man jumps" ends in s too, so a plural noun must follow a determiner or stand alone.
+    plural_noun |= bool(re.search(_COUNTED, " ".join(subject)))
+    # Verbs and some singular nouns end in s too.
     plural_noun &= head not in _SINGULARS_IN_S and not {"a", "an", "one", "this"} & set(subject)
     plural_noun &= not re.search(r"\b(is|was|has)\b", " ".join(words[end : end + 2]))
     # "moving to the left" says where it goes, not where it is.
