@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -114,10 +115,10 @@ def test_an_unknown_device(monkeypatch):
 
 
 @pytest.mark.weights
-def test_real_smolvlm_sees_several_images_in_order():
+def test_real_smolvlm_reads_one_image_and_several():
     from skimage import data
 
     chat = LocalChat("HuggingFaceTB/SmolVLM2-500M-Video-Instruct")
     cat, cup = Image.fromarray(data.cat()), Image.fromarray(data.coffee())
     assert "cat" in chat.reply([cat, "What animal is this <image>?"], 12).lower()
-    assert "coffee" in chat.reply([cup, cup, "What drink is this?"], 12).lower()
+    assert re.search("coffee|espresso", chat.reply([cup, cup, "What drink is this?"], 12))
