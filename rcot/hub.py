@@ -9,7 +9,7 @@ from typing import Any
 import huggingface_hub
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
-from transformers.utils.logging import set_tqdm_hook
+from transformers.utils import logging
 
 from rcot.errors import InputError, first_line
 
@@ -27,13 +27,18 @@ def loading(name: str) -> Iterator[None]:
 
 
 def load(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained(name)`, with a bar for downloads but none for reading weights."""
-    previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    """`loader.from_pretrained(name)`, silent but for a download's progress."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # load_model checks what matters in the warnings
+    previous = logging.set_tqdm_hook(
+        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
+    )
     try:
         with loading(name):
             return loader.from_pretrained(name, **options)
     finally:
-        set_tqdm_hook(previous)
+        logging.set_tqdm_hook(previous)
+        logging.set_verbosity(verbosity)
 
 
 def load_model(loader: Any, name: str, **options: Any) -> Any:

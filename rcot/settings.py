@@ -16,7 +16,7 @@ class Quality:
 
     size: int | None  # side of the model's input; None keeps the checkpoint's (1024)
     memories: int | None  # frames attended to, the keyframe included; None keeps the stock 7
-    follow: bool  # look through a window around the targets, and be wary after a cut
+    follow: bool  # look through a window around the targets, and doubt cuts and jumps
 
 
 QUALITIES = {

@@ -10,6 +10,7 @@ from skimage import data
 from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
+from rcot.tracking.doubt import Doubt
 from rcot.tracking.window import Window
 
 
@@ -134,6 +135,26 @@ def test_boxes_and_points_on_several_frames(crossing):
     prompts = {7: [(158, 28, 203, 73), (60, 110)], 2: [None, (138, 88, 183, 133)]}
     masks = rcot.track(folder, prompts=prompts, quality="fast")
     assert min(iou(masks[t] == n, truth[t] == n) for t in range(9) for n in (1, 2)) > 0.8
+
+
+@pytest.mark.weights
+def test_a_target_that_pops_in_late_has_no_masks_before(tmp_path):
+    frames = np.full((6, 240, 320, 3), 230, np.uint8)
+    frames[:, 30:90, 115:175] = (30, 30, 220)
+    frames[3:, disc(205, 160, 30, (240, 320))] = (220, 30, 30)
+    folder = save_frames(tmp_path / "frames", frames)
+    masks = rcot.track(folder, keyframe=5, boxes=[(175, 130, 236, 191)], quality="balanced")
+    assert masks.visible() == ((3, 5),)
+
+
+def test_only_a_sure_mask_may_jump_or_follow_a_cut():
+    grey, mask = np.full((160, 240, 3), 90, np.uint8), disc(40, 50).astype(np.uint8)
+    near, far = rcot.Box(65, 30, 100, 70), rcot.Box(150, 90, 200, 140)
+    doubt = Doubt(grey, mask, [1])
+    assert not doubt.advance(grey)
+    assert [doubt.rejects(1, *case) for case in [(near, 1), (far, 1), (far, 6)]] == [0, 1, 0]
+    assert doubt.advance(255 - grey)
+    assert [doubt.rejects(1, near, score) for score in (1, 6, 1)] == [1, 0, 0]
 
 
 @pytest.mark.weights

@@ -78,7 +78,9 @@ class DetectorPolicy:
         survey = self._survey(episode)
         if not (chosen := survey.chosen(frame)):
             if self._judges.visible(episode, "ground", frame) > 1:
-                raise PolicyError("the VLM sees the target, but the detector proposed no box")
+                raise PolicyError(
+                    "the target seems visible, but DETR boxed nothing; try a VLM policy"
+                )
             return Grounding((), "Nothing was detected on this frame.")
         self._presence(episode, "ground", frame)
         if (presence := max(survey.presence.values())) < ABSENT:

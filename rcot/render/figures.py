@@ -30,7 +30,7 @@ def boxes(
     video: Video, frame: int, shapes: Sequence[Target | Candidate], title: str = ""
 ) -> Figure:
     """One frame with its targets, or with those of the candidates that are on it."""
-    figure = Figure(figsize=(6, 6 * video.height / video.width + 0.3), layout="constrained")
+    figure = Figure(figsize=(6, 6 * video.height / video.width + 1), layout="constrained")
     axes = figure.add_subplot()
     axes.imshow(video[frame], extent=(0, video.width, video.height, 0))
     axes.set_title(title or f"frame {frame}", fontsize=10, parse_math=False)
@@ -40,9 +40,12 @@ def boxes(
         if isinstance(shape, Target) and shape.point:
             axes.plot(*shape.point, "o", color=colour, markeredgecolor="black")
         if box := shape.box:
+            label = shape.label + (f" {shape.score:.1f}" if isinstance(shape, Candidate) else "")
+            label = label.replace("$", r"\$") or "target"  # or matplotlib reads it as maths
             corner, width, height = (box.x0, box.y0), box.x1 - box.x0, box.y1 - box.y0
-            axes.add_patch(Rectangle(corner, width, height, fill=False, color=colour, linewidth=2))
-            text = shape.label + (f" {shape.score:.1f}" if isinstance(shape, Candidate) else "")
-            tag = {"facecolor": colour, "linewidth": 0, "pad": 1}
-            axes.text(*corner, text, va="top", fontsize=9, bbox=tag, parse_math=False)
+            axes.add_patch(
+                Rectangle(corner, width, height, fill=False, ec=colour, lw=2, label=label)
+            )
+    if axes.patches:
+        figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure

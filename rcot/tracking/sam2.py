@@ -19,15 +19,11 @@ from rcot.errors import InputError
 from rcot.masks import Mask, Masks
 from rcot.settings import QUALITIES
 from rcot.trace import Box, Target
-from rcot.tracking.cuts import is_cut
+from rcot.tracking.doubt import Doubt
 from rcot.tracking.window import Window, bounding_box
 from rcot.video import Video
 
 Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
-
-# After a cut SAM2 takes the nearest look-alike for its target, and then remembers it. On the tuning
-# videos its object score was at most 4.3 for a look-alike and at least 5.6 for the target itself.
-SURE = 5.0
 
 
 class Sam2Tracker:
@@ -101,7 +97,6 @@ class _Run:
         self.tracker, self.video = tracker, video
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
-        self.doubted: set[int] = set()  # objects not seen for sure since the last cut
         self.session = Sam2VideoInferenceSession(
             inference_device=tracker.device,
             inference_state_device=tracker.device,
@@ -130,40 +125,44 @@ class _Run:
         self.predict(frame, window)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
-        reverse = frames.step < 0
-        window, previous, follow = self.prompted[start], self.video[start], self.tracker.follow
-        self.doubted.clear()
+        reverse, window, doubt = frames.step < 0, self.prompted[start], None
+        if self.tracker.follow:
+            doubt = Doubt(self.video[start], self.predict(start, window), self.session.obj_ids)
         for frame in frames:
-            if follow and is_cut(previous, previous := self.video[frame]):
-                window, self.doubted = self.whole, set(self.session.obj_ids)
+            if doubt and doubt.advance(self.video[frame]):
+                window = self.whole
             window = self.prompted.get(frame, window)
-            mask = self.predict(frame, window, reverse)
-            if follow:
+            mask = self.predict(frame, window, reverse, doubt)
+            if doubt:
                 boxes = self.boxes(mask)
                 escaped = not boxes or any(window.clips(box, self.whole) for box in boxes)
                 if escaped and window != self.whole and frame not in self.prompted:
-                    mask = self.predict(frame, self.whole, reverse)
+                    mask = self.predict(frame, self.whole, reverse, doubt)
                     boxes = self.boxes(mask)
                 window = self.whole.around(boxes, window) if boxes else self.whole
+                doubt.settle(mask)
             yield frame, mask
             self.forget(frame, start, frames.step)
 
-    def predict(self, frame: int, window: Window, reverse: bool = False) -> Mask:
+    def predict(
+        self, frame: int, window: Window, reverse: bool = False, doubt: Doubt | None = None
+    ) -> Mask:
         self.session.processed_frames.window = window
         self.session.cache.clear_all()  # its features may be of another window
         output = self.tracker.model(self.session, frame_idx=frame, reverse=reverse)
         size = (window.height, window.width)
         logits = torch.nn.functional.interpolate(output.pred_masks.float(), size, mode="bilinear")
+        mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
         for index, number in enumerate(output.object_ids):
-            if output.object_score_logits[index] >= SURE:
-                self.doubted.discard(number)
-            elif number in self.doubted:
-                remembered = self.session.output_dict_per_obj[index]["non_cond_frame_outputs"]
-                if remembered.pop(frame, None):  # a prompted frame is not among these
+            remembered = self.session.output_dict_per_obj[index]["non_cond_frame_outputs"]
+            if doubt and frame in remembered:  # a prompted frame is not among these
+                mask[window.pixels] = (logits[index, 0] > 0).cpu().numpy()
+                score = float(output.object_score_logits[index])
+                if doubt.rejects(number, bounding_box(mask, 1), score):
+                    del remembered[frame]
                     logits[index] = -1
         best, which = logits[:, 0].max(dim=0)
         numbers = np.array(output.object_ids, np.uint8)[which.cpu().numpy()]
-        mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
         mask[window.pixels] = numbers * (best > 0).cpu().numpy()
         return mask
 
