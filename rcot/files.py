@@ -40,12 +40,12 @@ def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> N
 
 
 @contextmanager
-def replace_results(out: Path, names: Sequence[str]) -> Iterator[Path]:
+def replace_results(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[Path]:
     """A folder in which to write `names`. On success they replace those in `out`, as a set.
 
     The last name leaves first and arrives last, so where it exists the set is whole.
     """
-    check_out(out, names)
+    check_out(out, names, inputs)
     staging = out / STAGING
     try:
         out.mkdir(parents=True, exist_ok=True)

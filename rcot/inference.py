@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rcot import __version__, aks
 from rcot.errors import InputError, PolicyError
-from rcot.files import check_out, replace_results
+from rcot.files import replace_results
 from rcot.masks import Masks
 from rcot.policy import load_policy
 from rcot.policy.base import Episode, Policy
@@ -36,8 +36,7 @@ class Result:
 
         A failed run writes its trace alone: empty masks would read as "absent".
         """
-        check_out(Path(out), OUTPUTS, inputs=[self.video.path])
-        with replace_results(Path(out), OUTPUTS) as staging:
+        with replace_results(Path(out), OUTPUTS, inputs=[self.video.path]) as staging:
             if self.trace.outcome != "failed":
                 self.masks.save(staging / "masks")
                 write_overlay(staging / "overlay.mp4", self.video, self.masks)
