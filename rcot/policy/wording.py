@@ -28,7 +28,8 @@ _GROUP = frozenset("all both every everyone everybody".split())
 _COUNTED = r"\b(two|three|four|five|six|several) (\w+ )?(sheep|fish|deer|goldfish)$"
 _PLURALS = frozenset("people men women children geese mice cattle".split())
 _SINGULARS_IN_S = frozenset(
-    "glasses scissors jeans trousers shorts pants skis lens canvas rhinoceros species".split()
+    """glasses scissors jeans trousers shorts pants skis lens canvas rhinoceros series
+    species""".split()
 )
 _CUES = {
     "left": r"\bleft(most)?\b(?! (hand|arm|leg|foot|the|a|behind)\b)",
