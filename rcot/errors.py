@@ -9,6 +9,10 @@ class PolicyError(RuntimeError):
     """The policy gave no usable answer, so the outcome is `failed`, never `absent`."""
 
 
+class UnusableReplies(PolicyError):
+    """The model did answer, but never in a form that could be read."""
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, short enough for a one-line message."""
     lines = str(error).strip().splitlines()

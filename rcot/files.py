@@ -1,15 +1,21 @@
-"""Writing results so that earlier ones are never half overwritten."""
+"""Writing results so that earlier ones are never half overwritten, and reading them back."""
 
+import functools
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
 
 from rcot.errors import InputError
+
+T = TypeVar("T")
 
 LOCK = ".rcot-lock"
 STAGING = ".rcot-new"  # results being written; removed if a killed run left it
@@ -76,6 +82,45 @@ def write_text(path: Path, text: str) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    return _parse(_read(path), kind, str(path))
+
+
+def read_lines(path: Path, kind: type[T]) -> list[T]:
+    """A JSON Lines file."""
+    lines = enumerate(_read(path).splitlines(), 1)
+    return [_parse(line, kind, f"{path}, line {number}") for number, line in lines if line.strip()]
+
+
+def to_line(value: Any) -> str:
+    """A dataclass as one line of JSON."""
+    kind: Any = type(value)
+    return json.dumps(_adapter(kind).dump_python(value), separators=(",", ":")) + "\n"
+
+
+@functools.cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _parse(data: bytes, kind: Any, where: str) -> Any:
+    try:
+        return _adapter(kind).validate_python(json.loads(data))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"]))
+        raise InputError(f"{where}: {field}: {fault['msg']}") from error
+    except ValueError as error:
+        raise InputError(f"{where}: not valid JSON ({error})") from error
 
 
 def _settle(out: Path, names: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import huggingface_hub
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
+from transformers import utils
 from transformers.utils import logging
 
 from rcot.errors import InputError, first_line
@@ -59,6 +60,13 @@ def cached_file(name: str, filename: str) -> Path | None:
     except HFValidationError:  # a path, not a hub name
         return None
     return Path(found) if isinstance(found, str) else None
+
+
+def optional_file(name: str, filename: str) -> Path | None:
+    """A file that only some models have, downloaded if this one does."""
+    with loading(name):
+        found = utils.cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
+    return Path(found) if found else None
 
 
 def is_downloaded(name: str) -> bool:

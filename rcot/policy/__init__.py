@@ -68,9 +68,9 @@ def _load(spec: str, coordinates: str | None) -> Policy:
         from rcot.policy.detector import DetectorPolicy
 
         return DetectorPolicy()
-    from rcot.policy.local import LocalChat
+    from rcot.policy.local import LocalChat, saved_codec
 
-    return VLMPolicy(LocalChat(spec), coordinates)
+    return VLMPolicy(LocalChat(spec), coordinates, saved_codec(spec))
 
 
 _load_once = functools.lru_cache(maxsize=1)(_load)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
+from rcot.trace import Call, Grounding, Proposal, Round, Scan, Step, Verdict
 from rcot.video import Video
+
+Reply = Scan | Proposal | Verdict | Grounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,20 @@ class Episode:
     def untried(self, rejected: Sequence[Round]) -> list[int]:
         tried = {round_.frame for round_ in rejected}
         return [frame for frame in self.frames if frame not in tried]
+
+    def number(self, frame: int) -> int:
+        """The number, from 1, of the sampled frame nearest to `frame`."""
+        return min(enumerate(self.frames, 1), key=lambda pair: abs(pair[1] - frame))[0]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One of the loop's questions. `frame` is the one to verify or to ground on."""
+
+    step: Step
+    description: str = ""
+    frame: int | None = None
+    rejected: tuple[Round, ...] = ()
 
 
 @runtime_checkable

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from PIL import Image
+from tokenizers.models import WordLevel
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 from transformers.utils import find_adapter_config_file
@@ -12,13 +13,20 @@ from transformers.utils import find_adapter_config_file
 from rcot import hub
 from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError, PolicyError
+from rcot.policy.codec import FILE, Codec
 from rcot.policy.vlm import Message
 
 
+def saved_codec(name: str) -> Codec:
+    """The codec that rcot trained the model with; the default one if it did not."""
+    path = hub.optional_file(name, FILE)
+    return Codec.load(path) if path else Codec()
+
+
 class LocalChat:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
         self.device = pick_device()
-        dtype = pick_dtype(self.device)
+        dtype = dtype or pick_dtype(self.device)
         base = _adapter_base(name) or name
         family = hub.load(AutoConfig, base).model_type
         if family not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
@@ -62,15 +70,20 @@ class LocalChat:
         _, rows, columns = grid[0].tolist()
         return columns * resizer.patch_size, rows * resizer.patch_size
 
-    def encode(self, message: Message, prefix: str = "", tiles: bool = True) -> Any:
-        """The model's inputs for a message, with `prefix` as the start of its reply."""
-        images = [part for part in message if isinstance(part, Image.Image)]
+    def conversation(self, message: Message) -> list[dict[str, Any]]:
+        """The message as a chat template takes it, with a placeholder for each image."""
+        self._check_words(" ".join(part for part in message if isinstance(part, str)))
         content = [
             {"type": "text", "text": self._defuse(p)} if isinstance(p, str) else {"type": "image"}
             for p in message
         ]
+        return [{"role": "user", "content": content}]
+
+    def encode(self, message: Message, prefix: str = "", tiles: bool = True) -> Any:
+        """The model's inputs for a message, with `prefix` as the start of its reply."""
+        images = [part for part in message if isinstance(part, Image.Image)]
         text = self.processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+            self.conversation(message), add_generation_prompt=True, tokenize=False
         )
         options: dict[str, Any] = {}
         if hasattr(self.processor.image_processor, "do_image_splitting") and images:
@@ -90,6 +103,14 @@ class LocalChat:
             model = self.settings["model"]
             raise InputError(f"{model} reads {limit} tokens, not {length}; use fewer frames")
         return inputs.to(self.device, self.model.dtype)
+
+    def _check_words(self, text: str) -> None:
+        """A model that knows only whole words, as the nano model does, must not guess at others."""
+        backend = getattr(self.processor.tokenizer, "backend_tokenizer", None)
+        if backend and isinstance(backend.model, WordLevel):
+            for word in text.split():
+                if backend.token_to_id(word) is None or word in self._special:
+                    raise InputError(f"{self.settings['model']} does not know the word {word!r}")
 
     def _defuse(self, text: str) -> str:
         """Keep a query or description that spells a control token, such as <image>, as text."""

@@ -6,11 +6,26 @@ frames numbered from 1, whatever the video's length.
 
 from collections.abc import Sequence
 
-from rcot.policy.base import Episode
+from rcot.policy.base import Episode, Turn
 from rcot.policy.replies import Canvas
 from rcot.trace import Round
 
 Prompt = list[str | int]
+
+THINK = "<think>your reasoning</think>\n"
+
+
+def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool) -> Prompt:
+    if turn.frame is None:
+        first = turn.step == "scan"
+        *parts, text = (
+            scan(episode) if first else reselect(episode, turn.description, turn.rejected)
+        )
+    elif turn.step == "verify":
+        *parts, text = verify(episode, turn.description, turn.frame)
+    else:
+        *parts, text = ground(episode, turn.description, turn.frame, canvas)
+    return [*parts, text if reasoning else "".join(str(text).rsplit(THINK, 1))]
 
 
 def scan(episode: Episode) -> Prompt:
@@ -37,10 +52,10 @@ def verify(episode: Episode, description: str, frame: int) -> Prompt:
 
 def reselect(episode: Episode, description: str, rejected: Sequence[Round]) -> Prompt:
     reasons = "".join(
-        f"- Frame {_number(episode, r.frame)}: {r.verdict.reasoning or 'no reason given'}\n"
+        f"- Frame {episode.number(r.frame)}: {r.verdict.reasoning or 'no reason given'}\n"
         for r in rejected
     )
-    left = ", ".join(str(_number(episode, frame)) for frame in episode.untried(rejected))
+    left = ", ".join(str(episode.number(frame)) for frame in episode.untried(rejected))
     return [
         *_filmstrip(episode),
         f"These frames come from one video, in order. {description}\n"
@@ -75,11 +90,6 @@ def _filmstrip(episode: Episode) -> Prompt:
 
 def _context(episode: Episode, description: str, frame: int) -> str:
     return (
-        f"This is frame {_number(episode, frame)} of {len(episode.frames)} from a video. "
+        f"This is frame {episode.number(frame)} of {len(episode.frames)} from a video. "
         f'{description}\nWe are looking for: "{episode.query}".\n'
     )
-
-
-def _number(episode: Episode, frame: int) -> int:
-    """The number of the sampled frame nearest to `frame`."""
-    return min(enumerate(episode.frames, 1), key=lambda pair: abs(pair[1] - frame))[0]

@@ -1,12 +1,14 @@
-"""A VLM's raw replies turned into values.
+"""A VLM's raw replies turned into values, and targets into the text that stands for them.
 
 Untrained models drop tags and add Markdown, so any reply with one clear meaning is read.
 Anything else raises `MalformedReply`; only an explicit empty list means "absent".
 """
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
@@ -30,6 +32,12 @@ class Canvas:
     def to_frame(self, x: float, y: float) -> Point:
         return x * self.frame_width / self.width, y * self.frame_height / self.height
 
+    def from_frame(self, x: float, y: float) -> list[int]:
+        return [
+            round(x * self.width / self.frame_width),
+            round(y * self.height / self.frame_height),
+        ]
+
 
 class _Object(BaseModel):
     box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] = Field(
@@ -51,7 +59,7 @@ def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
 
 
 def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:
-    reasoning, answer = _split(reply)
+    reasoning, answer = split(reply)
     match = re.fullmatch(r"[\s*(\[]*(\d{1,9})[\s*)\].]*", answer)
     match = match or re.fullmatch(r"\D*frame[\s:#]*(\d{1,9})\D*", answer, re.I)
     if not match or re.search(r"\b(no|not|none)\b", answer, re.I):
@@ -65,7 +73,7 @@ def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) 
 
 
 def parse_verdict(reply: str) -> Verdict:
-    reasoning, answer = _split(reply)
+    reasoning, answer = split(reply)
     answer = {"yes": "A", "no": "B"}.get(answer.strip("*.").lower(), answer)
     # "A dog is visible" and "A or B" begin with the letter but are no answers.
     match = re.fullmatch(r"[\s*(\[]*([AB])\**(?:[.:)\]].*| +[-(] *\w.*)?", answer, re.I | re.S)
@@ -75,9 +83,13 @@ def parse_verdict(reply: str) -> Verdict:
 
 
 def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
-    reasoning, answer = _split(reply)
+    reasoning, answer = split(reply)
     if len(fenced := re.findall(r"```(?:json)?(.*?)```", answer, re.I | re.S)) == 1:
         answer = fenced[0].strip()
+    return read_objects(answer, reasoning, canvas)
+
+
+def read_objects(answer: str, reasoning: str, canvas: Canvas) -> Grounding:
     try:
         objects = _OBJECTS.validate_json(f"[{answer}]" if answer.startswith("{") else answer)
     except ValidationError as error:
@@ -105,7 +117,25 @@ def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
     return Grounding(tuple(targets), reasoning, tuple(notes))
 
 
-def _split(reply: str) -> tuple[str, str]:
+def write_targets(targets: Sequence[Target], canvas: Canvas) -> str:
+    return json.dumps(to_objects(targets, canvas), ensure_ascii=False)
+
+
+def to_objects(targets: Sequence[Target], canvas: Canvas) -> list[dict[str, Any]]:
+    """Boxed targets in the model's coordinates. Rounding never leaves a box empty."""
+    objects = []
+    for target in targets:
+        if box := target.box:
+            x0, y0 = canvas.from_frame(box.x0, box.y0)
+            x1, y1 = canvas.from_frame(box.x1, box.y1)
+            x0, y0 = min(x0, canvas.width - 1), min(y0, canvas.height - 1)
+            corners = [x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)]
+            point = canvas.from_frame(*(target.point or box.center))
+            objects.append({"bbox_2d": corners, "point_2d": point, "label": target.label})
+    return objects
+
+
+def split(reply: str) -> tuple[str, str]:
     """The reasoning and the answer. An answer drafted inside the reasoning does not count."""
     # Some chat templates write the opening <think> themselves.
     *thought, rest = re.split(r"</think>", reply, flags=re.I)

@@ -1,25 +1,22 @@
 """The policy that asks a vision-language model, local or served."""
 
-import math
 import time
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 from PIL import Image
 
-from rcot.errors import PolicyError
-from rcot.policy import prompts, replies
-from rcot.policy.base import Episode
-from rcot.trace import Call, Grounding, Proposal, Round, Scan, Step, Verdict
+from rcot.errors import InputError, PolicyError, UnusableReplies
+from rcot.policy import nano
+from rcot.policy.base import Episode, Turn
+from rcot.policy.codec import Codec
+from rcot.policy.prompts import Prompt
+from rcot.policy.replies import Canvas, MalformedReply
+from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
 
 ATTEMPTS = 3  # replies to one question before the run fails
-MAX_NEW_TOKENS = 768
-SCAN_PIXELS = 448 * 336  # each sampled frame
-KEYFRAME_PIXELS = 1920 * 1080  # the keyframe keeps its own size up to this
-PATCH = 28  # Qwen2.5-VL resizes any image whose sides are not multiples of this
 
 Message = Sequence[str | Image.Image]
-T = TypeVar("T")
 
 
 class Chat(Protocol):
@@ -36,52 +33,46 @@ class Chat(Protocol):
 
 
 class VLMPolicy:
-    def __init__(self, chat: Chat, coordinates: str | None = None) -> None:
-        self.chat = chat
-        self.coordinates = coordinates or chat.coordinates
+    def __init__(
+        self, chat: Chat, coordinates: str | None = None, codec: Codec | None = None
+    ) -> None:
+        codec = codec or Codec()
+        if coordinates and codec.language == "nano":
+            raise InputError(f"a nano model cannot write {coordinates}; leave the coordinates out")
+        self.coordinates = coordinates or codec.coordinates or chat.coordinates
+        self.chat, self.codec = chat, codec.model_copy(update={"coordinates": self.coordinates})
         self.models = chat.models
-        self.settings = chat.settings | {
-            "coordinates": self.coordinates,
-            "scan_pixels": SCAN_PIXELS,
-            "keyframe_pixels": KEYFRAME_PIXELS,
-            "max_new_tokens": MAX_NEW_TOKENS,
-        }
-
-    def scan(self, episode: Episode) -> Scan:
-        prompt = prompts.scan(episode)
-        return self._ask(episode, "scan", prompt, lambda r: replies.parse_scan(r, episode.frames))
-
-    def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
-        prompt = prompts.verify(episode, description, frame)
-        return self._ask(episode, "verify", prompt, replies.parse_verdict)
-
-    def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
-        prompt, left = prompts.reselect(episode, description, rejected), episode.untried(rejected)
-        return self._ask(
-            episode, "reselect", prompt, lambda r: replies.parse_proposal(r, episode.frames, left)
+        always = {"scan_pixels", "keyframe_pixels", "max_new_tokens"}
+        self.settings = (
+            chat.settings
+            | self.codec.model_dump(exclude_defaults=True)
+            | self.codec.model_dump(include=always)
         )
 
-    def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
-        extent = (1000, 1000)
-        if self.coordinates == "pixels":
-            extent = self.chat.seen_size(self._image(episode, frame, "ground"))
-        canvas = replies.Canvas(*extent, episode.video.width, episode.video.height)
-        prompt = prompts.ground(episode, description, frame, canvas)
-        return self._ask(episode, "ground", prompt, lambda r: replies.parse_grounding(r, canvas))
+    def scan(self, episode: Episode) -> Scan:
+        return self.ask(episode, Turn("scan"))
 
-    def _ask(
-        self, episode: Episode, step: Step, prompt: prompts.Prompt, parse: Callable[[str], T]
-    ) -> T:
+    def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
+        return self.ask(episode, Turn("verify", description, frame))
+
+    def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
+        return self.ask(episode, Turn("reselect", description, rejected=tuple(rejected)))
+
+    def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
+        return self.ask(episode, Turn("ground", description, frame))
+
+    def ask(self, episode: Episode, turn: Turn) -> Any:
+        """The parsed reply. A malformed one is sent back with its fault."""
+        canvas = self.canvas(episode, turn)
+        parts = prompt = self.codec.prompt(episode, turn, canvas)
         frames = tuple(part for part in prompt if isinstance(part, int))
-        images = {frame: self._image(episode, frame, step) for frame in frames}
-        parts = prompt
         for attempt in range(1, ATTEMPTS + 1):
             reply, fault, started = "", None, time.perf_counter()
             try:
-                message = [images[p] if isinstance(p, int) else p for p in parts]
-                reply = self.chat.reply(message, MAX_NEW_TOKENS)
-                return parse(reply)
-            except replies.MalformedReply as error:
+                message = self.message(episode, turn, parts)
+                reply = self.chat.reply(message, self.codec.max_new_tokens)
+                return self.codec.parse(reply, episode, turn, canvas)
+            except MalformedReply as error:
                 fault = str(error) if reply.strip() else "it is empty"
             except PolicyError as error:
                 fault = str(error)
@@ -89,14 +80,18 @@ class VLMPolicy:
             finally:
                 text = "".join(f"[frame {p}]\n" if isinstance(p, int) else p for p in parts)
                 seconds = time.perf_counter() - started
-                episode.calls.append(Call(step, frames, text, reply, seconds, fault))
-            parts = prompts.retry(prompt, fault, attempt)
-        raise PolicyError(f"no usable {step} reply in {ATTEMPTS} attempts: {fault}")
+                episode.calls.append(Call(turn.step, frames, text, reply, seconds, fault))
+            parts = self.codec.retry(prompt, fault, attempt)
+        raise UnusableReplies(f"no usable {turn.step} reply in {ATTEMPTS} attempts: {fault}")
 
-    def _image(self, episode: Episode, frame: int, step: Step) -> Image.Image:
-        """The frame within the step's pixel budget, at a size that a server will not change."""
-        image = Image.fromarray(episode.video[frame])
-        budget = SCAN_PIXELS if step in ("scan", "reselect") else KEYFRAME_PIXELS
-        scale = min(1.0, math.sqrt(budget / (image.width * image.height)))
-        width, height = (max(2, round(side * scale / PATCH)) * PATCH for side in image.size)
-        return image.resize((width, height), Image.Resampling.BICUBIC)
+    def message(self, episode: Episode, turn: Turn, prompt: Prompt) -> Message:
+        """The prompt with its frames as images."""
+        video, image = episode.video, self.codec.image
+        return [image(video[part], turn.step) if isinstance(part, int) else part for part in prompt]
+
+    def canvas(self, episode: Episode, turn: Turn) -> Canvas:
+        """The range of the coordinates that the model writes in this turn."""
+        extent = (nano.GRID, nano.GRID) if self.coordinates == "grid" else (1000, 1000)
+        if self.coordinates == "pixels" and turn.step == "ground" and turn.frame is not None:
+            extent = self.chat.seen_size(self.codec.image(episode.video[turn.frame], "ground"))
+        return Canvas(*extent, episode.video.width, episode.video.height)
