@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lab
+.PHONY: demo test repro lab
 
 demo: .venv/.demo
 	$(BIN)/python -m rcot.data.demo runs/demo.mp4
@@ -13,7 +13,10 @@ test: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/pytest $(PYTEST_ARGS)
 
-lab: .venv/.notebooks
+repro: .venv/.train
+	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
+
+lab: .venv/.train
 	$(BIN)/jupyter lab notebooks
 
 # .venv/.NAME records that the extra NAME is installed.

@@ -8,4 +8,4 @@ dependencies:
   - python=3.12
   - pip
   - pip:
-      - --editable .[decord,notebooks]
+      - --editable .[train]

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import rcot
 from rcot.errors import InputError
-from rcot.settings import COORDINATES, DATASETS, METHODS, QUALITIES, TIMEOUT, Settings
+from rcot.settings import COORDINATES, DATASETS, FRAMES, METHODS, QUALITIES, TIMEOUT, Settings
 
 OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -126,11 +126,12 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, default=default, help=purpose + shown, **more)
 
     spec = "auto, detector, a hub name, a checkpoint or adapter folder, or a URL[#MODEL]"
+    scanned = f"frames that the policy scans (default: as in its training, or {FRAMES})"
     option("--method", Settings.method, "the paper's loop to run", choices=METHODS)
     option("--policy", "auto", spec, metavar="SPEC")
     option("--quality", None, "default: balanced on a CPU, exact on a GPU", choices=QUALITIES)
     option("--tracker", Settings.tracker, "a SAM2 hub name or folder", metavar="MODEL")
-    option("--frames", Settings.frames, "frames that the policy scans", type=int, metavar="N")
+    option("--frames", Settings.frames, scanned, type=int, metavar="N")
     option("--max-rounds", Settings.max_rounds, "keyframes judged at most", type=int, metavar="N")
     option(
         "--coordinates",

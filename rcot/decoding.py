@@ -39,6 +39,8 @@ def open_file(path: Path) -> "PyAVReader | DecordReader":
 
 
 class PyAVReader:
+    library = "PyAV"
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._times: list[int | None] = []
@@ -144,6 +146,8 @@ class PyAVReader:
 
 
 class DecordReader:
+    library = "decord"
+
     def __init__(self, indexed: PyAVReader) -> None:
         import torch
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,15 @@ from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
 from rcot import scoring
-from rcot.data.davis import Expression
+from rcot.data.expression import Expression
 from rcot.errors import InputError
 from rcot.files import check_out, write_text
-from rcot.inference import clean_query, segment
+from rcot.inference import clean_query, segment, usual_frames
 from rcot.policy import load_policy
 from rcot.policy.base import Policy
 from rcot.settings import Settings
 from rcot.trace import Trace
 from rcot.tracking import load_tracker
-from rcot.video import Video
 
 
 def evaluate(
@@ -48,6 +48,7 @@ def evaluate(
     tracker = load_tracker(os.fspath(settings.tracker), settings.quality)
     about: dict[str, Any] = {"dataset": dataset, "split": split, "quality": tracker.quality}
     run = vars(settings) | about | {"tracker": os.fspath(settings.tracker)}
+    run["frames"] = settings.frames or usual_frames(policy)
     run |= {"policy": policy.settings, "models": policy.models | tracker.models}
 
     out.mkdir(parents=True, exist_ok=True)
@@ -72,18 +73,18 @@ def _claim(out: Path, run: dict[str, Any]) -> None:
 
 
 def _predict(
-    expressions: list[Expression], out: Path, policy: Policy, options: dict[str, Any]
+    expressions: Sequence[Expression], out: Path, policy: Policy, options: dict[str, Any]
 ) -> Counter[str]:
     """The policy gets frames and a query, never the annotations."""
     outcomes: Counter[str] = Counter()
-    video = None
+    name, video = "", None
     for expression in tqdm(expressions, "expressions", unit="expression"):
         masks = out / "predictions" / expression.video / expression.id
         record = out / "traces" / expression.video / f"{expression.id}.json"
         trace = Trace.load(record) if record.exists() and masks.is_dir() else None
         if trace is None or not _answers(trace, expression):
-            if video is None or video.path != expression.frames.absolute():
-                video = Video(expression.frames)
+            if video is None or name != expression.video:
+                name, video = expression.video, expression.open()
             result = segment(video, expression.query, policy=policy, **options)
             trace = result.trace
             record.unlink(missing_ok=True)  # the trace is written last: it marks the masks as whole

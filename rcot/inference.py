@@ -3,7 +3,7 @@
 import os
 import time
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rcot import __version__, aks
@@ -14,7 +14,7 @@ from rcot.policy import load_policy
 from rcot.policy.base import Episode, Policy
 from rcot.render.overlay import write_overlay
 from rcot.render.page import render_page
-from rcot.settings import Settings
+from rcot.settings import FRAMES, Settings
 from rcot.trace import Round, Trace, VideoInfo
 from rcot.tracking import load_tracker, track
 from rcot.video import Video, as_video
@@ -53,13 +53,14 @@ def segment(
     policy: Policy | str | os.PathLike[str] = "auto",
     quality: str | None = Settings.quality,
     tracker: str | os.PathLike[str] = Settings.tracker,
-    frames: int = Settings.frames,
+    frames: int | None = Settings.frames,
     max_rounds: int = Settings.max_rounds,
 ) -> Result:
     """Find what `query` means in the video, and track it.
 
     `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
-    evenly, and judges at most `max_rounds` of them (λ); 0 trusts its first proposal.
+    evenly (by default as many as in its training, or 12), and judges at most `max_rounds` of them
+    (λ); 0 trusts its first proposal.
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
     """
     settings = Settings(method, quality, os.fspath(tracker), frames, max_rounds)
@@ -68,6 +69,28 @@ def segment(
         policy = load_policy(policy)
     sam2 = load_tracker(settings.tracker, quality)  # now, so that a wrong name costs no reasoning
 
+    trace = reason(video, query, policy, frames, max_rounds)
+    started, masks = time.perf_counter(), Masks(video)
+    if trace.grounding:
+        targets = trace.grounding.targets
+        masks = track(
+            video, keyframe=trace.keyframe, boxes=targets, quality=quality, tracker=tracker
+        )
+    trace = replace(
+        trace,
+        visible=masks.visible(),
+        settings=vars(settings)
+        | {"quality": sam2.quality, "device": str(sam2.device), "rcot": __version__}
+        | trace.settings,
+        models=trace.models | sam2.models,
+        timings=trace.timings | {"tracking": time.perf_counter() - started},
+    )
+    return Result(video, masks, trace)
+
+
+def reason(video: Video, query: str, policy: Policy, frames: int | None, max_rounds: int) -> Trace:
+    """Everything that comes before tracking."""
+    frames = frames or usual_frames(policy)
     episode = Episode(video, query, video.sample(frames))
     rounds: list[Round] = []
     scan = keyframe = grounding = error = None
@@ -80,14 +103,7 @@ def segment(
         grounding = policy.ground(episode, scan.description, keyframe)
     except PolicyError as failure:
         error = str(failure)
-    reasoned = time.perf_counter()
-
-    masks = Masks(video)
-    if grounding:
-        masks = track(
-            video, keyframe=keyframe, boxes=grounding.targets, quality=quality, tracker=tracker
-        )
-    trace = Trace(
+    return Trace(
         query=query,
         outcome="failed" if grounding is None else "found" if grounding.targets else "absent",
         error=error,
@@ -97,15 +113,16 @@ def segment(
         rounds=tuple(rounds),
         keyframe=keyframe,
         grounding=grounding,
-        visible=masks.visible(),
         calls=tuple(episode.calls),
-        settings=vars(settings)
-        | {"quality": sam2.quality, "device": str(sam2.device), "rcot": __version__}
-        | {"policy": policy.settings},
-        models=policy.models | sam2.models,
-        timings={"reasoning": reasoned - started, "tracking": time.perf_counter() - reasoned},
+        settings={"frames": frames, "max_rounds": max_rounds, "policy": policy.settings},
+        models=policy.models,
+        timings={"reasoning": time.perf_counter() - started},
     )
-    return Result(video, masks, trace)
+
+
+def usual_frames(policy: Policy) -> int:
+    """As many frames as the policy scanned in training, if it says."""
+    return int(policy.settings.get("frames", FRAMES))
 
 
 def clean_query(query: str) -> str:

@@ -11,7 +11,9 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from rcot.data.davis import Expression, read_ref_davis
+from rcot.data.davis import read_ref_davis
+from rcot.data.expression import Expression
+from rcot.data.shapes.dataset import read_shapes
 from rcot.errors import InputError
 from rcot.files import check_out, replace_results
 from rcot.masks import read_mask
@@ -35,9 +37,9 @@ class Row:
     missing_frames: int
 
 
-def read_dataset(dataset: str, root: str | os.PathLike[str], split: str) -> list[Expression]:
+def read_dataset(dataset: str, root: str | os.PathLike[str], split: str) -> Sequence[Expression]:
     check_choice("dataset", dataset, DATASETS)
-    return read_ref_davis(Path(root), split)
+    return (read_shapes if dataset == "shapes" else read_ref_davis)(Path(root), split)
 
 
 def score(

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from rcot.errors import InputError
 
 METHODS = ("rcot-seg",)
-DATASETS = ("ref-davis",)
+DATASETS = ("ref-davis", "shapes")
 COORDINATES = ("pixels", "thousandths")
+FRAMES = 12
 TIMEOUT = 300.0  # seconds to wait for one reply from a served model
 
 
@@ -20,6 +21,7 @@ class Quality:
 
 
 QUALITIES = {
+    "draft": Quality(size=192, memories=3, follow=False),  # for small, plain videos
     "fast": Quality(size=384, memories=3, follow=True),
     "balanced": Quality(size=512, memories=4, follow=True),
     "exact": Quality(size=None, memories=None, follow=False),
@@ -31,13 +33,13 @@ class Settings:
     method: str = "rcot-seg"
     quality: str | None = None  # balanced on a CPU, exact on a GPU
     tracker: str = "facebook/sam2.1-hiera-tiny"
-    frames: int = 12
+    frames: int | None = None  # as many as the policy was trained with, or else FRAMES
     max_rounds: int = 3
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
         check_choice("quality", self.quality, tuple(QUALITIES))
-        if self.frames < 1:
+        if self.frames is not None and self.frames < 1:
             raise InputError(f"frames must be 1 or more, not {self.frames}")
         if self.max_rounds < 0:
             raise InputError(f"max_rounds must be 0 or more, not {self.max_rounds}")

@@ -51,6 +51,11 @@ class Video:
     def __repr__(self) -> str:
         return f"Video({self.path.name!r}, {len(self)} frames, {self.width}x{self.height})"
 
+    @property
+    def reader(self) -> str:
+        """The library that reads the frames."""
+        return self._reader.library
+
     def sample(self, count: int) -> tuple[int, ...]:
         """The middle frame of each of `count` equal stretches; every frame if there are fewer."""
         count = min(count, len(self))
@@ -73,7 +78,7 @@ def image_files(folder: Path, suffixes: tuple[str, ...] = (".jpg", ".jpeg", ".pn
 
 
 class _Folder:
-    fps = FOLDER_FPS
+    fps, library = FOLDER_FPS, "Pillow"
 
     def __init__(self, folder: Path) -> None:
         self.files = image_files(folder)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rcot.errors import InputError
 from rcot.masks import read_mask
-from rcot.video import image_files
+from rcot.video import Video, image_files
 
 # An expression's id is 4 x its object's position + its file's position here, as in ReferFormer.
 TEXT_FILES = (
@@ -31,6 +31,9 @@ class Expression:
     frames: Path  # a folder of images
     annotations: Path  # a folder of palette PNGs, named like the frames
     objects: tuple[int, ...]
+
+    def open(self) -> Video:
+        return Video(self.frames)
 
     def names(self) -> list[str]:
         return [file.stem for file in image_files(self.frames)]

@@ -1,6 +1,7 @@
 """SAM2 through transformers, holding only as many frames as its memory can reach."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,6 +25,9 @@ from rcot.tracking.window import Window, bounding_box
 from rcot.video import Video
 
 Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
+Features = dict[tuple[int, Window], Any]  # the encoder's output for a frame and a window on it
+
+SHARED_PIXELS = 10 * 1024**2  # of encoder input whose features are kept: about 1 GB
 
 
 class Sam2Tracker:
@@ -49,14 +53,24 @@ class Sam2Tracker:
         self.models = {name: hub.revision(name)}
 
     @torch.inference_mode()
-    def track(self, video: Video, prompts: Prompts) -> Masks:
-        """Track each object outwards from the first frame on which it is prompted."""
+    def segment_frame(self, video: Video, frame: int, targets: Sequence[Target]) -> Mask:
+        """The targets' masks on that frame alone, counting from 1."""
+        if not targets:
+            return np.zeros((video.height, video.width), np.uint8)
+        return _Run(self, video, None).prompt(frame, dict(enumerate(targets, 1)))
+
+    @torch.inference_mode()
+    def track(self, video: Video, prompts: Prompts, shared: Features | None = None) -> Masks:
+        """Track each object outwards from the first frame on which it is prompted.
+
+        Calls on one video that pass the same `shared` dictionary encode each frame once.
+        """
         firsts = {n: frame for frame in sorted(prompts, reverse=True) for n in prompts[frame]}
         starts, masks = sorted(set(firsts.values())), Masks(video)
         total = len(starts) * len(video)
         with tqdm(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
             for start in starts:
-                run = _Run(self, video)
+                run = _Run(self, video, shared)
                 for frame in sorted(prompts):
                     if targets := {n: t for n, t in prompts[frame].items() if firsts[n] == start}:
                         run.prompt(frame, targets)
@@ -93,8 +107,8 @@ class _Frames:
 class _Run:
     """SAM2's session on one video."""
 
-    def __init__(self, tracker: Sam2Tracker, video: Video) -> None:
-        self.tracker, self.video = tracker, video
+    def __init__(self, tracker: Sam2Tracker, video: Video, shared: Features | None) -> None:
+        self.tracker, self.video, self.shared = tracker, video, shared
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
         self.session = Sam2VideoInferenceSession(
@@ -104,7 +118,7 @@ class _Run:
         )
         self.session.processed_frames = _Frames(tracker, video, self.whole)
 
-    def prompt(self, frame: int, targets: Mapping[int, Target]) -> None:
+    def prompt(self, frame: int, targets: Mapping[int, Target]) -> Mask:
         boxes = [target.box for target in targets.values() if target.box]
         all_boxed = len(boxes) == len({*targets, *self.session.obj_ids})
         boxes += [Box(*t.point, *t.point) for t in targets.values() if t.point]
@@ -122,7 +136,7 @@ class _Run:
             )
         self.session.obj_with_new_inputs = list(targets)  # each call above replaced this list
         self.prompted[frame] = window
-        self.predict(frame, window)
+        return self.predict(frame, window)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
         reverse, window, doubt = frames.step < 0, self.prompted[start], None
@@ -149,7 +163,13 @@ class _Run:
     ) -> Mask:
         self.session.processed_frames.window = window
         self.session.cache.clear_all()  # its features may be of another window
+        if self.shared and (frame, window) in self.shared:
+            self.session.cache.cache_vision_features(frame, self.shared[frame, window])
         output = self.tracker.model(self.session, frame_idx=frame, reverse=reverse)
+        room = SHARED_PIXELS // self.tracker.model.config.image_size**2
+        encoded = self.session.cache.get_vision_features(frame)
+        if encoded and self.shared is not None and len(self.shared) < room:
+            self.shared[frame, window] = encoded
         size = (window.height, window.width)
         logits = torch.nn.functional.interpolate(output.pred_masks.float(), size, mode="bilinear")
         mask = np.zeros((self.whole.height, self.whole.width), np.uint8)

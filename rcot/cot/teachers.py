@@ -1,0 +1,78 @@
+"""Who writes the reasoning: a VLM that sees the frames, or templates that read the event log."""
+
+import random
+from dataclasses import dataclass
+from typing import Protocol
+
+from rcot.cot.samples import Sample, Task
+from rcot.data.shapes import wording
+from rcot.data.shapes.dataset import ShapesExpression
+from rcot.errors import InputError, UnusableReplies
+from rcot.policy import load_policy
+from rcot.policy.base import Reply
+from rcot.policy.vlm import VLMPolicy
+from rcot.trace import Grounding, Proposal, Scan, Verdict
+
+TEMPLATES = "templates"
+AGREEMENT = 0.7  # a kept reply has the right frame or verdict, or boxes of this mean IoU
+
+
+class Teacher(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def answer(self, task: Task, rng: random.Random) -> Sample: ...
+
+
+def load_teacher(spec: str) -> Teacher:
+    """`templates`, or anything that `--policy` takes, if it is a VLM."""
+    if spec == TEMPLATES:
+        return TemplateTeacher()
+    policy = None if spec in ("auto", "detector") else load_policy(spec)
+    if not isinstance(policy, VLMPolicy):
+        raise InputError(f"a teacher is {TEMPLATES}, or a VLM's name, folder or URL, not {spec}")
+    return VLMTeacher(policy)
+
+
+@dataclass(frozen=True)
+class VLMTeacher:
+    """It is asked as in the loop and never told the truth, which only filters its replies."""
+
+    policy: VLMPolicy
+
+    @property
+    def name(self) -> str:
+        return f"model-labelled by {self.policy.settings['model']}"
+
+    def answer(self, task: Task, rng: random.Random) -> Sample:
+        episode = task.episode()
+        try:
+            reply = self.policy.ask(episode, task.turn)
+        except UnusableReplies:  # a server that is down stops the run instead
+            return Sample(task.turn, None, "format", episode.calls[-1].reply)
+        if not (reply.proposal if isinstance(reply, Scan) else reply).reasoning:
+            return Sample(task.turn, reply, "format", episode.calls[-1].reply)
+        return Sample(task.turn, reply, None if task.agreement(reply) >= AGREEMENT else "wrong")
+
+
+class TemplateTeacher:
+    name = "templates filled from the event log"
+
+    def answer(self, task: Task, rng: random.Random) -> Sample:
+        if not isinstance(task.expression, ShapesExpression):
+            raise InputError("templates need the shapes world's event log; name a VLM teacher")
+        facts, turn = task.expression.facts, task.turn
+        reply: Reply
+        if turn.frame is None:
+            episode, valid = task.episode(), task.valid_frames()
+            think = wording.shows(facts.cue, [episode.number(frame) for frame in valid])
+            proposal = Proposal(rng.choice(valid or episode.untried(turn.rejected)[:1]), think)
+            reply = Scan(facts.account, proposal) if turn.step == "scan" else proposal
+        else:
+            evident = turn.frame in facts.evidence
+            think = wording.seen(facts.cue, evident)
+            if turn.step == "verify":
+                reply = Verdict("A" if evident else "B", think)
+            else:
+                reply = Grounding(task.expression.targets(turn.frame), think)
+        return Sample(turn, reply)

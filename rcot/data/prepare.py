@@ -1,0 +1,46 @@
+"""Copies of real videos in which every frame is a keyframe, so that decord reads them exactly."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rcot.errors import InputError
+from rcot.render.overlay import write_video
+from rcot.video import Video
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`dropped` is the reason, for a file that has no copy."""
+
+    source: str
+    copy: str | None = None
+    frames: int = 0
+    reader: str | None = None
+    dropped: str | None = None
+
+
+def prepare_videos(source: Path, out: Path) -> list[Prepared]:
+    """Copy every video under `source`, upright and at its own size, unless `out` has it already."""
+    if not source.is_dir():
+        raise InputError(f"{source}: no such folder")
+    names = sorted(path.relative_to(source) for path in source.rglob("*") if path.is_file())
+    visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    return [_prepare(source, name, out) for name in visible]
+
+
+def _prepare(source: Path, name: Path, out: Path) -> Prepared:
+    try:
+        video = Video(source / name)
+    except InputError as error:
+        return Prepared(name.as_posix(), dropped=str(error).split(f"{name.name}: ", 1)[-1])
+    if len(video) < 2:
+        return Prepared(name.as_posix(), dropped="it is a single picture")
+    copy = out / f"{name}.mp4"  # the old suffix stays, or a.mov and a.mkv would collide
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        write_video(partial := copy.with_name(f".{copy.name}"), video, video.fps, for_sampling=True)
+        partial.replace(copy)
+    made = Video(copy)
+    if (len(made), made.width, made.height) != (len(video), video.width, video.height):
+        raise RuntimeError(f"{made} is not a true copy of {video}")
+    return Prepared(name.as_posix(), f"{name.as_posix()}.mp4", len(made), made.reader)

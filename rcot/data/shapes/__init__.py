@@ -1,0 +1,1 @@
+"""The shapes world: seeded videos with exact masks, an event log, and queries about both."""

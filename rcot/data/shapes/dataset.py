@@ -1,0 +1,104 @@
+"""The shapes world on disk: a line of JSON for each scene, and PNG frames for those held out."""
+
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from rcot.data.shapes.queries import Query, choose_queries
+from rcot.data.shapes.scene import Scene, SceneVideo
+from rcot.data.shapes.script import make_scene
+from rcot.data.targets import left_to_right, target_of
+from rcot.errors import InputError
+from rcot.files import read_lines, to_line, write_text
+from rcot.masks import Mask
+from rcot.trace import Target
+from rcot.video import Video
+
+
+@dataclass(frozen=True)
+class Record:
+    format: Literal[1]
+    video: str
+    scene: Scene
+    queries: tuple[Query, ...]
+
+
+@dataclass(frozen=True)
+class ShapesExpression:
+    video: str
+    id: str
+    scene: Scene
+    facts: Query
+    root: Path
+
+    @property
+    def query(self) -> str:
+        return self.facts.text
+
+    @property
+    def kind(self) -> str:
+        return self.facts.kind
+
+    @property
+    def evidence(self) -> tuple[int, ...]:
+        return self.facts.evidence
+
+    def open(self) -> Video:
+        folder = self.root / "videos" / self.video
+        return Video(folder) if folder.is_dir() else SceneVideo(self.scene, self.video)
+
+    def names(self) -> list[str]:
+        return SceneVideo(self.scene).names
+
+    def truth(self) -> Iterator[NDArray[np.bool_]]:
+        return (self.mask(frame) > 0 for frame in range(len(self.names())))
+
+    def mask(self, frame: int) -> Mask:
+        numbers = np.zeros(len(self.scene.things) + 1, np.uint8)
+        for number, thing in enumerate(self.facts.targets, 1):
+            numbers[thing + 1] = number
+        return numbers[self.scene.ids(frame)]
+
+    def targets(self, frame: int) -> tuple[Target, ...]:
+        ids, label = self.scene.ids(frame), self.scene.label
+        return left_to_right([target_of(ids, n + 1, label(n, frame)) for n in self.facts.targets])
+
+
+def write_world(root: Path, videos: Mapping[str, int], seed: int) -> None:
+    """So many videos for each split. Each video has a random stream of its own.
+
+    Training videos are many, and are drawn when they are read; the others are also saved as frames.
+    """
+    for split, count in videos.items():
+        lines = []
+        for index in range(count):
+            rng = random.Random(f"{split} {seed} {index}")
+            name, scene = f"{split}-{index:05}", make_scene(rng)
+            lines.append(to_line(Record(1, name, scene, tuple(choose_queries(scene, index, rng)))))
+            if split != "train":
+                video, folder = SceneVideo(scene), root / "videos" / name
+                folder.mkdir(parents=True, exist_ok=True)
+                for stem, frame in zip(video.names, video, strict=True):
+                    Image.fromarray(frame).save(folder / f"{stem}.png")
+        write_text(root / f"{split}.jsonl", "".join(lines))
+
+
+def read_shapes(root: Path, split: str) -> list[ShapesExpression]:
+    path = root / f"{'val' if split == 'valid' else split}.jsonl"
+    records = read_lines(path, Record)
+    if not records:
+        raise InputError(f"{path} holds no videos")
+    for record in records:
+        if not record.video.replace("-", "").isalnum():  # it names a folder of results
+            raise InputError(f"{path}: {record.video!r} is not a plain video name")
+    return [
+        ShapesExpression(record.video, str(number), record.scene, query, root)
+        for record in records
+        for number, query in enumerate(record.queries)
+    ]

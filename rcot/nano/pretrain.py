@@ -1,0 +1,89 @@
+"""Pretraining the nano model: first its vision encoder alone, then the language model on top."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from rcot.device import threads
+from rcot.nano.batches import Batches
+from rcot.nano.losses import Pupil
+from rcot.nano.model import make_model, make_processor
+from rcot.params import Nano, View
+from rcot.policy.codec import Codec
+from rcot.train.history import History
+from rcot.train.muon import Muon
+
+CHECKPOINT = "checkpoint.pt"
+WARMUP = 30  # steps
+LOGS = 20  # in each phase, with a checkpoint at each
+
+
+def make_codec(view: View) -> Codec:
+    return Codec(language="nano", coordinates="grid", max_new_tokens=64, **view.codec_fields())
+
+
+def pretrain(folder: Path, settings: Nano, view: View, seed: int = 0) -> History:
+    """Train on the CPU and save in `folder`, resuming from a checkpoint that it holds."""
+    torch.manual_seed(seed)
+    model = make_model(
+        settings.width, settings.layers, settings.vision_width, settings.vision_layers
+    )
+    processor, pupil, codec = make_processor(), Pupil(model), make_codec(view)
+    optimizer, logs = Muon(pupil, settings.learning_rate), list[dict[str, float]]()
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / CHECKPOINT).exists():
+        saved = torch.load(folder / CHECKPOINT, weights_only=True)
+        pupil.load_state_dict(saved["weights"])
+        optimizer.load_state_dict(saved["optimizer"])
+        logs = saved["logs"]
+
+    total = settings.vision_steps + settings.language_steps
+    for losses, encoder, steps in (
+        (pupil.vision, None, range(settings.vision_steps)),
+        (pupil.language, model.model.visual, range(settings.vision_steps, total)),
+    ):
+        left = range(max(steps.start, int(logs[-1]["step"]) if logs else 0), steps.stop)
+        batches = Batches(processor.image_processor, codec, settings.scenes, seed, encoder)
+        # So small a model gains nothing from a second thread; the other core makes the batches.
+        loader = torch.utils.data.DataLoader(batches, None, sampler=left, num_workers=1)
+        recent: dict[str, list[float]] = defaultdict(list)
+        with threads(1):
+            for step, batch in zip(left, loader, strict=True):
+                done, remaining = step + 1 - steps.start, steps.stop - step
+                rate = settings.learning_rate * min(1, done / WARMUP, 2 * remaining / len(steps))
+                for name, value in _step(pupil, optimizer, rate, losses(*batch)).items():
+                    recent[name].append(value)
+                if done % math.ceil(len(steps) / LOGS) == 0 or remaining == 1:
+                    means = {name: round(fmean(values), 4) for name, values in recent.items()}
+                    logs.append({"step": step + 1, **means})
+                    recent.clear()
+                    _checkpoint(folder, pupil, optimizer, logs)
+                    print(f"step {step + 1} of {total}: {means}", flush=True)
+
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    codec.save(folder)
+    (history := History(tuple(logs))).save(folder)
+    (folder / CHECKPOINT).unlink()
+    return history
+
+
+def _step(
+    pupil: Pupil, optimizer: Muon, rate: float, losses: dict[str, torch.Tensor]
+) -> dict[str, float]:
+    for group in optimizer.param_groups:
+        group["lr"] = rate
+    torch.stack(list(losses.values())).sum().backward()
+    torch.nn.utils.clip_grad_norm_(pupil.parameters(), 1.0, error_if_nonfinite=True)
+    optimizer.step()
+    optimizer.zero_grad()
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+def _checkpoint(folder: Path, pupil: Pupil, optimizer: Muon, logs: list[dict[str, float]]) -> None:
+    state = {"weights": pupil.state_dict(), "optimizer": optimizer.state_dict(), "logs": logs}
+    torch.save(state, partial := folder / f".{CHECKPOINT}")
+    partial.replace(folder / CHECKPOINT)

@@ -1,0 +1,46 @@
+"""The commit, versions and hardware that a report was made with."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+PACKAGES = ("rcot", "torch", "transformers", "trl", "peft", "datasets", "numpy", "dvc", "papermill")
+
+
+def describe(root: Path) -> dict[str, Any]:
+    import torch
+
+    from rcot.device import pick_device
+
+    device = pick_device()
+    hardware = {"processor": _processor(), "cores": os.cpu_count(), "device": str(device)}
+    if device.type == "cuda":
+        hardware["gpu"] = torch.cuda.get_device_name(device)
+    changes = _git(root, "status", "--porcelain", "--", "rcot", "notebooks", "dvc.yaml")
+    return {
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "commit": _git(root, "rev-parse", "HEAD"),
+        "uncommitted_changes": None if changes is None else bool(changes),
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        "hardware": hardware | {"system": f"{platform.system()} {platform.machine()}"},
+    }
+
+
+def _git(root: Path, *arguments: str) -> str | None:
+    """None for a copy that has no git history."""
+    if not shutil.which("git"):
+        return None
+    done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
+    return None if done.returncode else done.stdout.strip()
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    match = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return match[1] if match else platform.processor()

@@ -1,0 +1,144 @@
+"""One stage of one profile: its settings, its inputs, and the folders that it writes."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rcot.errors import InputError
+from rcot.files import read_json, write_text
+from rcot.params import load_params, read_yaml
+from rcot.pipeline.provenance import describe
+
+FORMAT = 1
+
+
+class Stage:
+    """`name` is a stage of dvc.yaml, which is looked for here and in the folders above.
+
+    `key` is a hash of all that the stage depends on there, but for its notebook: settings, inputs
+    and source. Work is resumed or reused only under the same key.
+    """
+
+    def __init__(self, name: str, profile: str | None = None) -> None:
+        self.name, self.root = name, find_root()
+        os.chdir(self.root)  # paths in params.yaml start here, wherever the notebook was opened
+        params = load_params(self.root / "params.yaml", profile)
+        self.profile, self.params, self.videos = (
+            params.name,
+            params.profile,
+            self.root / params.videos,
+        )
+        self.runs = self.root / "runs" / self.profile
+        self.reports = self.root / "reports" / self.profile
+        self.out, self.shapes = self.runs / name, self.runs / "data" / "shapes"
+
+        spec = read_yaml(self.root / "dvc.yaml")["stages"][name]["do"]
+        fields = self.params.model_dump(mode="json")
+        sections = [entry.removeprefix("${item}.") for entry in spec["params"]]
+        self.settings = {section: fields[section] for section in sections}
+        names = (dep.replace("${item}", self.profile) for dep in spec["deps"])
+        deps = [self.videos if dep == "${videos}" else self.root / dep for dep in names]
+        self.notebook = next(dep for dep in deps if dep.suffix == ".ipynb")
+        for dep in deps:
+            if dep.is_relative_to(self.runs) and not dep.exists():
+                remedy = self._remedy(dep.relative_to(self.runs).parts[0])
+                raise InputError(f"{dep.relative_to(self.root)} is missing; {remedy}")
+        inputs = digest(dep for dep in deps if dep != self.notebook)
+        self.key = hashlib.sha256(json.dumps([self.settings, inputs]).encode()).hexdigest()[:12]
+
+    @property
+    def base(self) -> str:
+        """The model that training starts from."""
+        model = self.params.base.model
+        return str(self.runs / "base") if model == "nano" else model
+
+    def run(self, make: Callable[[Path], object]) -> Path:
+        """Have `make` fill a folder, which then becomes `out`; unless `out` is up to date.
+
+        After a stop, `make` is given the same folder again, with whatever it had saved there.
+        """
+        record = self.runs / "records" / f"{self.name}-{self.key}.json"
+        work = self.runs / "unfinished" / f"{self.name}-{self.key}"
+        record.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(record.with_name(f".{self.name}.lock"), timeout=0).acquire()
+        except Timeout as error:
+            raise InputError(f"the stage {self.name} is already running in {self.runs}") from error
+        with lock:
+            made = read_json(record, dict) if record.exists() else {}
+            if made.get("format") == FORMAT and made.get("result") == digest([self.out]):
+                print(f"{self.out.relative_to(self.root)} is up to date")
+            else:
+                made = {"format": FORMAT, **describe(self.root), "resumed": work.exists()}
+                made |= {
+                    "profile": self.profile,
+                    "seed": self.params.seed,
+                    "settings": self.settings,
+                }
+                work.mkdir(parents=True, exist_ok=True)
+                started = time.perf_counter()
+                make(work)
+                made |= {"seconds": round(time.perf_counter() - started), "result": digest([work])}
+                write_text(record, json.dumps(made, indent=1) + "\n")
+                if self.out.exists():
+                    shutil.rmtree(self.out)
+                work.rename(self.out)
+        self.provenance = made
+        self.save(f"provenance/{self.name}.json", made)
+        return self.out
+
+    def save(self, name: str, figures: Mapping[str, Any]) -> None:
+        """A JSON file among the reports."""
+        write_text(self.reports / name, json.dumps({"format": FORMAT, **figures}, indent=1) + "\n")
+
+    def save_curves(self, rows: Sequence[Mapping[str, float]]) -> None:
+        """A CSV file for `dvc plots`."""
+        text = io.StringIO()
+        writer = csv.DictWriter(
+            text, list({k: 0 for row in rows for k in row}), lineterminator="\n"
+        )
+        writer.writeheader()
+        writer.writerows(rows)
+        write_text(self.reports / "plots" / f"{self.name}.csv", text.getvalue())
+
+    def save_figure(self, figure: Any) -> Any:
+        (self.reports / "plots").mkdir(parents=True, exist_ok=True)
+        figure.savefig(self.reports / "plots" / f"{self.name}.png", dpi=110)
+        return figure
+
+    def _remedy(self, stage: str) -> str:
+        selected = load_params(self.root / "params.yaml").name
+        first = (
+            "" if selected == self.profile else f"set `profile: {self.profile}` in params.yaml and "
+        )
+        return f"{first}run `dvc repro {stage}`"
+
+
+def find_root() -> Path:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "dvc.yaml").is_file():
+            return folder
+    raise InputError(f"there is no dvc.yaml in {Path.cwd()} or above it")
+
+
+def digest(paths: Iterable[Path]) -> str:
+    """A hash of the names and contents of these files, and of the files under these folders."""
+    total = hashlib.sha256()
+    for path in paths:
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            name = file.relative_to(path)
+            if file.is_file() and not any(p[0] == "." or p == "__pycache__" for p in name.parts):
+                with file.open("rb") as data:
+                    total.update(
+                        name.as_posix().encode() + hashlib.file_digest(data, "sha256").digest()
+                    )
+    return total.hexdigest()[:16]

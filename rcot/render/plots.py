@@ -1,0 +1,92 @@
+"""Charts of training runs and of their results. Needs matplotlib."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from rcot.masks import Mask
+from rcot.render.overlay import paint
+from rcot.video import Video
+
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
+
+Curve = tuple[Sequence[float], Sequence[float]]
+
+
+def curves(panels: Mapping[str, Curve], columns: int = 3) -> Figure:
+    """One panel for each named curve that has any points."""
+    panels = {title: curve for title, curve in panels.items() if curve[0]}
+    columns = min(columns, len(panels))
+    rows = math.ceil(len(panels) / columns)
+    figure = Figure(figsize=(max(3.3 * columns, 5), 2.4 * rows), layout="constrained")
+    for place, (title, (steps, values)) in enumerate(panels.items(), 1):
+        axes = _axes(figure, rows, columns, place)
+        axes.plot(steps, values, color=BLUE, marker="o" if len(steps) < 10 else None)
+        axes.set_title(title, fontsize=10)
+        axes.set_xlabel("step", fontsize=9)
+    return figure
+
+
+def ablations(result: Mapping[str, Any]) -> Figure:
+    """Each variant's J&F, what `full` gains over it, and the sweep of λ; with 95% intervals."""
+    figure, variants = Figure(figsize=(11, 3.6), layout="constrained"), result["variants"]
+    scores, gains, sweep = (_axes(figure, 1, 3, place) for place in (1, 2, 3))
+    for y, row in enumerate(variants.values()):
+        scores.plot(row["interval"], [y, y], "-", [row["JF"]], [y], "o", color=BLUE)
+        if "gain" in row:
+            colour = {"holds": GREEN, "reversed": ORANGE}.get(row["finding"], GREY)
+            gains.plot(row["gain_interval"], [y, y], "-", [row["gain"]], [y], "o", color=colour)
+    for axes, title in ((scores, "J&F"), (gains, "J&F of full, minus the variant's")):
+        axes.set_yticks(range(len(variants)), list(variants))
+        axes.set_ylim(len(variants) - 0.5, -0.5)
+        axes.set_title(title, fontsize=10)
+    gains.axvline(0, color="black", linewidth=0.8)
+    rounds, rows = list(map(int, result["max_rounds"])), list(result["max_rounds"].values())
+    if rows:
+        sweep.fill_between(rounds, *np.transpose([r["interval"] for r in rows]), alpha=0.2)
+    sweep.plot(rounds, [row["box_iou"] for row in rows], "o-", color=BLUE)
+    sweep.set_xticks(rounds)
+    sweep.set_xlabel("λ, the most rounds of AKS", fontsize=9)
+    sweep.set_title("Box IoU on the keyframe", fontsize=10)
+    return figure
+
+
+def against_truth(
+    video: Video,
+    frames: Sequence[int],
+    truth: Sequence[Mask],
+    masks: Sequence[Mask],
+    keyframe: int | None,
+    title: str,
+) -> Figure:
+    """The true masks above the predicted ones, with all that is outside a mask dimmed."""
+    figure = Figure(figsize=(1.5 * len(frames), 3 * video.height / video.width + 0.6))
+    figure.set_layout_engine("constrained")
+    figure.suptitle(title, fontsize=10, parse_math=False)
+    for row, (name, layer) in enumerate({"truth": truth, "prediction": masks}.items()):
+        for column, frame in enumerate(frames):
+            axes, image = (
+                figure.add_subplot(2, len(frames), row * len(frames) + column + 1),
+                video[frame],
+            )
+            mask = (
+                np.asarray(layer[frame], np.uint8) if layer else np.zeros(image.shape[:2], np.uint8)
+            )
+            axes.imshow(np.where(mask[..., None], image // 2 + paint(image, mask) // 2, image // 3))
+            axes.set(xticks=[], yticks=[], ylabel="" if column else name)
+            if not row:
+                axes.set_title(
+                    f"{'keyframe' if frame == keyframe else 'frame'} {frame}", fontsize=9
+                )
+    return figure
+
+
+def _axes(figure: Figure, *place: int) -> Any:
+    axes = figure.add_subplot(*place)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.tick_params(labelsize=9)
+    return axes

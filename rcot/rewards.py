@@ -1,0 +1,69 @@
+"""RCoT-Seg's rewards, each from 0 to 1. The paper names them; the formulas are rcot's own."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from rcot.trace import Target
+
+T = TypeVar("T")
+
+
+def format_reward(reply: str, tags: Sequence[str]) -> float:
+    """1 if the reply is these sections, in order, none of them empty, and nothing else."""
+    text = r"(?:(?!</?(?:think|description|answer)>).)"
+    form = r"\s*".join(rf"<{tag}>(?!\s*</){text}+</{tag}>" for tag in tags)
+    return float(bool(re.fullmatch(form, reply.strip(), re.S)))
+
+
+def keyframe_reward(frame: int, valid: Collection[int]) -> float:
+    """1 for a valid keyframe. Where none of the frames on offer is valid, any pick will do."""
+    return float(frame in valid or not valid)
+
+
+def answer_reward(answer: str, valid: bool) -> float:
+    """1 for A on a valid keyframe, and for B on any other."""
+    return float(answer == ("A" if valid else "B"))
+
+
+def box_iou(predicted: Target, true: Target) -> float:
+    return predicted.box.iou(true.box) if predicted.box and true.box else 0.0
+
+
+def box_score(predicted: Target, true: Target) -> float:
+    """(IoU + [IoU > 0.5] + [the point is in the true box]) / 3, after VisionReasoner's reward."""
+    iou = box_iou(predicted, true)
+    on_target = bool(predicted.point and true.box and true.box.contains(predicted.point))
+    return (iou + (iou > 0.5) + on_target) / 3
+
+
+def mask_iou(predicted: NDArray[np.bool_], true: NDArray[np.bool_]) -> float:
+    return np.count_nonzero(predicted & true) / max(int(np.count_nonzero(predicted | true)), 1)
+
+
+def hungarian_reward(
+    predicted: Sequence[T], true: Sequence[T], score: Callable[[T, T], float]
+) -> float:
+    """The best one-to-one matching's total score, over max(len(predicted), len(true)).
+
+    So the order is free, and an extra target costs as much as a missing one. A right empty answer
+    scores 1.
+    """
+    if not (predicted and true):
+        return float(not predicted and not true)
+    scores = np.array([[score(p, t) for t in true] for p in predicted])
+    rows, columns = linear_sum_assignment(scores, maximize=True)
+    return float(scores[rows, columns].sum() / max(scores.shape))
+
+
+def in_order_reward(
+    predicted: Sequence[T], true: Sequence[T], score: Callable[[T, T], float]
+) -> float:
+    """The ablation of `hungarian_reward`: the nth target written is held to the nth true one."""
+    if not (predicted or true):
+        return 1.0
+    return sum(map(score, predicted, true)) / max(len(predicted), len(true))

@@ -1,0 +1,1 @@
+"""Measuring trained models: a breakdown of one evaluation, and the ablations."""

@@ -1,0 +1,122 @@
+"""Training and scoring every variant, and saying what each comparison shows."""
+
+import json
+import multiprocessing
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+import torch
+from transformers.utils import logging
+
+from rcot.data.shapes.dataset import read_shapes
+from rcot.files import write_text
+from rcot.metrics.intervals import bootstrap
+from rcot.study.jobs import SECONDS, Jobs
+from rcot.study.measures import Row, measure_reasoning, summarise
+
+FILE = "ablations.json"
+# What it would show if `full` beat the variant, and whose claim that is.
+CLAIMS = {
+    "full": None,
+    "no_aks": ("AKS helps", "paper"),
+    "separate_models": ("one model beats two", "paper"),
+    "answer_only": ("reasoning helps", "paper"),
+    "middle_frame": ("the keyframe matters", "rcot"),
+    "no_hungarian": ("Hungarian matching helps", "rcot"),
+    "sft": ("GRPO adds to SFT", "rcot"),
+    "sft_longer": ("GRPO beats more SFT", "rcot"),
+    "base": ("training helps", "rcot"),
+    "oracle": None,
+}
+
+
+def run_ablations(jobs: Jobs) -> None:
+    """Write `FILE` in the jobs' folder."""
+    settings, test = jobs.params.ablations, read_shapes(jobs.data, "test")
+    work: list[Callable[[], Any]] = [partial(jobs.seed, seed) for seed in range(1, settings.seeds)]
+    work += [jobs.answer_only, jobs.separate_models, jobs.no_hungarian, jobs.sft_longer]
+    jobs.folder.mkdir(parents=True, exist_ok=True)
+    threads = max(torch.get_num_threads() // settings.workers, 1)
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(settings.workers, context, torch.set_num_threads, (threads,))
+    try:
+        _finish(pool, [*work, jobs.untrained], "trained and asked")
+        traces = {name: jobs.traces(name) for name in CLAIMS}
+        work = []
+        for video in dict.fromkeys(expression.video for expression in test):
+            own = [index for index, expression in enumerate(test) if expression.video == video]
+            work.append(
+                partial(jobs.track, video, {k: [t[i] for i in own] for k, t in traces.items()})
+            )
+        parts = _finish(pool, work, "videos tracked")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    rows = {name: [row for part in parts for row in part[name]] for name in CLAIMS}
+
+    def boxes(name: str) -> list[Row]:
+        return list(map(measure_reasoning, test, jobs.traces(name)))
+
+    suffixes = ["", *(f"-{seed}" for seed in range(1, settings.seeds))]
+    pairs = [(boxes(f"full{suffix}"), boxes(f"sft{suffix}")) for suffix in suffixes]
+    result = {
+        "format": 1,
+        "variants": {name: _variant(name, own, rows["full"]) for name, own in rows.items()},
+        "max_rounds": {n: _figures(boxes(f"rounds-{n}"), "box_iou") for n in settings.max_rounds},
+        "seeds": {
+            jobs.params.seed + n: {
+                "sft": summarise(sft)["box_iou"],
+                "full": summarise(full)["box_iou"],
+            }
+            | compare(full, sft, "box_iou")
+            for n, (full, sft) in enumerate(pairs)
+        },
+    }
+    write_text(jobs.folder / FILE, json.dumps(result, indent=1) + "\n")
+
+
+def training_seconds(jobs: Jobs) -> dict[str, int]:
+    """For each model that the ablations trained; of its last stretch, if it was resumed."""
+    return {
+        path.parent.name: int(path.read_text()) for path in sorted(jobs.folder.glob(f"*/{SECONDS}"))
+    }
+
+
+def compare(rows: Sequence[Row], other: Sequence[Row], figure: str) -> dict[str, Any]:
+    """By how much `rows` beat `other` on the same expressions, and whether that is clear."""
+    gains = [getattr(a, figure) - getattr(b, figure) for a, b in zip(rows, other, strict=True)]
+    low, high = bootstrap(gains, [row.video for row in rows])
+    finding = "holds" if low > 0 else "reversed" if high < 0 else "not shown"
+    return {"gain": round(fmean(gains), 4), "gain_interval": [low, high], "finding": finding}
+
+
+def _variant(name: str, rows: Sequence[Row], full: Sequence[Row]) -> dict[str, Any]:
+    figures = _figures(rows, "JF")
+    if claim := CLAIMS[name]:
+        figures |= {"claim": claim[0], "claimed_by": claim[1]} | compare(full, rows, "JF")
+    return figures
+
+
+def _figures(rows: Sequence[Row], figure: str) -> dict[str, Any]:
+    interval = bootstrap([getattr(row, figure) for row in rows], [row.video for row in rows])
+    return {**summarise(rows), "interval": list(interval)}
+
+
+def _finish(pool: ProcessPoolExecutor, work: Sequence[Callable[[], Any]], what: str) -> list[Any]:
+    results = []
+    for count, result in enumerate(pool.map(_quietly, work), 1):
+        results.append(result)
+        if count % max(len(work) // 6, 1) == 0:
+            print(f"{count} of {len(work)} {what}", flush=True)
+    return results
+
+
+def _quietly(job: Callable[[], Any]) -> Any:
+    """The workers' progress lines would be jumbled together."""
+    logging.disable_progress_bar()
+    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
+        return job()

@@ -1,0 +1,149 @@
+"""The ablations' units of work. Each keeps its result in a folder, and is not done twice."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from rcot.cot.samples import keep, read_samples
+from rcot.data.shapes.dataset import read_shapes
+from rcot.files import read_lines, to_line, write_text
+from rcot.masks import Masks
+from rcot.params import Grpo, Profile, Training
+from rcot.study.measures import Row, measure
+from rcot.study.variants import Variant, oracle
+from rcot.trace import Trace
+from rcot.tracking import load_tracker
+from rcot.tracking.sam2 import Features
+from rcot.train.grpo import train_grpo
+from rcot.train.sft import train_sft
+
+TVR, KTP = ("scan", "verify", "reselect"), ("ground",)
+CONTROL = 1000  # added to the seed, so that the longer SFT does not repeat the first one's order
+SECONDS = "seconds.txt"  # in a model's folder: how long it trained; it also marks it as finished
+
+
+@dataclass(frozen=True)
+class Jobs:
+    params: Profile
+    data: Path
+    cot: Path
+    base: str
+    sft: Path
+    grpo: Path
+    folder: Path
+
+    def train(
+        self,
+        name: str,
+        start: str | Path,
+        settings: Training,
+        seed: int = 0,
+        reasoning: bool = True,
+        steps: Collection[str] = (*TVR, *KTP),
+    ) -> Path:
+        """SFT or GRPO, as the settings are. A model that learns only some of the loop's `steps`
+        sees as many samples of them as the joint model did."""
+        folder = self.folder / name
+        with FileLock(self.folder / f".{name}.lock"):
+            if not (folder / SECONDS).exists():
+                started = time.perf_counter()
+                everything = read_samples(self.cot, read_shapes(self.data, "train"))
+                pairs = [(task, sample) for task, sample in everything if task.turn.step in steps]
+                share = len(pairs) / len(everything)
+                settings = settings.but(steps=max(round(settings.steps * share), 1))
+                view, seed = self.params.view, self.params.seed + seed
+                if isinstance(settings, Grpo):
+                    tasks = [task for task, _ in pairs]
+                    train_grpo(start, tasks, folder, settings, view, seed=seed, reasoning=reasoning)
+                else:
+                    train_sft(
+                        start, keep(pairs), folder, settings, view, seed=seed, reasoning=reasoning
+                    )
+                write_text(folder / SECONDS, f"{time.perf_counter() - started:.0f}\n")
+        return folder
+
+    def both(
+        self,
+        name: str,
+        seed: int = 0,
+        reasoning: bool = True,
+        steps: Collection[str] = (*TVR, *KTP),
+    ) -> Path:
+        sft = self.train(f"{name}-sft", self.base, self.params.sft, seed, reasoning, steps)
+        return self.train(name, sft, self.params.grpo, seed, reasoning, steps)
+
+    def reason(self, name: str, model: str | Path, grounder: Path | None = None) -> None:
+        if not self._traces(name).exists():
+            policy = Variant(model, self.params.view.frames, grounder)
+            self._save(
+                name, policy.run(read_shapes(self.data, "test"), self.params.eval.max_rounds)
+            )
+
+    def traces(self, name: str) -> list[Trace]:
+        return read_lines(self._traces(name), Trace)
+
+    # One method for each job.
+
+    def seed(self, seed: int) -> None:
+        self.reason(f"full-{seed}", self.both(f"seed-{seed}", seed))
+        self.reason(f"sft-{seed}", self.folder / f"seed-{seed}-sft")
+
+    def answer_only(self) -> None:
+        self.reason("answer_only", self.both("answer_only", reasoning=False))
+
+    def separate_models(self) -> None:
+        self.reason("separate_models", self.both("tvr", steps=TVR), self.both("ktp", steps=KTP))
+
+    def no_hungarian(self) -> None:
+        settings = self.params.grpo.but(hungarian=False)
+        self.reason("no_hungarian", self.train("no_hungarian", self.sft, settings))
+
+    def sft_longer(self) -> None:
+        settings = self.params.sft.but(steps=self.params.ablations.control_steps)
+        self.reason("sft_longer", self.train("sft_longer", self.sft, settings, seed=CONTROL))
+
+    def untrained(self) -> None:
+        """The variants that need no training of their own."""
+        self.reason("base", self.base)
+        self.reason("sft", self.sft)
+        if not self._traces("full").exists():
+            test, policy = (
+                read_shapes(self.data, "test"),
+                Variant(self.grpo, self.params.view.frames),
+            )
+            for rounds in self.params.ablations.max_rounds:
+                self._save(f"rounds-{rounds}", policy.run(test, rounds))
+            self._save("oracle", [oracle(expression) for expression in test])
+            self._save("no_aks", policy.run(test, 0))
+            self._save("middle_frame", policy.run_on_middle_frame(test))
+            self._save("full", policy.run(test, self.params.eval.max_rounds))
+
+    def track(self, video: str, traces: Mapping[str, Sequence[Trace]]) -> dict[str, list[Row]]:
+        """Each variant's rows for one video. A frame is encoded once, and a prompt tracked once."""
+        path = self.folder / "rows" / f"{video}.jsonl"
+        expressions = [e for e in read_shapes(self.data, "test") if e.video == video]
+        if not path.exists():
+            settings, clip = self.params.eval.tracker, expressions[0].open()
+            tracker, rows = load_tracker(settings.model, settings.quality), []
+            features: Features = {}
+            tracks: dict[object, Masks] = {(): Masks(clip)}
+            for own in traces.values():
+                for expression, trace in zip(expressions, own, strict=True):
+                    targets = trace.grounding.targets if trace.grounding else ()
+                    key = tuple((trace.keyframe, target.box, target.point) for target in targets)
+                    if key not in tracks and trace.keyframe is not None:
+                        prompts = {trace.keyframe: dict(enumerate(targets, 1))}
+                        tracks[key] = tracker.track(clip, prompts, features)
+                    rows.append(measure(expression, trace, tracks[key]))
+            write_text(path, "".join(map(to_line, rows)))
+        saved = iter(read_lines(path, Row))
+        return {name: [next(saved) for _ in expressions] for name in traces}
+
+    def _traces(self, name: str) -> Path:
+        return self.folder / "traces" / f"{name}.jsonl"
+
+    def _save(self, name: str, traces: Sequence[Trace]) -> None:
+        write_text(self._traces(name), "".join(map(to_line, traces)))

@@ -1,0 +1,1 @@
+"""SFT and GRPO: thin layers on trl and peft."""

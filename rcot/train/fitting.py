@@ -1,0 +1,109 @@
+"""What SFT and GRPO share: their arguments, the order of the data, resuming, and the log."""
+
+import json
+import math
+import random
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, TrainerCallback
+
+from rcot.device import pick_device, pick_dtype
+from rcot.errors import InputError
+from rcot.files import write_text
+from rcot.params import Training
+from rcot.policy.vlm import VLMPolicy
+from rcot.train.history import History
+from rcot.train.muon import Muon
+from rcot.train.student import Student
+
+CHECKPOINTS = "checkpoints"
+LOGS, SAVES = 40, 10  # in a run
+
+Check = Callable[[VLMPolicy], dict[str, float]]
+
+
+def arguments(settings: Training, folder: Path, seed: int) -> dict[str, Any]:
+    device = pick_device()
+    cuda = device.type == "cuda"
+    return {
+        "output_dir": str(folder / CHECKPOINTS),
+        "max_steps": settings.steps,
+        "gradient_accumulation_steps": settings.accumulation,
+        "learning_rate": settings.learning_rate,
+        "warmup_steps": settings.steps // 20,
+        "seed": seed,
+        "use_cpu": device.type == "cpu",
+        "bf16": cuda and pick_dtype(device) == torch.bfloat16,  # trl's default is True anywhere
+        "activation_checkpointing": cuda,
+        "dataloader_pin_memory": cuda,
+        "remove_unused_columns": False,
+        "logging_steps": math.ceil(settings.steps / LOGS),
+        # A multiple of the above, so that a resumed run logs the same means.
+        "save_steps": math.ceil(settings.steps / LOGS) * (LOGS // SAVES),
+        "save_total_limit": 2,
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
+
+
+def optimizers(student: Student, settings: Training) -> tuple[Any, None]:
+    """None leaves the choice to the trainer: AdamW, and a linear decay."""
+    muon = settings.optimizer == "muon"
+    return Muon(student.model, settings.learning_rate) if muon else None, None
+
+
+def shuffled(pool: Sequence[object], settings: Training, seed: int) -> list[int]:
+    """Indices for the whole run, epoch after epoch. A trainer resumes exactly only in its first."""
+    if not pool:
+        raise InputError("there is nothing to train on: none of the teacher's replies was kept")
+    needed = settings.steps * settings.batch_size * settings.accumulation
+    rng, count = random.Random(f"order {seed}"), len(pool)
+    return [i for _ in range(math.ceil(needed / count)) for i in rng.sample(range(count), count)][
+        :needed
+    ]
+
+
+def fit(trainer: Any, student: Student, folder: Path, check: Check | None, checks: int) -> History:
+    """Train, from the folder's last whole checkpoint if it has one, and save the model there."""
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(_Watch(student, check, checks))
+    trainer.train(resume_from_checkpoint=_last_checkpoint(folder / CHECKPOINTS))
+    student.save(folder)
+    history = History.from_logs(trainer.state.log_history)
+    history.save(folder)
+    shutil.rmtree(folder / CHECKPOINTS)
+    return history
+
+
+def _last_checkpoint(folder: Path) -> str | None:
+    whole = [marker.parent for marker in folder.glob("checkpoint-*/whole")]
+    return str(max(whole, key=lambda path: int(path.name.split("-")[1]))) if whole else None
+
+
+class _Watch(TrainerCallback):
+    """Checks on validation data, marks checkpoints as whole, and prints the progress."""
+
+    def __init__(self, student: Student, check: Check | None, checks: int) -> None:
+        self.student, self.check, self.checks = student, check, checks
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if not state.global_step:
+            self.on_step_end(args, state, control)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        due = {state.max_steps * n // max(self.checks, 1) for n in range(self.checks + 1)}
+        if self.check and self.checks and state.global_step in due:
+            self.student.model.eval()
+            scores = {f"val/{k}": v for k, v in self.check(self.student.policy).items()}
+            state.log_history.append({"step": state.global_step, **scores})
+            self.student.model.train()
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        write_text(Path(args.output_dir, f"checkpoint-{state.global_step}", "whole"), "")
+        last = state.log_history[-1] if state.log_history else {}
+        shown = {key: round(last[key], 3) for key in ("loss", "reward") if key in last}
+        print(f"step {state.global_step} of {state.max_steps}: {json.dumps(shown)}", flush=True)

@@ -1,0 +1,96 @@
+"""GRPO on all of the loop's steps at once."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import set_seed
+from trl import GRPOConfig, GRPOTrainer
+
+from rcot.cot.samples import Task
+from rcot.params import Grpo, View
+from rcot.train import fitting
+from rcot.train.features import share_image_features
+from rcot.train.history import History
+from rcot.train.judge import PART, Judge
+from rcot.train.student import Student, lazy_rows
+
+
+def train_grpo(
+    start: str | Path,
+    tasks: Sequence[Task],
+    folder: Path,
+    settings: Grpo,
+    view: View,
+    *,
+    seed: int = 0,
+    reasoning: bool = True,
+    check: fitting.Check | None = None,
+) -> History:
+    """Train the model `start` and save it in `folder`, which must hold no other run.
+
+    `check` scores the policy on validation data: at the start, and `settings.checks` more times.
+    """
+    set_seed(seed)
+    student = Student(str(start), view, reasoning, settings.lora_rank)
+    trainer = make_trainer(student, tasks, folder, settings, seed)
+    share_image_features(student.chat.model, trainer.ref_model)
+    return fitting.fit(trainer, student, folder, check, settings.checks)
+
+
+def make_trainer(
+    student: Student, tasks: Sequence[Task], folder: Path, settings: Grpo, seed: int
+) -> GRPOTrainer:
+    tasks = [task for task in tasks if _answerable(task)]
+    tokenizer = student.processor.tokenizer
+    tokenizer.padding_side = "left"  # or the loss pass marks the wrong tokens as image
+    ends = student.chat.model.generation_config.eos_token_id
+    ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+    # A sampled image placeholder would crash the loss pass; no control token belongs in a reply.
+    banned = [i for i, t in tokenizer.added_tokens_decoder.items() if t.special and i not in ends]
+    config = GRPOConfig(
+        **fitting.arguments(settings, folder, seed),
+        per_device_train_batch_size=settings.batch_size * settings.rollouts,
+        num_generations=settings.rollouts,
+        max_completion_length=student.policy.codec.max_new_tokens,
+        temperature=settings.temperature,
+        beta=settings.kl,
+        loss_type="grpo",
+        generation_kwargs={"suppress_tokens": banned},
+        shuffle_dataset=False,
+        log_multimodal=False,
+    )
+    order = fitting.shuffled(tasks, settings, seed + 1_000_000)  # not the order that SFT saw
+    return GRPOTrainer(
+        student.model,
+        _reward_functions(Judge(student.policy, settings.hungarian, settings.masks), tasks),
+        config,
+        train_dataset=lazy_rows(order, lambda index: student.row(tasks[index]) | {"task": index}),
+        processing_class=student.processor,
+        optimizers=fitting.optimizers(student, settings),
+    )
+
+
+def _answerable(task: Task) -> bool:
+    """Grounding on a frame without the evidence is a guess, and would be rewarded for luck."""
+    evidence = task.expression.evidence
+    return task.turn.step != "ground" or not evidence or task.turn.frame in evidence
+
+
+def _reward_functions(judge: Judge, tasks: Sequence[Task]) -> list[Callable[..., Any]]:
+    """One for each part, so that trl logs them apart. None says that a part does not apply."""
+    scores: list[dict[str, float]] = []
+    names = ["format", *dict.fromkeys(PART.values())]
+
+    def part(name: str) -> Callable[..., list[float | None]]:
+        def reward(completions: list[Any], task: list[int], **_: Any) -> list[float | None]:
+            if name == names[0]:  # trl calls them in order, so the first judges for all
+                rollouts = [(i, c[0]["content"]) for i, c in zip(task, completions, strict=True)]
+                judged = {(i, text): judge(tasks[i], text) for i, text in set(rollouts)}
+                scores[:] = [judged[rollout] for rollout in rollouts]
+            return [score.get(name) for score in scores]
+
+        reward.__name__ = name
+        return reward
+
+    return [part(name) for name in names]

@@ -1,0 +1,55 @@
+"""The cold start: supervised fine-tuning on a teacher's reasoning."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from transformers import set_seed
+from trl import SFTConfig, SFTTrainer
+
+from rcot.cot.samples import Task
+from rcot.params import Training, View
+from rcot.policy.base import Reply
+from rcot.train import fitting
+from rcot.train.history import History
+from rcot.train.student import Student, lazy_rows
+
+
+def train_sft(
+    start: str | Path,
+    samples: Sequence[tuple[Task, Reply]],
+    folder: Path,
+    settings: Training,
+    view: View,
+    *,
+    seed: int = 0,
+    reasoning: bool = True,
+) -> History:
+    """Train the model `start` and save it in `folder`, which must hold no other run."""
+    set_seed(seed)
+    student = Student(str(start), view, reasoning, settings.lora_rank)
+    return fitting.fit(
+        make_trainer(student, samples, folder, settings, seed), student, folder, None, 0
+    )
+
+
+def make_trainer(
+    student: Student,
+    samples: Sequence[tuple[Task, Reply]],
+    folder: Path,
+    settings: Training,
+    seed: int,
+) -> SFTTrainer:
+    config = SFTConfig(
+        **fitting.arguments(settings, folder, seed),
+        per_device_train_batch_size=settings.batch_size,
+        completion_only_loss=True,
+        max_length=None,  # a limit would cut image tokens and keep their pixels
+    )
+    order = fitting.shuffled(samples, settings, seed)
+    return SFTTrainer(
+        student.model,
+        config,
+        train_dataset=lazy_rows(order, lambda index: student.row(*samples[index])),
+        processing_class=student.processor,
+        optimizers=fitting.optimizers(student, settings),
+    )

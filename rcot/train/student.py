@@ -1,0 +1,95 @@
+"""The model that is being trained: loading it, showing it tasks, and saving it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from rcot.cot.samples import Task
+from rcot.device import pick_device
+from rcot.params import View
+from rcot.policy.base import Reply
+from rcot.policy.local import LocalChat, saved_codec
+from rcot.policy.vlm import VLMPolicy
+
+VISION = ("visual", "vision")  # how transformers' VLMs name their encoders
+
+Row = dict[str, Any]
+
+
+class Student:
+    """The vision encoder stays frozen. `lora_rank` 0 trains every other weight."""
+
+    def __init__(self, name: str, view: View, reasoning: bool = True, lora_rank: int = 0) -> None:
+        # Small updates vanish in half precision, so only frozen weights on a GPU are kept in it.
+        half = lora_rank and pick_device().type == "cuda"
+        self.chat = LocalChat(name, None if half else torch.float32)
+        codec = saved_codec(name).model_copy(update=view.codec_fields() | {"reasoning": reasoning})
+        self.policy = VLMPolicy(self.chat, codec=codec)
+        self.model, self.processor = self.chat.model, self.chat.processor
+        for key, weight in self.model.named_parameters():
+            weight.requires_grad_(not any(word in key for word in VISION))
+        if lora_rank:
+            config = LoraConfig(
+                r=lora_rank,
+                lora_alpha=2 * lora_rank,
+                target_modules="all-linear",
+                exclude_modules=f".*({'|'.join(VISION)}).*",
+            )
+            self.model = get_peft_model(self.model, config)
+
+    def row(self, task: Task, reply: Reply | None = None) -> Row:
+        """The task as trl takes it, in the very words and images that the loop would use."""
+        policy, episode = self.policy, task.episode()
+        canvas = policy.canvas(episode, task.turn)
+        message = policy.message(
+            episode, task.turn, policy.codec.prompt(episode, task.turn, canvas)
+        )
+        # Frames go as images: given a video, trl would compute its loss without the pixels.
+        images = [part for part in message if not isinstance(part, str)]
+        row: Row = {"prompt": self.chat.conversation(message), "images": images}
+        if reply is not None:
+            text = policy.codec.write(reply, episode, canvas)
+            row["completion"] = [{"role": "assistant", "content": [{"type": "text", "text": text}]}]
+        return row
+
+    def sample(self, task: Task, count: int, temperature: float) -> list[str]:
+        """A group of rollouts, to look at."""
+        policy, episode = self.policy, task.episode()
+        prompt = policy.codec.prompt(episode, task.turn, policy.canvas(episode, task.turn))
+        inputs = self.chat.encode(policy.message(episode, task.turn, prompt))
+        options = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
+        length = policy.codec.max_new_tokens
+        ids = self.model.generate(
+            **inputs, **options, num_return_sequences=count, max_new_tokens=length
+        )
+        replies = ids[:, inputs["input_ids"].shape[1] :]
+        return list(self.processor.batch_decode(replies, skip_special_tokens=True))
+
+    def save(self, folder: Path) -> None:
+        """An ordinary transformers folder, with any adapter merged in."""
+        model = self.model.merge_and_unload() if isinstance(self.model, PeftModel) else self.model
+        model.config.get_text_config().use_cache = True  # trl turns it off
+        model.save_pretrained(folder)
+        self.processor.save_pretrained(folder)
+        self.policy.codec.save(folder)
+
+
+def lazy_rows(order: list[int], make: Callable[[int], Row]) -> Dataset:
+    """A dataset whose rows, and so whose images, are made when they are read."""
+    return Dataset.from_dict({"index": order}).with_transform(_Rows(make))
+
+
+class _Rows:
+    def __init__(self, make: Callable[[int], Row]) -> None:
+        self.make = make
+
+    def __call__(self, batch: dict[str, list[int]]) -> dict[str, list[Any]]:
+        rows = [self.make(index) for index in batch["index"]]
+        return {key: [row[key] for row in rows] for key in rows[0]}
+
+    def __getstate__(self) -> None:
+        """datasets pickles a transform to name its cache; this one reaches the whole model."""
