@@ -51,3 +51,44 @@ def real_data():
     if not os.environ.get("RCOT_REAL_DATA"):
         pytest.skip("RCOT_REAL_DATA is not set")
     return Path(os.environ["RCOT_REAL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def world(tmp_path_factory):
+    from rcot.data.shapes.dataset import write_world
+
+    root = tmp_path_factory.mktemp("shapes")
+    write_world(root, {"train": 6, "val": 1, "test": 3}, seed=0)
+    return root
+
+
+@pytest.fixture(scope="session")
+def train(world):
+    from rcot.data.shapes.dataset import read_shapes
+
+    return read_shapes(world, "train")
+
+
+@pytest.fixture(scope="session")
+def smoke():
+    from rcot.params import load_params
+
+    return load_params(Path(__file__).parent.parent / "params.yaml", "smoke").profile
+
+
+@pytest.fixture(scope="session")
+def taught(train, smoke, tmp_path_factory):
+    """Each task, with the template teacher's sample."""
+    from rcot.cot.generate import generate
+    from rcot.cot.samples import read_samples
+    from rcot.cot.teachers import TemplateTeacher
+
+    path = tmp_path_factory.mktemp("cot") / "train.jsonl"
+    generate(train, TemplateTeacher(), path, smoke.view.frames, seed=0)
+    return read_samples(path, train)
+
+
+@pytest.fixture(scope="session")
+def nano():
+    """The trained model that comes with the repository."""
+    return str(Path(__file__).parent.parent / "reports" / "checkpoints" / "final")

@@ -1,6 +1,7 @@
 """The model that is being trained: loading it, showing it tasks, and saving it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,9 @@ class Student:
         self.model, self.processor = self.chat.model, self.chat.processor
         for key, weight in self.model.named_parameters():
             weight.requires_grad_(not any(word in key for word in VISION))
+        # The trainer reloads a checkpoint by the weights' names in memory. Under the names that
+        # Qwen has on disk, it would resume without them and only warn.
+        self.model.save_pretrained = partial(self.model.save_pretrained, save_original_format=False)
         if lora_rank:
             config = LoraConfig(
                 r=lora_rank,
@@ -73,7 +77,7 @@ class Student:
         """An ordinary transformers folder, with any adapter merged in."""
         model = self.model.merge_and_unload() if isinstance(self.model, PeftModel) else self.model
         model.config.get_text_config().use_cache = True  # trl turns it off
-        model.save_pretrained(folder)
+        model.save_pretrained(folder, save_original_format=True)
         self.processor.save_pretrained(folder)
         self.policy.codec.save(folder)
 

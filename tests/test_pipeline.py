@@ -1,0 +1,175 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import papermill
+import pytest
+
+from rcot import InputError
+from rcot.pipeline import Stage
+
+ROOT = Path(__file__).parent.parent
+STAGES = ("data", "base", "cot", "sft", "grpo", "eval", "ablations")
+
+
+def copy(folder):
+    for name in ("rcot", "notebooks"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in (
+        ".dvc/config",
+        ".dvc/.gitignore",
+        ".dvcignore",
+        ".gitignore",
+        "dvc.yaml",
+        "params.yaml",
+    ):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    edit(folder, "profile: laptop", "profile: smoke")
+    return folder
+
+
+def edit(folder, old, new):
+    text = (folder / "params.yaml").read_text(encoding="utf-8")
+    assert old in text
+    (folder / "params.yaml").write_text(text.replace(old, new), encoding="utf-8")
+
+
+def run(folder, *command, status=0):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "DVC_SITE_CACHE_DIR": str(folder / ".dvc/tmp/site")}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def repro(folder):
+    copy(folder)
+    run(folder, "git", "init")
+    run(folder, "git", "config", "user.name", "test")
+    run(folder, "git", "config", "user.email", "test@example.org")
+    run(folder, "git", "add", ".")
+    run(folder, "git", "commit", "-m", "Start")
+    run(folder, "dvc", "repro")
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(copy(tmp_path) / "notebooks")
+    return tmp_path
+
+
+def test_a_stage_resumes_only_its_own_work(project):
+    found = []
+
+    def make(folder):
+        found.append([path.name for path in folder.iterdir()])
+        (folder / "checkpoint").touch()
+        if len(found) < 3:
+            raise KeyboardInterrupt
+
+    for old, new in (("test: 3", "test: 4"), ("test: 4", "test: 3")):
+        with pytest.raises(KeyboardInterrupt):
+            Stage("data").run(make)
+        edit(project, old, new)
+    out = Stage("data").run(make)
+    assert found == [[], [], ["checkpoint"]]
+
+    Stage("data").run(make)
+    assert len(found) == 3
+    (out / "checkpoint").write_text("spoilt")
+    Stage("data").run(make)
+    with (project / "rcot/data/shapes/script.py").open("a") as source:
+        source.write("GAP = 9\n")
+    Stage("data").run(make)
+    assert found[3:] == [[], []]
+
+
+def test_a_stage_that_fails_keeps_the_earlier_result(project):
+    out = Stage("data").run(lambda folder: (folder / "result").write_text("old"))
+    edit(project, "test: 3", "test: 4")
+    with pytest.raises(ZeroDivisionError):
+        Stage("data").run(lambda folder: 1 / 0)
+    assert (out / "result").read_text() == "old"
+
+
+def test_a_stage_does_not_run_twice_at_once(project):
+    with pytest.raises(InputError, match="already running"):
+        Stage("data").run(lambda _: Stage("data").run(print))
+
+
+def test_a_missing_input_names_the_command_that_makes_it(project):
+    with pytest.raises(InputError, match="runs/smoke/data/shapes is missing; run `dvc repro data`"):
+        Stage("cot")
+
+
+def test_a_named_model_skips_pretraining(project, tiny_qwen):
+    edit(project, "model: nano", f"model: {tiny_qwen}")
+    notebook = project / "notebooks/A_nano_base.ipynb"
+    papermill.execute_notebook(
+        notebook, project / "out.ipynb", cwd=notebook.parent, progress_bar=False
+    )
+    assert os.listdir(project / "runs/smoke/base") == ["skipped.txt"]
+    assert Stage("base").base == tiny_qwen
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return repro(tmp_path_factory.mktemp("a project"))
+
+
+@pytest.mark.weights
+class TestSmoke:
+    def test_every_stage_reports(self, finished):
+        reports, commit = (
+            finished / "reports/smoke",
+            run(finished, "git", "rev-parse", "HEAD").strip(),
+        )
+        for stage in STAGES:
+            made = json.loads((reports / f"provenance/{stage}.json").read_text())
+            assert (made["commit"], made["seed"]) == (commit, 0)
+            assert made["settings"] and made["versions"]["trl"] and made["hardware"]["cores"]
+        notebooks = [path.read_text(encoding="utf-8") for path in reports.glob("*.ipynb")]
+        assert len(notebooks) == len(STAGES) and not any(str(finished) in n for n in notebooks)
+        variants = json.loads((reports / "ablations.json").read_text())["variants"]
+        assert variants["full"]["JF"] == json.loads((reports / "eval.json").read_text())["JF"]
+        assert variants["oracle"]["JF"] > 0.85
+        named = "base sft full no_aks middle_frame answer_only separate_models no_hungarian oracle"
+        for row in (variants[name] for name in named.split()):
+            assert row["count"] == 8 and row["interval"][0] <= row["JF"] <= row["interval"][1]
+
+    def test_a_second_run_does_nothing(self, finished):
+        assert "Running stage" not in run(finished, "dvc", "repro")
+
+    def test_the_same_seed_gives_the_same_metrics_and_weights(self, finished, tmp_path):
+        repro(tmp_path)
+        for pattern in (
+            "reports/smoke/*.json",
+            "reports/smoke/plots/*.csv",
+            "runs/**/*.safetensors",
+        ):
+            names = [path.relative_to(finished) for path in finished.glob(pattern)]
+            assert names
+            assert not [
+                n for n in names if (finished / n).read_bytes() != (tmp_path / n).read_bytes()
+            ]
+
+    def test_metrics_plots_and_experiments(self, finished, tmp_path):
+        folder = shutil.copytree(finished, tmp_path / "copy")
+        assert "reports/smoke/eval.json" in run(folder, "dvc", "metrics", "show")
+        run(folder, "dvc", "plots", "show")
+        assert "plots/grpo.csv" in (folder / "dvc_plots/index.html").read_text(encoding="utf-8")
+        log = run(folder, "dvc", "exp", "run", "-S", "smoke.eval.max_rounds=0", "eval")
+        assert [stage for stage in STAGES if f"Running stage '{stage}@" in log] == ["eval"]
+        assert json.loads((folder / "reports/smoke/eval.json").read_text())["rounds"] == 0
+
+    def test_a_mistyped_key_stops_the_run_and_loses_nothing(self, finished, tmp_path):
+        folder = shutil.copytree(finished, tmp_path / "copy")
+        edit(folder, "    rollouts: 4", "    rolouts: 4")
+        log = run(folder, "dvc", "repro", status=255)
+        assert "smoke.grpo.rolouts: there is no such setting" in log and "Traceback" not in log
+        assert (folder / "runs/smoke/grpo/model.safetensors").exists()

@@ -1,0 +1,189 @@
+import math
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import Trainer
+
+import rcot
+from rcot.cot.samples import keep
+from rcot.params import Tracker
+from rcot.trace import Grounding
+from rcot.train import grpo, sft
+from rcot.train.judge import Judge
+from rcot.train.student import Student
+
+
+@pytest.fixture
+def tasks(taught):
+    return [task for task, _ in taught]
+
+
+@pytest.fixture
+def settings(smoke):
+    return smoke.grpo.but(steps=2, lora_rank=0, temperature=1.5, checks=0)
+
+
+def weights(folder):
+    return load_file(f"{folder}/model.safetensors")
+
+
+def changed(before, after):
+    before, after = weights(before), weights(after)
+    assert before.keys() == after.keys()
+    return [name for name in before if not torch.equal(before[name], after[name])]
+
+
+def test_the_loss_is_on_the_reply_alone(nano, taught, smoke, tmp_path):
+    student, samples = Student(nano, smoke.view), keep(taught)
+    rows = [student.row(*sample) for sample in samples[:5]]
+    replies = [row["completion"][0]["content"][0]["text"] + " <|end|>" for row in rows]
+    batch = sft.make_trainer(student, samples, tmp_path, smoke.sft, 0).data_collator(rows)
+    assert [student.processor.decode(row[row != -100]) for row in batch["labels"]] == replies
+
+
+@pytest.mark.parametrize(("model", "rank"), [("nano", 0), ("nano", 4), ("tiny_qwen", 4)])
+def test_sft_learns_and_saves_a_policy(request, model, rank, taught, smoke, tmp_path):
+    start, settings = (
+        request.getfixturevalue(model),
+        smoke.sft.but(steps=8, lora_rank=rank, learning_rate=1e-3),
+    )
+    view = smoke.view.but(frames=5)
+    _, losses = sft.train_sft(start, keep(taught)[:4], tmp_path, settings, view).curve("loss")
+    assert losses[-1] < losses[0]
+    names = changed(start, tmp_path)
+    assert names and not any("visual" in name for name in names)
+    assert any("embed_tokens" in name for name in names) == (rank == 0)
+    assert rcot.load_policy(tmp_path).settings["frames"] == 5
+
+
+def test_nothing_kept_is_an_error(nano, smoke, tmp_path):
+    with pytest.raises(rcot.InputError, match="nothing to train on"):
+        sft.train_sft(nano, [], tmp_path, smoke.sft, smoke.view)
+
+
+@pytest.mark.parametrize("stage", ["sft", "grpo", "grpo with LoRA"])
+def test_killed_training_resumes_to_the_same_weights(
+    stage, nano, taught, tasks, smoke, settings, tmp_path, monkeypatch
+):
+    def run(folder):
+        if stage == "sft":
+            return sft.train_sft(nano, keep(taught)[:6], folder, smoke.sft.but(steps=6), smoke.view)
+        own = settings.but(steps=6, optimizer="muon", lora_rank=4 * ("LoRA" in stage))
+        return grpo.train_grpo(nano, tasks, folder, own, smoke.view)
+
+    whole = run(tmp_path / "whole")
+    step, taken = Trainer.training_step, []
+
+    def stop_once(*args, **kwargs):
+        taken.append(1)
+        if len(taken) == 6:
+            raise KeyboardInterrupt
+        return step(*args, **kwargs)
+
+    monkeypatch.setattr(Trainer, "training_step", stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "killed")
+    (tmp_path / "killed/checkpoints/checkpoint-5").mkdir()  # as if it had died while saving
+    assert run(tmp_path / "killed").curve("loss") == whole.curve("loss")
+    assert len(taken) == 6 + 2
+    assert changed(nano, tmp_path / "whole") and not changed(
+        tmp_path / "whole", tmp_path / "killed"
+    )
+
+
+def test_grpo_logs_each_part_and_checks_on_validation_data(nano, tasks, smoke, settings, tmp_path):
+    own, seen = settings.but(batch_size=8, checks=2), []
+
+    def check(policy):
+        seen.append(policy.chat.model.training)
+        return {"score": len(seen)}
+
+    history = grpo.train_grpo(nano, tasks, tmp_path, own, smoke.view, check=check)
+    assert history.curve("val/score") == ([0, 1, 2], [1, 2, 3]) and not any(seen)
+    parts = [f"rewards/{name}/mean" for name in ("format", "keyframe", "answer", "targets")]
+    keys = [*parts, "kl", "completions/mean_length", "frac_reward_zero_std", "grad_norm"]
+    assert list(history.last(*keys)) == keys
+    assert all(math.isfinite(value) for row in history.rows for value in row.values())
+
+
+def test_groups_with_equal_rewards_change_nothing(
+    nano, tasks, smoke, settings, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Judge, "__call__", lambda *_: {"format": 1.0})
+    history = grpo.train_grpo(nano, tasks, tmp_path, settings.but(kl=0), smoke.view)
+    assert history.last("frac_reward_zero_std", "grad_norm") == {
+        "frac_reward_zero_std": 1,
+        "grad_norm": 0,
+    }
+    assert not changed(nano, tmp_path)
+
+
+def test_a_failing_reward_is_raised(nano, tasks, smoke, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(rcot.rewards, "format_reward", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        grpo.train_grpo(nano, tasks, tmp_path, settings.but(temperature=0.5), smoke.view)
+
+
+def test_shared_image_features_change_no_gradient(
+    nano, tasks, smoke, settings, tmp_path, monkeypatch
+):
+    own = settings.but(batch_size=4)
+    shared = grpo.train_grpo(nano, tasks, tmp_path / "shared", own, smoke.view)
+    monkeypatch.setattr(grpo, "share_image_features", lambda *_: None)
+    plain = grpo.train_grpo(nano, tasks, tmp_path / "plain", own, smoke.view)
+    assert shared.curve("grad_norm")[1] == pytest.approx(plain.curve("grad_norm")[1], rel=1e-3)
+    assert min(plain.curve("grad_norm")[1]) > 0
+
+
+def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
+    nano, tasks, smoke, settings, tmp_path
+):
+    """Padding, positions and pixels must all be right, in a batch of one frame and of many."""
+    student = Student(nano, smoke.view)
+    trainer = grpo.make_trainer(
+        student, tasks, tmp_path, settings.but(rollouts=2, temperature=1), 0
+    )
+    trainer.model.train()
+    trainer.current_gradient_accumulation_steps = 1
+    chosen = [tasks[0], tasks[0], tasks[1], tasks[1]]
+    batch = trainer._generate_and_score_completions([student.row(t) | {"task": 0} for t in chosen])
+    for row, task in enumerate(chosen):
+        reply = batch["completion_ids"][row][batch["completion_mask"][row].bool()]
+        policy, episode = student.policy, task.episode()
+        message = policy.message(episode, task.turn, policy.codec.prompt(episode, task.turn, None))
+        inputs = student.chat.encode(message, " " + student.processor.decode(reply))
+        with torch.no_grad():
+            alone = student.model(**inputs).logits[0, -len(reply) - 1 : -1].log_softmax(-1)
+        expected = alone.gather(1, reply[:, None])[:, 0]
+        torch.testing.assert_close(
+            batch["ref_per_token_logps"][row, : len(reply)], expected, atol=1e-3, rtol=0
+        )
+
+
+def test_an_image_placeholder_is_never_sampled(tiny_qwen, tasks, smoke, settings, tmp_path):
+    student = Student(tiny_qwen, smoke.view)
+    student.policy.codec = student.policy.codec.model_copy(update={"max_new_tokens": 4})
+    bias = torch.zeros(student.model.lm_head.out_features)
+    bias[student.model.config.image_token_id] = 100
+    student.model.lm_head.register_forward_hook(lambda *args: args[-1] + bias)
+    trainer = grpo.make_trainer(student, tasks, tmp_path, settings.but(steps=1), 0)
+    assert trainer.train().global_step == 1
+
+
+@pytest.mark.weights
+def test_the_reward_on_sam2s_masks(nano, tasks, smoke):
+    task = next(
+        t
+        for t in tasks
+        if t.turn.step == "ground"
+        and t.expression.kind == "several"
+        and t.turn.frame in t.expression.evidence
+    )
+    tracker = Tracker(model="facebook/sam2.1-hiera-tiny", quality="draft")
+    policy, true = Student(nano, smoke.view).policy, task.expression.targets(task.keyframe)
+    score = Judge(policy, masks=tracker).targets
+    assert score(task, Grounding(true[::-1])) > 0.7
+    assert score(task, Grounding(true[:1])) == pytest.approx(1 / len(true), abs=0.15)
+    assert score(task, Grounding(())) == 0
+    assert Judge(policy, False, tracker).targets(task, Grounding(true[::-1])) < 0.5
