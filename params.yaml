@@ -27,17 +27,17 @@ laptop:
     teacher: templates # or a VLM: a hub name, a folder, or a URL[#MODEL]
     expressions: null # only the first so many; null is all
   sft:
-    steps: 800
+    steps: 1000
     batch_size: 16
     accumulation: 1 # batches in a step
     learning_rate: 1.0e-3
     optimizer: muon # or adamw
     lora_rank: 0 # 0 trains all but the vision encoder
   grpo:
-    steps: 150
+    steps: 120
     batch_size: 8 # prompts
     accumulation: 1
-    learning_rate: 1.0e-4
+    learning_rate: 5.0e-5
     optimizer: muon
     lora_rank: 0
     rollouts: 8 # for each prompt
@@ -45,7 +45,7 @@ laptop:
     kl: 0.02 # the weight of the KL divergence from the SFT model
     hungarian: true # false holds the nth target written to the nth from the left
     masks: null # null matches boxes; a tracker, as under eval, matches its keyframe masks
-    checks: 4 # on the validation split, besides the one at the start; 0 for none
+    checks: 3 # on the validation split, besides the one at the start; 0 for none
   eval:
     tracker:
       model: facebook/sam2.1-hiera-tiny
@@ -53,7 +53,7 @@ laptop:
     max_rounds: 3 # λ
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all
-    control_steps: 1000 # more SFT, in place of GRPO; set it to take as long
+    control_steps: 630 # more SFT, in place of GRPO; set it to take as long
     max_rounds: [0, 1, 2, 3, 4, 6] # the sweep of λ
     workers: 2 # processes; use 1 on a GPU
 
