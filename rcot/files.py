@@ -84,6 +84,17 @@ def write_text(path: Path, text: str) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
+def claim(path: Path, settings: dict[str, Any]) -> None:
+    """Note at `path` whose unfinished work lies beside it; refuse if it was another run's."""
+    settings = json.loads(json.dumps({"format": 1, **settings}))
+    if not path.exists():
+        write_text(path, json.dumps(settings))
+    earlier = read_json(path, dict)
+    if changed := [key for key, value in settings.items() if earlier.get(key) != value]:
+        cause = f"an unfinished run with other {', '.join(changed)}"
+        raise InputError(f"{path.parent} holds {cause}; use a new folder")
+
+
 def read_json(path: Path, kind: type[T]) -> T:
     return _parse(_read(path), kind, str(path))
 

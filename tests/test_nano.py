@@ -63,6 +63,8 @@ def test_killed_pretraining_resumes_to_the_same_weights(smoke, tmp_path, monkeyp
     monkeypatch.setattr(pretrain, "_step", stop_once)
     with pytest.raises(KeyboardInterrupt):
         pretrain.pretrain(tmp_path / "killed", settings, smoke.view)
+    with pytest.raises(rcot.InputError, match="other seed"):
+        pretrain.pretrain(tmp_path / "killed", settings, smoke.view, seed=1)
     assert pretrain.pretrain(tmp_path / "killed", settings, smoke.view) == whole
     assert len(taken) == 6 + 1
     assert (

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import nbformat
@@ -16,17 +17,18 @@ def test_sources_have_parameters_and_no_outputs(path):
 
 
 @pytest.mark.weights
-def test_the_quickstart_finds_the_cat(tmp_path):
+def test_the_quickstart_finds_the_cat(tmp_path, nano):
     executed = papermill.execute_notebook(
         NOTEBOOKS / "00_quickstart.ipynb",
         tmp_path / "executed.ipynb",
-        {"out": str(tmp_path), "policy_spec": "detector"},
+        {"out": str(tmp_path), "policy_spec": "detector", "checkpoint": nano},
         cwd=tmp_path,
         progress_bar=False,
     )
     outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 7
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 9
     assert any("frame 2: B → " in output.get("text", "") for output in outputs)
+    assert any(re.search(r"frame 3: B → .*frame 5: A", o.get("text", "")) for o in outputs)
     trace = rcot.Trace.load(tmp_path / "trace.json")
     assert [target.label for target in trace.grounding.targets] == ["cat"]
     ((first, last),) = trace.visible

@@ -135,6 +135,7 @@ class TestSmoke:
             assert made["settings"] and made["versions"]["trl"] and made["hardware"]["cores"]
         notebooks = [path.read_text(encoding="utf-8") for path in reports.glob("*.ipynb")]
         assert len(notebooks) == len(STAGES) and not any(str(finished) in n for n in notebooks)
+        assert not any("widget-view" in notebook for notebook in notebooks)
         variants = json.loads((reports / "ablations.json").read_text())["variants"]
         assert variants["full"]["JF"] == json.loads((reports / "eval.json").read_text())["JF"]
         assert variants["oracle"]["JF"] > 0.85

@@ -92,6 +92,18 @@ def test_killed_training_resumes_to_the_same_weights(
     )
 
 
+def test_a_checkpoint_made_with_other_settings_is_refused(
+    nano, taught, smoke, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Student, "save", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        sft.train_sft(nano, keep(taught), tmp_path, smoke.sft.but(steps=1), smoke.view)
+    with pytest.raises(rcot.InputError, match="other learning_rate"):
+        sft.train_sft(
+            nano, keep(taught), tmp_path, smoke.sft.but(steps=1, learning_rate=1), smoke.view
+        )
+
+
 def test_grpo_logs_each_part_and_checks_on_validation_data(nano, tasks, smoke, settings, tmp_path):
     own, seen = settings.but(batch_size=8, checks=2), []
 
@@ -105,6 +117,14 @@ def test_grpo_logs_each_part_and_checks_on_validation_data(nano, tasks, smoke, s
     keys = [*parts, "kl", "completions/mean_length", "frac_reward_zero_std", "grad_norm"]
     assert list(history.last(*keys)) == keys
     assert all(math.isfinite(value) for row in history.rows for value in row.values())
+
+
+def test_grpo_raises_the_reward(nano, tasks, smoke, settings, tmp_path):
+    some = [task for task in tasks if task.turn.step == "scan" and task.expression.evidence][:4]
+    own = settings.but(steps=12, batch_size=4, rollouts=8, optimizer="muon", learning_rate=1e-3)
+    history = grpo.train_grpo(nano.replace("final", "base"), some, tmp_path, own, smoke.view)
+    _, reward = history.curve("reward")
+    assert sum(reward[-3:]) / 3 > sum(reward[:2]) / 2 + 0.1
 
 
 def test_groups_with_equal_rewards_change_nothing(

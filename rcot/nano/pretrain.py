@@ -8,6 +8,7 @@ from statistics import fmean
 import torch
 
 from rcot.device import threads
+from rcot.files import claim
 from rcot.nano.batches import Batches
 from rcot.nano.losses import Pupil
 from rcot.nano.model import make_model, make_processor
@@ -16,7 +17,7 @@ from rcot.policy.codec import Codec
 from rcot.train.history import History
 from rcot.train.muon import Muon
 
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, RUN = "checkpoint.pt", "run.json"
 WARMUP = 30  # steps
 LOGS = 20  # in each phase, with a checkpoint at each
 
@@ -33,7 +34,7 @@ def pretrain(folder: Path, settings: Nano, view: View, seed: int = 0) -> History
     )
     processor, pupil, codec = make_processor(), Pupil(model), make_codec(view)
     optimizer, logs = Muon(pupil, settings.learning_rate), list[dict[str, float]]()
-    folder.mkdir(parents=True, exist_ok=True)
+    claim(folder / RUN, {"seed": seed, **settings.model_dump(), **view.model_dump()})
     if (folder / CHECKPOINT).exists():
         saved = torch.load(folder / CHECKPOINT, weights_only=True)
         pupil.load_state_dict(saved["weights"])
@@ -67,7 +68,8 @@ def pretrain(folder: Path, settings: Nano, view: View, seed: int = 0) -> History
     processor.save_pretrained(folder)
     codec.save(folder)
     (history := History(tuple(logs))).save(folder)
-    (folder / CHECKPOINT).unlink()
+    for name in (CHECKPOINT, RUN):
+        (folder / name).unlink()
     return history
 
 

@@ -11,6 +11,8 @@ from rcot.files import write_text
 from rcot.params import load_params
 from rcot.pipeline.stage import Stage, find_root
 
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
 
 def main(arguments: list[str]) -> int:
     try:
@@ -24,9 +26,9 @@ def main(arguments: list[str]) -> int:
 
 
 def _execute(stage: Stage) -> int:
+    import nbformat
     import papermill
 
-    # A saved notebook would show each progress bar stuck at its start.
     os.environ |= {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     logging.getLogger("papermill").setLevel(logging.ERROR)
     report, draft = stage.reports / stage.notebook.name, stage.runs / stage.notebook.name
@@ -44,7 +46,12 @@ def _execute(stage: Stage) -> int:
         where = draft.relative_to(stage.root)
         print(f"rcot: {error.ename}: {error.evalue} (see {where})", file=sys.stderr)
         return 2 if error.ename == InputError.__name__ else 1
-    text = draft.read_text(encoding="utf-8")
+    notebook = nbformat.read(draft, 4)
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        if "outputs" in cell:  # a saved progress bar is stuck at its start
+            cell.outputs = [o for o in cell.outputs if WIDGET not in o.get("data", {})]
+    text = nbformat.writes(notebook) + "\n"
     for folder, short in ((Path(sys.prefix), "<env>/"), (stage.root, "")):  # reports are shared
         text = text.replace(json.dumps(f"{folder}{os.sep}", ensure_ascii=False)[1:-1], short)
     write_text(report, text)

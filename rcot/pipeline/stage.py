@@ -17,6 +17,7 @@ from rcot.errors import InputError
 from rcot.files import read_json, write_text
 from rcot.params import load_params, read_yaml
 from rcot.pipeline.provenance import describe
+from rcot.settings import check_choice
 
 FORMAT = 1
 
@@ -41,7 +42,9 @@ class Stage:
         self.reports = self.root / "reports" / self.profile
         self.out, self.shapes = self.runs / name, self.runs / "data" / "shapes"
 
-        spec = read_yaml(self.root / "dvc.yaml")["stages"][name]["do"]
+        stages = read_yaml(self.root / "dvc.yaml")["stages"]
+        check_choice("stage", name, tuple(key for key in stages if "do" in stages[key]))
+        spec = stages[name]["do"]
         fields = self.params.model_dump(mode="json")
         sections = [entry.removeprefix("${item}.") for entry in spec["params"]]
         self.settings = {section: fields[section] for section in sections}

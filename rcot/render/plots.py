@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rcot.masks import Mask
-from rcot.render.overlay import paint
 from rcot.video import Video
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
@@ -62,7 +61,7 @@ def against_truth(
     keyframe: int | None,
     title: str,
 ) -> Figure:
-    """The true masks above the predicted ones, with all that is outside a mask dimmed."""
+    """The true masks above the predicted ones, outlined, with the rest dimmed."""
     figure = Figure(figsize=(1.5 * len(frames), 3 * video.height / video.width + 0.6))
     figure.set_layout_engine("constrained")
     figure.suptitle(title, fontsize=10, parse_math=False)
@@ -75,7 +74,9 @@ def against_truth(
             mask = (
                 np.asarray(layer[frame], np.uint8) if layer else np.zeros(image.shape[:2], np.uint8)
             )
-            axes.imshow(np.where(mask[..., None], image // 2 + paint(image, mask) // 2, image // 3))
+            axes.imshow(np.where(mask[..., None], image, image // 2))
+            if mask.any():
+                axes.contour(mask > 0, [0.5], colors="cyan", linewidths=1.2)
             axes.set(xticks=[], yticks=[], ylabel="" if column else name)
             if not row:
                 axes.set_title(

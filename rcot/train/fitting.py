@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import PrinterCallback, TrainerCallback
+from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError
-from rcot.files import write_text
-from rcot.params import Training
+from rcot.files import claim, write_text
+from rcot.params import Training, View
 from rcot.policy.vlm import VLMPolicy
 from rcot.train.history import History
 from rcot.train.muon import Muon
@@ -48,6 +48,13 @@ def arguments(settings: Training, folder: Path, seed: int) -> dict[str, Any]:
         "disable_tqdm": True,
         "report_to": "none",
     }
+
+
+def begin(folder: Path, seed: int, settings: Training, view: View, **more: object) -> None:
+    """Seed the run, and make sure that any checkpoints in the folder are its own."""
+    about = {"seed": seed, **settings.model_dump(), **view.model_dump(), **more}
+    claim(folder / CHECKPOINTS / "run.json", about)
+    set_seed(seed)
 
 
 def optimizers(student: Student, settings: Training) -> tuple[Any, None]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
 from rcot.cot.samples import Task
@@ -27,11 +26,12 @@ def train_grpo(
     reasoning: bool = True,
     check: fitting.Check | None = None,
 ) -> History:
-    """Train the model `start` and save it in `folder`, which must hold no other run.
+    """Train the model `start` and save it in `folder`, resuming a stopped run there.
 
     `check` scores the policy on validation data: at the start, and `settings.checks` more times.
     """
-    set_seed(seed)
+    about = {"start": Path(start).name, "reasoning": reasoning, "tasks": len(tasks)}
+    fitting.begin(folder, seed, settings, view, **about)
     student = Student(str(start), view, reasoning, settings.lora_rank)
     trainer = make_trainer(student, tasks, folder, settings, seed)
     share_image_features(student.chat.model, trainer.ref_model)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from transformers import set_seed
 from trl import SFTConfig, SFTTrainer
 
 from rcot.cot.samples import Task
@@ -24,8 +23,9 @@ def train_sft(
     seed: int = 0,
     reasoning: bool = True,
 ) -> History:
-    """Train the model `start` and save it in `folder`, which must hold no other run."""
-    set_seed(seed)
+    """Train the model `start` and save it in `folder`, resuming a stopped run there."""
+    about = {"start": Path(start).name, "reasoning": reasoning, "samples": len(samples)}
+    fitting.begin(folder, seed, settings, view, **about)
     student = Student(str(start), view, reasoning, settings.lora_rank)
     return fitting.fit(
         make_trainer(student, samples, folder, settings, seed), student, folder, None, 0
