@@ -53,12 +53,13 @@ stages:
       cmd: python -m rcot.pipeline cot ${item}
       params:
         - ${item}.seed
-        - ${item}.view
+        - ${item}.view.frames
         - ${item}.cot
       deps:
         - notebooks/02_cot_generation.ipynb
         - runs/${item}/data/shapes
         - rcot/cot
+        - rcot/policy/served.py
         - rcot/data/shapes
         - rcot/data/targets.py
         - rcot/policy/base.py
@@ -163,6 +164,7 @@ stages:
         - runs/${item}/data/shapes
         - runs/${item}/grpo
         - rcot/evaluation.py
+        - rcot/rewards.py
         - rcot/scoring.py
         - rcot/settings.py
         - rcot/metrics

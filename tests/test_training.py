@@ -183,7 +183,7 @@ def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
 
 def test_an_image_placeholder_is_never_sampled(tiny_qwen, tasks, smoke, settings, tmp_path):
     student = Student(tiny_qwen, smoke.view)
-    student.policy.codec = student.policy.codec.model_copy(update={"max_new_tokens": 4})
+    student.policy.max_new_tokens = 4
     bias = torch.zeros(student.model.lm_head.out_features)
     bias[student.model.config.image_token_id] = 100
     student.model.lm_head.register_forward_hook(lambda *args: args[-1] + bias)

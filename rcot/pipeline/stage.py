@@ -8,6 +8,8 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +49,7 @@ class Stage:
         spec = stages[name]["do"]
         fields = self.params.model_dump(mode="json")
         sections = [entry.removeprefix("${item}.") for entry in spec["params"]]
-        self.settings = {section: fields[section] for section in sections}
+        self.settings = {key: reduce(getitem, key.split("."), fields) for key in sections}
         names = (dep.replace("${item}", self.profile) for dep in spec["deps"])
         deps = [self.videos if dep == "${videos}" else self.root / dep for dep in names]
         self.notebook = next(dep for dep in deps if dep.suffix == ".ipynb")

@@ -28,7 +28,7 @@ class Codec(BaseModel):
     frames: PositiveInt | None = None  # scanned in training
     scan_pixels: PositiveInt = 448 * 336  # each sampled frame
     keyframe_pixels: PositiveInt = 1920 * 1080  # the keyframe keeps its own size up to this
-    max_new_tokens: PositiveInt = 768
+    max_new_tokens: PositiveInt | None = None  # None: the policy's default
 
     @staticmethod
     def load(path: Path) -> "Codec":

@@ -15,6 +15,7 @@ from rcot.policy.replies import Canvas, MalformedReply
 from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
 
 ATTEMPTS = 3  # replies to one question before the run fails
+MAX_NEW_TOKENS = 768
 
 Message = Sequence[str | Image.Image]
 
@@ -40,9 +41,11 @@ class VLMPolicy:
         if coordinates and codec.language == "nano":
             raise InputError(f"a nano model cannot write {coordinates}; leave the coordinates out")
         self.coordinates = coordinates or codec.coordinates or chat.coordinates
-        self.chat, self.codec = chat, codec.model_copy(update={"coordinates": self.coordinates})
+        self.max_new_tokens = codec.max_new_tokens or MAX_NEW_TOKENS
+        chosen = {"coordinates": self.coordinates, "max_new_tokens": self.max_new_tokens}
+        self.chat, self.codec = chat, codec.model_copy(update=chosen)
         self.models = chat.models
-        always = {"scan_pixels", "keyframe_pixels", "max_new_tokens"}
+        always = {"scan_pixels", "keyframe_pixels"}
         self.settings = (
             chat.settings
             | self.codec.model_dump(exclude_defaults=True)
@@ -70,7 +73,7 @@ class VLMPolicy:
             reply, fault, started = "", None, time.perf_counter()
             try:
                 message = self.message(episode, turn, parts)
-                reply = self.chat.reply(message, self.codec.max_new_tokens)
+                reply = self.chat.reply(message, self.max_new_tokens)
                 return self.codec.parse(reply, episode, turn, canvas)
             except MalformedReply as error:
                 fault = str(error) if reply.strip() else "it is empty"

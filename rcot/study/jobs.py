@@ -45,7 +45,7 @@ class Jobs:
         steps: Collection[str] = (*TVR, *KTP),
     ) -> Path:
         """SFT or GRPO, as the settings are. A model that learns only some of the loop's `steps`
-        sees as many samples of them as the joint model did."""
+        sees about as many samples of them as the joint model did."""
         folder = self.folder / name
         with FileLock(self.folder / f".{name}.lock"):
             if not (folder / SECONDS).exists():

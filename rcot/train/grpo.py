@@ -52,7 +52,7 @@ def make_trainer(
         **fitting.arguments(settings, folder, seed),
         per_device_train_batch_size=settings.batch_size * settings.rollouts,
         num_generations=settings.rollouts,
-        max_completion_length=student.policy.codec.max_new_tokens,
+        max_completion_length=student.policy.max_new_tokens,
         temperature=settings.temperature,
         beta=settings.kl,
         loss_type="grpo",

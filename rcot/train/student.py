@@ -66,7 +66,7 @@ class Student:
         prompt = policy.codec.prompt(episode, task.turn, policy.canvas(episode, task.turn))
         inputs = self.chat.encode(policy.message(episode, task.turn, prompt))
         options = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
-        length = policy.codec.max_new_tokens
+        length = policy.max_new_tokens
         ids = self.model.generate(
             **inputs, **options, num_return_sequences=count, max_new_tokens=length
         )
