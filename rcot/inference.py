@@ -12,6 +12,7 @@ from rcot.files import replace_results
 from rcot.masks import Masks
 from rcot.policy import load_policy
 from rcot.policy.base import Episode, Policy
+from rcot.policy.vlm import VLMPolicy
 from rcot.render.overlay import write_overlay
 from rcot.render.page import render_page
 from rcot.settings import FRAMES, Settings
@@ -121,8 +122,8 @@ def reason(video: Video, query: str, policy: Policy, frames: int | None, max_rou
 
 
 def usual_frames(policy: Policy) -> int:
-    """As many frames as the policy scanned in training, if it says."""
-    return int(policy.settings.get("frames", FRAMES))
+    """As many frames as the policy scanned in training, if rcot trained it."""
+    return (policy.codec.frames if isinstance(policy, VLMPolicy) else None) or FRAMES
 
 
 def clean_query(query: str) -> str:

@@ -1,12 +1,16 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants
 
 import rcot
 from rcot.cot.samples import keep
+from rcot.inference import usual_frames
 from rcot.policy.base import Turn
 from rcot.policy.codec import FILE, Codec
+from rcot.policy.local import saved_codec
 from rcot.policy.nano import parse_grounding
 from rcot.policy.replies import Canvas, MalformedReply
 from rcot.trace import Grounding
@@ -71,3 +75,18 @@ def test_a_codec_of_a_later_format_is_refused(nano, tmp_path):
     (folder / FILE).write_text(json.dumps({"format": 2}))
     with pytest.raises(rcot.InputError, match=f"{FILE}: format"):
         rcot.load_policy(folder)
+
+
+def test_only_a_codec_changes_the_number_of_frames_scanned(nano):
+    own = SimpleNamespace(settings={"frames": "whatever a user's policy means by it"})
+    assert (usual_frames(rcot.load_policy(nano)), usual_frames(own)) == (6, 12)
+
+
+def test_a_model_downloaded_without_a_codec_needs_no_network(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    model = tmp_path / "models--some--vlm"
+    (model / "snapshots" / ("a" * 40)).mkdir(parents=True)
+    (model / "refs").mkdir()
+    (model / "refs" / "main").write_text("a" * 40)
+    assert saved_codec("some/vlm") == Codec()
