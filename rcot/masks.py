@@ -7,11 +7,13 @@ import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from rcot.errors import InputError, first_line
+from rcot.trace import Box
 from rcot.video import Video
 
 Mask = NDArray[np.uint8]
@@ -69,6 +71,12 @@ class Masks:
         folder.mkdir(parents=True, exist_ok=True)
         for name, mask in zip(self.names, self, strict=True):
             write_mask(folder / f"{name}.png", mask)
+
+
+def bounding_box(mask: Mask, number: int) -> Box | None:
+    """The box of object `number`; None if it does not show."""
+    x, y, width, height = cv2.boundingRect((mask == number).view("uint8"))
+    return Box(x, y, x + width, y + height) if width else None
 
 
 def write_mask(path: Path, mask: Mask) -> None:

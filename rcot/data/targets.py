@@ -5,19 +5,18 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from rcot.masks import Mask
-from rcot.trace import Box, Target
+from rcot.masks import Mask, bounding_box
+from rcot.trace import Target
 
 
 def target_of(mask: Mask, number: int, label: str = "") -> Target | None:
     """The box of object `number`, and the point deepest inside it; None if it does not show."""
-    own = (mask == number).view(np.uint8)
-    x, y, width, height = cv2.boundingRect(own)
-    if not width:
+    if not (box := bounding_box(mask, number)):
         return None
-    depth = cv2.distanceTransform(np.pad(own[y : y + height, x : x + width], 1), cv2.DIST_L2, 3)
-    row, column = divmod(int(depth.argmax()), width + 2)
-    return Target(Box(x, y, x + width, y + height), (x + column - 0.5, y + row - 0.5), label)
+    x0, y0, x1, y1 = map(int, box)
+    own = np.pad((mask[y0:y1, x0:x1] == number).view(np.uint8), 1)
+    row, column = divmod(int(cv2.distanceTransform(own, cv2.DIST_L2, 3).argmax()), own.shape[1])
+    return Target(box, (x0 + column - 0.5, y0 + row - 0.5), label)
 
 
 def left_to_right(targets: Sequence[Target | None]) -> tuple[Target, ...]:

@@ -69,11 +69,12 @@ class VLMPolicy:
         canvas = self.canvas(episode, turn)
         parts = prompt = self.codec.prompt(episode, turn, canvas)
         frames = tuple(part for part in prompt if isinstance(part, int))
+        message = self.message(episode, turn, prompt)
         for attempt in range(1, ATTEMPTS + 1):
             reply, fault, started = "", None, time.perf_counter()
             try:
-                message = self.message(episode, turn, parts)
-                reply = self.chat.reply(message, self.max_new_tokens)
+                added = map(str, parts[len(prompt) :])  # a retry adds only text
+                reply = self.chat.reply([*message, *added], self.max_new_tokens)
                 return self.codec.parse(reply, episode, turn, canvas)
             except MalformedReply as error:
                 fault = str(error) if reply.strip() else "it is empty"

@@ -13,6 +13,7 @@ from rcot.inference import reason
 from rcot.masks import Mask, read_mask
 from rcot.metrics import j_and_f
 from rcot.policy.base import Policy
+from rcot.settings import Settings
 from rcot.trace import Outcome, Trace
 
 FIGURES = ("J", "F", "JF", "JF_visible", "box_iou", "keyframe_hit", "rounds")
@@ -82,7 +83,7 @@ def by_kind(rows: Sequence[Row]) -> dict[str, dict[str, float]]:
 
 
 def validate(
-    policy: Policy, expressions: Sequence[Labelled], max_rounds: int = 3
+    policy: Policy, expressions: Sequence[Labelled], max_rounds: int = Settings.max_rounds
 ) -> dict[str, float]:
     """Run the loop as far as the boxes. The policy gets frames and a query, never the truth."""
     traces = (reason(e.open(), e.query, policy, None, max_rounds) for e in expressions)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import cv2
 
-from rcot.masks import Mask
+from rcot.masks import Mask, bounding_box
 from rcot.trace import Box
-from rcot.tracking.window import bounding_box
 from rcot.video import Frame
 
 # SAM2's object score. After cuts between the tuning videos it was at most 4.3 for a look-alike,

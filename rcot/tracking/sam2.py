@@ -17,11 +17,11 @@ from transformers import (
 from rcot import hub
 from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError
-from rcot.masks import Mask, Masks
+from rcot.masks import Mask, Masks, bounding_box
 from rcot.settings import QUALITIES
 from rcot.trace import Box, Target
 from rcot.tracking.doubt import Doubt
-from rcot.tracking.window import Window, bounding_box
+from rcot.tracking.window import Window
 from rcot.video import Video
 
 Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
-
-from rcot.masks import Mask
 from rcot.trace import Box
 
 CONTEXT = 2.0  # the window's side, in lengths of the targets' longer side
@@ -45,9 +42,3 @@ class Window:
             or whole.width > right <= box.x1
             or whole.height > bottom <= box.y1
         )
-
-
-def bounding_box(mask: Mask, number: int) -> Box | None:
-    """The box of object `number`; None if it does not show."""
-    x, y, width, height = cv2.boundingRect((mask == number).view("uint8"))
-    return Box(x, y, x + width, y + height) if width else None
