@@ -7,17 +7,23 @@ demo: .venv/.demo
 	$(BIN)/python -m rcot.data.demo runs/demo.mp4
 	$(BIN)/rcot segment runs/demo.mp4 "the animal that purrs" --out runs/demo
 
-test: .venv/.dev
+test: .venv/.sam2
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 repro: .venv/.train
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
 lab: .venv/.train
 	$(BIN)/jupyter lab notebooks
+
+# sam2 is built against the torch that is installed; pip would otherwise fetch a second one.
+.venv/.sam2: .venv/.dev
+	$(BIN)/pip install wheel
+	SAM2_BUILD_CUDA=0 $(BIN)/pip install --no-build-isolation sam2==1.1.0
+	touch $@
 
 # .venv/.NAME records that the extra NAME is installed.
 .venv/.%: pyproject.toml

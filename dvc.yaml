@@ -1,6 +1,7 @@
 # Each stage runs one notebook through papermill. `foreach` gives every profile its own entries in
 # dvc.lock, so switching back to one reruns nothing. Outputs persist, so that a stage which fails
 # loses nothing; rcot.pipeline.Stage replaces them, and reuses only what it would make again.
+# Every stage also rewrites reports/<profile>/index.html, which is therefore no one stage's output.
 stages:
   check:
     cmd: python -m rcot.pipeline
@@ -17,9 +18,8 @@ stages:
       deps:
         - notebooks/01_data_prep.ipynb
         - ${videos}
-        - rcot/data/shapes
-        - rcot/data/targets.py
-        - rcot/data/prepare.py
+        - rcot/data
+        - rcot/checking.py
       outs:
         - runs/${item}/data: {persist: true}
         - reports/${item}/01_data_prep.ipynb: {persist: true, cache: false}
@@ -53,6 +53,7 @@ stages:
       cmd: python -m rcot.pipeline cot ${item}
       params:
         - ${item}.seed
+        - ${item}.data.train
         - ${item}.view.frames
         - ${item}.cot
       deps:
@@ -60,8 +61,7 @@ stages:
         - runs/${item}/data/shapes
         - rcot/cot
         - rcot/policy/served.py
-        - rcot/data/shapes
-        - rcot/data/targets.py
+        - rcot/data
         - rcot/policy/base.py
         - rcot/policy/codec.py
         - rcot/policy/local.py
@@ -82,6 +82,7 @@ stages:
       cmd: python -m rcot.pipeline sft ${item}
       params:
         - ${item}.seed
+        - ${item}.data.train
         - ${item}.view
         - ${item}.base
         - ${item}.sft
@@ -95,8 +96,8 @@ stages:
         - rcot/train/fitting.py
         - rcot/train/muon.py
         - rcot/train/student.py
-        - rcot/data/shapes
-        - rcot/data/targets.py
+        - rcot/study/training.py
+        - rcot/data
         - rcot/policy/base.py
         - rcot/policy/codec.py
         - rcot/policy/local.py
@@ -120,6 +121,8 @@ stages:
       cmd: python -m rcot.pipeline grpo ${item}
       params:
         - ${item}.seed
+        - ${item}.data.train
+        - ${item}.data.val
         - ${item}.view
         - ${item}.grpo
       deps:
@@ -130,8 +133,7 @@ stages:
         - rcot/cot/samples.py
         - rcot/rewards.py
         - rcot/train
-        - rcot/data/shapes
-        - rcot/data/targets.py
+        - rcot/data
         - rcot/policy/base.py
         - rcot/policy/codec.py
         - rcot/policy/local.py
@@ -142,6 +144,7 @@ stages:
         - rcot/aks.py
         - rcot/inference.py
         - rcot/study/measures.py
+        - rcot/study/training.py
         - rcot/tracking
       outs:
         - runs/${item}/grpo: {persist: true}
@@ -158,19 +161,21 @@ stages:
     do:
       cmd: python -m rcot.pipeline eval ${item}
       params:
+        - ${item}.data.test
         - ${item}.eval
       deps:
         - notebooks/05_eval.ipynb
         - runs/${item}/data/shapes
+        - runs/${item}/sft
         - runs/${item}/grpo
         - rcot/evaluation.py
         - rcot/rewards.py
-        - rcot/scoring.py
+        - rcot/scoring
+        - rcot/study/benchmarks.py
         - rcot/settings.py
         - rcot/metrics
         - rcot/tracking
-        - rcot/data/shapes
-        - rcot/data/targets.py
+        - rcot/data
         - rcot/policy/base.py
         - rcot/policy/codec.py
         - rcot/policy/local.py
@@ -185,6 +190,8 @@ stages:
         - runs/${item}/eval: {persist: true}
         - reports/${item}/05_eval.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/eval.json: {persist: true, cache: false}
+        - reports/${item}/traces: {persist: true, cache: false}
+        - reports/${item}/benchmarks.json: {persist: true, cache: false}
         - reports/${item}/eval_by_kind.json: {persist: true, cache: false}
         - reports/${item}/expressions.csv: {persist: true, cache: false}
       metrics:
@@ -196,6 +203,7 @@ stages:
       cmd: python -m rcot.pipeline ablations ${item}
       params:
         - ${item}.seed
+        - ${item}.data
         - ${item}.view
         - ${item}.base
         - ${item}.sft
@@ -216,8 +224,7 @@ stages:
         - rcot/settings.py
         - rcot/metrics
         - rcot/tracking
-        - rcot/data/shapes
-        - rcot/data/targets.py
+        - rcot/data
         - rcot/policy/base.py
         - rcot/policy/codec.py
         - rcot/policy/local.py

@@ -8,4 +8,4 @@ dependencies:
   - python=3.12
   - pip
   - pip:
-      - --editable .[train]
+      - --editable .[sam2,train]

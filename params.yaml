@@ -97,3 +97,93 @@ smoke: # every stage runs, and nothing is learnt
     tracker: {model: facebook/sam2.1-hiera-tiny, quality: draft}
     max_rounds: 2
   ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 2}
+
+# Real weights on real video, in half an hour on a CPU: a rehearsal for `paper`, and no more.
+smol:
+  seed: 0
+  data: # a split may list datasets in place of a count; docs/benchmarks.md has their layouts
+    train: [{dataset: ref-davis, root: data/DAVIS, split: train, limit: 10}]
+    val: [{dataset: ref-davis, root: data/DAVIS, split: train, limit: 1}] # DAVIS has no third split
+    test: [{dataset: ref-davis, root: data/DAVIS, split: val, limit: 2}]
+  view: {frames: 3, scan_side: 224, keyframe_side: 448, max_new_tokens: 128}
+  base: {model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct}
+  cot: {teacher: masks, expressions: null}
+  sft:
+    steps: 60
+    batch_size: 1
+    accumulation: 2
+    learning_rate: 2.0e-3
+    optimizer: adamw
+    lora_rank: 16
+  grpo:
+    steps: 6
+    batch_size: 1
+    accumulation: 1
+    learning_rate: 1.0e-4
+    optimizer: adamw
+    lora_rank: 16
+    rollouts: 4
+    temperature: 1.0
+    kl: 0.02
+    hungarian: true
+    masks: null
+    checks: 0
+  eval:
+    tracker: {model: facebook/sam2.1-hiera-tiny, quality: fast}
+    max_rounds: 2
+  ablations: {seeds: 1, control_steps: 30, max_rounds: [0, 2], workers: 1}
+
+paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other settings.
+  seed: 0
+  data:
+    train: # 5,300 expressions give about the paper's 28,000 samples; `weight` is a share of the steps
+      - {dataset: revos, root: data/ReVOS, split: train, limit: 2650, weight: 2}
+      - {dataset: mevis, root: data/mevis, split: train, limit: 1325, weight: 1}
+      - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: train, limit: 1325, weight: 1}
+    val:
+      - {dataset: mevis, root: data/mevis, split: valid_u, limit: 96}
+    test:
+      - {dataset: revos, root: data/ReVOS, split: valid}
+      - {dataset: reasonvos, root: data/ReasonVOS, split: test}
+      - {dataset: mevis, root: data/mevis, split: valid}
+      - {dataset: ref-davis, root: data/DAVIS, split: val}
+      - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: valid}
+  view: {frames: 16, scan_side: 448, keyframe_side: 840}
+  base: {model: Qwen/Qwen2.5-VL-3B-Instruct}
+  cot: {teacher: Qwen/Qwen2.5-VL-7B-Instruct, expressions: null}
+  sft:
+    steps: 900
+    batch_size: 8 # over all the processes
+    accumulation: 4
+    learning_rate: 1.0e-5
+    optimizer: adamw
+    lora_rank: 0
+  grpo:
+    steps: 1000
+    batch_size: 1
+    accumulation: 8
+    learning_rate: 1.0e-6
+    optimizer: adamw
+    lora_rank: 0
+    rollouts: 8
+    temperature: 1.0
+    kl: 0.02
+    hungarian: true
+    masks: {model: "sam2:facebook/sam2.1-hiera-large", quality: exact}
+    checks: 4
+  eval:
+    tracker: {model: "sam2:facebook/sam2.1-hiera-large", quality: exact}
+    max_rounds: 3
+  ablations:
+    seeds: 1
+    control_steps: 900
+    max_rounds: [0, 1, 2, 3]
+    workers: 1
+    expressions: 400 # of the test sets that have masks, spread evenly; null is all
+  compute: # optional; changing it reruns nothing
+    processes: 8 # one for each GPU
+    deepspeed: true # ZeRO stage 2; false is plain data parallelism
+    checkpointing: true # recompute activations; null does so only on a GPU
+    vllm: false # rollouts by vLLM, on the same GPUs
+    gpu_gb: 70 # refuse to start with less on each GPU; 0 lets a CPU do
+    disk_gb: 400 # or with less room for runs/

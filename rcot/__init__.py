@@ -10,11 +10,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from rcot import metrics
+    from rcot.checking import check
     from rcot.errors import InputError, PolicyError
     from rcot.evaluation import evaluate
     from rcot.inference import Result, segment
     from rcot.policy import load_policy
     from rcot.scoring import score
+    from rcot.scoring.comparison import compare
     from rcot.trace import Box, Target, Trace
     from rcot.tracking import track
     from rcot.video import Video
@@ -27,6 +29,8 @@ __all__ = [
     "Target",
     "Trace",
     "Video",
+    "check",
+    "compare",
     "evaluate",
     "load_policy",
     "metrics",
@@ -37,11 +41,13 @@ __all__ = [
 
 # Each name is imported on first use, so that `import rcot` does not wait for torch.
 _HOMES = {
+    "checking": ("check",),
     "errors": ("InputError", "PolicyError"),
     "evaluation": ("evaluate",),
     "inference": ("Result", "segment"),
     "policy": ("load_policy",),
     "scoring": ("score",),
+    "scoring.comparison": ("compare",),
     "trace": ("Box", "Target", "Trace"),
     "tracking": ("track",),
     "video": ("Video",),
@@ -49,8 +55,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "metrics":
-        return importlib.import_module("rcot.metrics")
+    if name in ("metrics", "widgets"):
+        return importlib.import_module(f"rcot.{name}")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"rcot.{module}"), name)

@@ -1,5 +1,6 @@
 """Where models run, and in which precision."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,10 @@ def pick_device() -> torch.device:
         except (RuntimeError, AssertionError, ImportError) as error:  # as torch reports it
             raise InputError(f"RCOT_DEVICE={name}: {first_line(error)}") from error
     if torch.cuda.is_available():
-        return torch.device("cuda")
+        # Each of the processes that accelerate starts has its own GPU.
+        return torch.device(
+            "cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+        )
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
@@ -43,3 +47,9 @@ def threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def free_memory() -> None:
+    """Give back what deleted models held, before other processes need the GPU."""
+    gc.collect()
+    torch.cuda.empty_cache()

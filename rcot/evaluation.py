@@ -5,6 +5,8 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,17 @@ from tqdm.auto import tqdm
 
 from rcot import scoring
 from rcot.data.expression import Expression
+from rcot.data.readers import read_dataset, require_frames
 from rcot.errors import InputError
 from rcot.files import check_out, write_text
 from rcot.inference import clean_query, segment, usual_frames
 from rcot.policy import load_policy
 from rcot.policy.base import Policy
+from rcot.scoring.predictions import PngFolder
+from rcot.scoring.rows import Row, score_all
 from rcot.settings import Settings
-from rcot.trace import Trace
+from rcot.team import join
+from rcot.trace import Trace, VideoInfo
 from rcot.tracking import load_tracker
 
 
@@ -30,19 +36,17 @@ def evaluate(
     *,
     split: str = "val",
     limit: int | None = None,
+    protocol: str = "expression",
     policy: Policy | str | os.PathLike[str] = "auto",
     **options: Any,
 ) -> dict[str, Any]:
     """Predict, score, and return the metrics. `options` are those of `segment`.
 
     A second call on the same folder does only the expressions that are unfinished or failed.
+    Under `accelerate launch`, each process takes a share of the videos.
     """
     settings, out = Settings(**options), Path(out)
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be 1 or more, not {limit}")
-    expressions = scoring.read_dataset(dataset, root, split)[:limit]
-    check_out(out, ("predictions", "traces", scoring.RUN_FILE))
-    check_out(out, scoring.OUTPUTS)
+    expressions = check_request(dataset, root, out, split, limit, protocol)
     if not isinstance(policy, Policy):
         policy = load_policy(policy)
     tracker = load_tracker(os.fspath(settings.tracker), settings.quality)
@@ -51,53 +55,108 @@ def evaluate(
     run["frames"] = settings.frames or usual_frames(policy)
     run |= {"policy": policy.settings, "models": policy.models | tracker.models}
 
+    with join() as team, ExitStack() as held:
+        if any(other != run for other in team.gather(run)):
+            raise InputError("the processes differ in their settings, precision or checkpoints")
+        team.by_leader(lambda: _claim(out, run, Path(root), held))
+        if not all(team.gather((out / scoring.RUN_FILE).exists())):
+            raise InputError(f"{out} must be a folder that every machine shares")
+        mine = team.share(expressions, lambda expression: expression.clip)
+        traces = _predict(mine, out, policy, options)
+        found = PngFolder(out / "predictions")
+        own = list(map(_with_cause, score_all(mine, found, strict=False), traces))
+        parts = team.gather((own, Counter(trace.outcome for trace in traces)))
+        by_name = {(row.video, row.expression): row for rows, _ in parts for row in rows}
+        rows = [by_name[expression.video, expression.id] for expression in expressions]
+        outcomes = sum((counts for _, counts in parts), Counter[Any]())
+        about |= {outcome: outcomes[outcome] for outcome in ("found", "absent", "failed")}
+        about["protocol"] = protocol
+        return team.by_leader(lambda: scoring.write_scores(expressions, found, rows, out, about))
+
+
+def check_request(
+    dataset: str,
+    root: str | os.PathLike[str],
+    out: Path,
+    split: str,
+    limit: int | None,
+    protocol: str,
+) -> Sequence[Expression]:
+    """The expressions to run. All that can be refused before a model is loaded is refused here."""
+    if limit is not None and limit < 1:
+        raise InputError(f"limit must be 1 or more, not {limit}")
+    scoring.check_protocol(dataset, protocol)
+    expressions = read_dataset(dataset, root, split)
+    require_frames(expressions)
+    check_out(out, ("predictions", "traces", scoring.RUN_FILE))
+    check_out(out, scoring.OUTPUTS)
+    return expressions[:limit]
+
+
+def _claim(out: Path, run: dict[str, Any], root: Path, held: ExitStack) -> None:
+    """One folder holds the results of one set of settings, and has one evaluation at a time."""
     out.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(out / ".rcot-eval-lock", timeout=0):
-            _claim(out, {"format": scoring.FORMAT} | run)
-            outcomes = _predict(expressions, out, policy, options)
-            about |= {outcome: outcomes[outcome] for outcome in ("found", "absent", "failed")}
-            return scoring.write_scores(expressions, out / "predictions", out, about)
+        held.enter_context(FileLock(out / ".rcot-eval-lock", timeout=0))
     except Timeout as error:
         raise InputError(f"{out}: another evaluation is writing to this folder") from error
-
-
-def _claim(out: Path, run: dict[str, Any]) -> None:
-    """One folder holds the results of one set of settings."""
-    text = json.dumps(run, indent=1) + "\n"
+    run = json.loads(json.dumps({"format": scoring.FORMAT} | run))
     if earlier := scoring.read_run(out):
-        if changed := [key for key, value in json.loads(text).items() if earlier.get(key) != value]:
+        # A run.json may hold no revision for a model's folder; its name is then all that is known.
+        known = earlier.get("models", {}).items()
+        earlier["models"] = {name: old or run["models"].get(name) for name, old in known}
+        if changed := [key for key, value in run.items() if earlier.get(key) != value]:
             raise InputError(f"{out} holds a run with other {', '.join(changed)}; use a new folder")
-    else:
-        write_text(out / scoring.RUN_FILE, text)
+    run["root"] = str(root.expanduser().absolute())  # for the viewer; a dataset may move
+    write_text(out / scoring.RUN_FILE, json.dumps(run, indent=1) + "\n")
 
 
 def _predict(
     expressions: Sequence[Expression], out: Path, policy: Policy, options: dict[str, Any]
-) -> Counter[str]:
+) -> list[Trace]:
     """The policy gets frames and a query, never the annotations."""
-    outcomes: Counter[str] = Counter()
-    name, video = "", None
+    traces, clip, video = list[Trace](), "", None
     for expression in tqdm(expressions, "expressions", unit="expression"):
         masks = out / "predictions" / expression.video / expression.id
         record = out / "traces" / expression.video / f"{expression.id}.json"
-        trace = Trace.load(record) if record.exists() and masks.is_dir() else None
-        if trace is None or not _answers(trace, expression):
-            if video is None or name != expression.video:
-                name, video = expression.video, expression.open()
-            result = segment(video, expression.query, policy=policy, **options)
-            trace = result.trace
+        if earlier := _finished(record, masks, expression):
+            trace = earlier
+        else:
             record.unlink(missing_ok=True)  # the trace is written last: it marks the masks as whole
             if masks.exists():
                 shutil.rmtree(masks)
-            if trace.outcome != "failed":
-                result.masks.save(masks)
+            try:
+                query = clean_query(expression.query)
+                if video is None or (clip, video.names) != (expression.video, expression.names()):
+                    clip, video = expression.video, expression.open().checked()
+            except InputError as error:
+                unread = VideoInfo(expression.video, 0, 0, 0, 0.0)
+                trace = Trace(
+                    query=expression.query, outcome="failed", error=str(error), video=unread
+                )
+            else:
+                result = segment(video, query, policy=policy, **options)
+                trace = result.trace
+                if trace.outcome != "failed":
+                    result.masks.save(masks)
             write_text(record, trace.to_json())
-        outcomes[trace.outcome] += 1
-    return outcomes
+        traces.append(replace(trace, calls=(), rounds=(), scan=None))  # thousands are held
+    return traces
 
 
-def _answers(trace: Trace, expression: Expression) -> bool:
-    """Whether the dataset still asks what this trace answered."""
-    same_frames = trace.video.length == len(expression.names())
-    return same_frames and trace.query == clean_query(expression.query)
+def _finished(record: Path, masks: Path, expression: Expression) -> Trace | None:
+    """The trace, if it is whole, has all its masks, and answers what the dataset still asks."""
+    if not (record.exists() and masks.is_dir()):
+        return None
+    try:
+        trace, names = Trace.load(record), expression.names()
+        same = (trace.query, trace.video.length) == (clean_query(expression.query), len(names))
+    except InputError:  # a power cut can leave a file empty; doing it again reports any other cause
+        return None
+    files = (masks / f"{name}.png" for name in names)
+    return trace if same and all(file.is_file() and file.stat().st_size for file in files) else None
+
+
+def _with_cause(row: Row, trace: Trace) -> Row:
+    """A video that could not be read is a bad item, as a true mask that could not be read is."""
+    return row if trace.video.length else replace(row, error=trace.error or "")

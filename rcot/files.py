@@ -71,12 +71,16 @@ def replace_results(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     """Replace one file, whole or not at all."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_text(text, encoding="utf-8")
+            partial.write_bytes(data)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -123,15 +127,22 @@ def _read(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def _parse(data: bytes, kind: Any, where: str) -> Any:
+def validate(fields: object, kind: Any, where: str) -> Any:
+    """`fields` as a `kind`, or the first thing that is wrong with them."""
     try:
-        return _adapter(kind).validate_python(json.loads(data))
+        return _adapter(kind).validate_python(fields)
     except ValidationError as error:
         fault = error.errors()[0]
-        field = ".".join(map(str, fault["loc"]))
-        raise InputError(f"{where}: {field}: {fault['msg']}") from error
+        place = (where, ".".join(map(str, fault["loc"])), fault["msg"])
+        raise InputError(": ".join(filter(None, place))) from error
+
+
+def _parse(data: bytes, kind: Any, where: str) -> Any:
+    try:
+        fields = json.loads(data)
     except ValueError as error:
         raise InputError(f"{where}: not valid JSON ({error})") from error
+    return validate(fields, kind, where)
 
 
 def _settle(out: Path, names: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """Pretrained models by hub name or folder: loading them, and recording which ones they were."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,8 +77,13 @@ def is_downloaded(name: str) -> bool:
 
 
 def revision(name: str) -> str | None:
-    """The hub commit of a loaded model; None for a folder."""
+    """The hub commit of a loaded model; for a folder, a hash of its weights and configuration."""
     if os.path.isdir(name):
-        return None
+        total = hashlib.sha256()
+        for file in sorted(Path(name).iterdir()):
+            if file.suffix in (".safetensors", ".bin") or file.name.endswith("config.json"):
+                with file.open("rb") as data:
+                    total.update(hashlib.file_digest(data, "sha256").digest())
+        return f"sha256:{total.hexdigest()[:16]}"
     config = cached_file(name, "config.json") or cached_file(name, "adapter_config.json")
     return config.parent.name if config else None

@@ -1,10 +1,12 @@
 """A video and a sentence in, masks and a trace out."""
 
+import operator
 import os
 import time
 import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rcot import __version__, aks
 from rcot.errors import InputError, PolicyError
@@ -14,9 +16,10 @@ from rcot.policy import load_policy
 from rcot.policy.base import Episode, Policy
 from rcot.policy.vlm import VLMPolicy
 from rcot.render.overlay import write_overlay
-from rcot.render.page import render_page
+from rcot.render.page import render_traces
+from rcot.render.runs import open_trace
 from rcot.settings import FRAMES, Settings
-from rcot.trace import Round, Trace, VideoInfo
+from rcot.trace import Round, Trace, VideoInfo, remember
 from rcot.tracking import load_tracker, track
 from rcot.video import Video, as_video
 
@@ -41,7 +44,7 @@ class Result:
             if self.trace.outcome != "failed":
                 self.masks.save(staging / "masks")
                 write_overlay(staging / "overlay.mp4", self.video, self.masks)
-            page = render_page(self.trace, self.video, self.masks)
+            page = render_traces([open_trace(self)])
             (staging / "trace.html").write_text(page, encoding="utf-8")
             (staging / "trace.json").write_text(self.trace.to_json(), encoding="utf-8")
 
@@ -56,21 +59,24 @@ def segment(
     tracker: str | os.PathLike[str] = Settings.tracker,
     frames: int | None = Settings.frames,
     max_rounds: int = Settings.max_rounds,
+    keyframe: int | None = None,
 ) -> Result:
     """Find what `query` means in the video, and track it.
 
     `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
     evenly (by default as many as in its training, or 12), and judges at most `max_rounds` of them
-    (λ); 0 trusts its first proposal.
+    (λ); 0 trusts its first proposal. `keyframe` overrules its choice.
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
     """
     settings = Settings(method, quality, os.fspath(tracker), frames, max_rounds)
     query, video = clean_query(query), as_video(video)
+    if keyframe is not None and not 0 <= (keyframe := operator.index(keyframe)) < len(video):
+        raise InputError(f"{video.path} has {len(video)} frames, so no frame {keyframe}")
     if not isinstance(policy, Policy):
         policy = load_policy(policy)
     sam2 = load_tracker(settings.tracker, quality)  # now, so that a wrong name costs no reasoning
 
-    trace = reason(video, query, policy, frames, max_rounds)
+    trace = reason(video, query, policy, frames, max_rounds, keyframe)
     started, masks = time.perf_counter(), Masks(video)
     if trace.grounding:
         targets = trace.grounding.targets
@@ -86,13 +92,26 @@ def segment(
         models=trace.models | sam2.models,
         timings=trace.timings | {"tracking": time.perf_counter() - started},
     )
+    # A video with a file is opened again when it is shown, or a list of traces would hold them all.
+    remember(trace, masks=masks, **({} if video.path.exists() else {"video": video}))
     return Result(video, masks, trace)
 
 
-def reason(video: Video, query: str, policy: Policy, frames: int | None, max_rounds: int) -> Trace:
-    """Everything that comes before tracking."""
+def reason(
+    video: Video,
+    query: str,
+    policy: Policy,
+    frames: int | None,
+    max_rounds: int,
+    chosen: int | None = None,
+) -> Trace:
+    """Everything that comes before tracking. A `chosen` keyframe is not judged."""
     frames = frames or usual_frames(policy)
-    episode = Episode(video, query, video.sample(frames))
+    sampled, settings = list(video.sample(frames)), dict[str, Any]()
+    if chosen is not None:  # a policy grounds only on a frame that it has scanned
+        sampled[min(range(len(sampled)), key=lambda i: abs(sampled[i] - chosen))] = chosen
+        max_rounds, settings = 0, {"keyframe": chosen}
+    episode = Episode(video, query, tuple(sampled))
     rounds: list[Round] = []
     scan = keyframe = grounding = error = None
     started = time.perf_counter()
@@ -100,7 +119,7 @@ def reason(video: Video, query: str, policy: Policy, frames: int | None, max_rou
         scan = policy.scan(episode)
         for round_ in aks.select_keyframe(policy, episode, scan, max_rounds):
             rounds.append(round_)  # one by one, so that those before a failure are kept
-        keyframe = aks.final_keyframe(scan, rounds)
+        keyframe = aks.final_keyframe(scan, rounds) if chosen is None else chosen
         grounding = policy.ground(episode, scan.description, keyframe)
     except PolicyError as failure:
         error = str(failure)
@@ -115,7 +134,7 @@ def reason(video: Video, query: str, policy: Policy, frames: int | None, max_rou
         keyframe=keyframe,
         grounding=grounding,
         calls=tuple(episode.calls),
-        settings={"frames": frames, "max_rounds": max_rounds, "policy": policy.settings},
+        settings={"frames": frames, "max_rounds": max_rounds, "policy": policy.settings} | settings,
         models=policy.models,
         timings={"reasoning": time.perf_counter() - started},
     )

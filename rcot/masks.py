@@ -18,7 +18,8 @@ from rcot.video import Video
 
 Mask = NDArray[np.uint8]
 
-MAX_TARGETS = 254  # a PNG palette has 256 entries, and DAVIS reserves 255 for void
+VOID = 255  # in DAVIS, a pixel that nobody labelled
+MAX_TARGETS = VOID - 1
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ["56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7"]
 PALETTE = np.array(
@@ -94,3 +95,13 @@ def read_mask(path: Path) -> Mask:
             return np.minimum(np.asarray(image), np.uint8(255)).astype(np.uint8)
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: not a readable mask ({first_line(error)})") from error
+
+
+def read_objects(path: Path) -> Mask:
+    """A true mask. With no palette, and no values but 0 and 255, that is object 1 and not void."""
+    mask = read_mask(path)
+    if mask.max() == VOID and np.isin(mask, (0, VOID)).all():
+        with Image.open(path) as image:
+            if image.mode != "P":
+                return mask // VOID
+    return mask

@@ -5,17 +5,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 from ruamel.yaml import YAML, YAMLError
 
 from rcot.errors import InputError
-from rcot.settings import QUALITIES, check_choice
+from rcot.settings import DATASETS, PACKAGE, QUALITIES, check_choice
 
 
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("a number is needed")
     return value
+
+
+def _dataset(name: str) -> str:
+    check_choice("dataset", name, DATASETS)
+    return name
 
 
 Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
@@ -35,20 +50,54 @@ class Section(BaseModel):
         return self.model_validate(dict(self) | changes)
 
 
+class Source(Section):
+    dataset: Annotated[str, AfterValidator(_dataset)]
+    root: Name
+    split: Name
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
+    weight: Rate = 1.0
+    limit: Count | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.dataset
+
+
+def _distinct(sources: tuple[Source, ...]) -> tuple[Source, ...]:
+    if not sources or len({source.label for source in sources}) < len(sources):
+        raise ValueError("list one dataset or more, with a `name` for any that is there twice")
+    return sources
+
+
+_FORMS = ("a count", "a list")  # pydantic puts these in a fault's place
+Split = Annotated[
+    Annotated[Count, Tag(_FORMS[0])]
+    | Annotated[tuple[Source, ...], AfterValidator(_distinct), Tag(_FORMS[1])],
+    Discriminator(lambda value: _FORMS[isinstance(value, list | tuple | dict)]),
+]
+
+
 class Data(Section):
-    train: Count
-    val: Count
-    test: Count
+    train: Split
+    val: Split
+    test: Split
+
+    @property
+    def drawn(self) -> dict[str, int]:
+        """The splits that the shapes world fills, and the videos in each."""
+        return {split: given for split, given in self if isinstance(given, int)}
 
 
 class View(Section):
     frames: Annotated[Count, Field(ge=2)]
     scan_side: Side
     keyframe_side: Side
+    max_new_tokens: Count | None = None
 
     def codec_fields(self) -> dict[str, Any]:
         pixels = {"scan_pixels": self.scan_side**2, "keyframe_pixels": self.keyframe_side**2}
-        return {"frames": self.frames, **pixels}
+        length = {"max_new_tokens": self.max_new_tokens} if self.max_new_tokens else {}
+        return {"frames": self.frames, **pixels, **length}
 
 
 class Nano(Section):
@@ -94,6 +143,8 @@ class Tracker(Section):
     @model_validator(mode="after")
     def _known(self) -> Self:
         check_choice("quality", self.quality, tuple(QUALITIES))
+        if self.model.startswith(PACKAGE) and self.quality != "exact":
+            raise ValueError("the sam2 package tracks only at exact quality")
         return self
 
 
@@ -116,6 +167,19 @@ class Ablations(Section):
     control_steps: Count
     max_rounds: tuple[Whole, ...]
     workers: Count
+    expressions: Count | None = None
+
+
+class Compute(Section):
+    processes: Count = 1
+    deepspeed: bool = False
+    checkpointing: bool | None = None
+    vllm: bool = False
+    gpu_gb: Whole = 0
+    disk_gb: Whole = 0
+
+
+ONE_PROCESS = Compute()
 
 
 class Profile(Section):
@@ -128,6 +192,26 @@ class Profile(Section):
     grpo: Grpo
     eval: Eval
     ablations: Ablations
+    compute: Compute = ONE_PROCESS
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        count, rollouts = self.compute.processes, self.grpo.batch_size * self.grpo.rollouts
+        if self.sft.batch_size % count or rollouts % count:
+            raise ValueError(
+                f"compute.processes ({count}) must divide sft.batch_size ({self.sft.batch_size}) "
+                f"and grpo.batch_size x grpo.rollouts ({rollouts})"
+            )
+        adamw = self.sft.optimizer == self.grpo.optimizer == "adamw"
+        if self.compute.deepspeed and not (adamw and count > 1):
+            raise ValueError("compute.deepspeed needs the adamw optimizer, and several processes")
+        given = (each for _, split in self.data if not isinstance(split, int) for each in split)
+        if real := [source.label for source in given if source.dataset != "shapes"]:
+            if self.base.model == "nano":
+                raise ValueError(f"the nano model knows only the shapes world, not {real[0]}")
+            if self.cot.teacher == "templates" and "train" not in self.data.drawn:
+                raise ValueError("cot.teacher: templates need an event log; use masks, or a VLM")
+        return self
 
 
 def read_yaml(path: Path) -> Any:
@@ -176,6 +260,7 @@ def _check(path: Path, name: str, fields: object) -> Profile:
             missing = [str(f["loc"][-1]) for f in faults if f["type"] == "missing"]
             close = difflib.get_close_matches(str(fault["loc"][-1]), missing, 1)
             cause = "there is no such setting" + (f"; is it {close[0]}?" if close else "")
-        elif fault["type"] != "missing" and not isinstance(fault["input"], dict):
+        elif fault["type"] != "missing" and not isinstance(fault["input"], dict | list):
             cause += f", not {fault['input']!r}"
-        raise InputError(f"{path}: {'.'.join(map(str, (name, *fault['loc'])))}: {cause}") from error
+        place = ".".join(str(part) for part in (name, *fault["loc"]) if part not in _FORMS)
+        raise InputError(f"{path}: {place}: {cause}") from error

@@ -45,6 +45,15 @@ def mask_iou(predicted: NDArray[np.bool_], true: NDArray[np.bool_]) -> float:
     return np.count_nonzero(predicted & true) / max(int(np.count_nonzero(predicted | true)), 1)
 
 
+def hungarian_matching(
+    predicted: Sequence[T], true: Sequence[T], score: Callable[[T, T], float]
+) -> list[tuple[int, int, float]]:
+    """The one-to-one pairs with the highest total: each one's two indices, and its score."""
+    scores = np.array([[score(p, t) for t in true] for p in predicted])
+    pairs = linear_sum_assignment(scores.reshape(len(predicted), len(true)), maximize=True)
+    return [(int(p), int(t), float(scores[p, t])) for p, t in zip(*pairs, strict=True)]
+
+
 def hungarian_reward(
     predicted: Sequence[T], true: Sequence[T], score: Callable[[T, T], float]
 ) -> float:
@@ -55,9 +64,8 @@ def hungarian_reward(
     """
     if not (predicted and true):
         return float(not predicted and not true)
-    scores = np.array([[score(p, t) for t in true] for p in predicted])
-    rows, columns = linear_sum_assignment(scores, maximize=True)
-    return float(scores[rows, columns].sum() / max(scores.shape))
+    matched = hungarian_matching(predicted, true, score)
+    return sum(value for _, _, value in matched) / max(len(predicted), len(true))
 
 
 def in_order_reward(

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from rcot.errors import InputError
 
 METHODS = ("rcot-seg",)
-DATASETS = ("ref-davis", "shapes")
+DATASETS = ("ref-davis", "mevis", "revos", "reasonvos", "ref-youtube-vos", "custom", "shapes")
+PROTOCOLS = ("expression", "toolkit")
 COORDINATES = ("pixels", "thousandths")
+PACKAGE = "sam2:"  # before a tracker's name: run it through Meta's package
 FRAMES = 12
 TIMEOUT = 300.0  # seconds to wait for one reply from a served model
 

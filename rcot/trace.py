@@ -2,14 +2,16 @@
 
 import json
 import os
+import weakref
 from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic import FiniteFloat, TypeAdapter
 from pydantic.dataclasses import dataclass
 
 from rcot.errors import InputError
+from rcot.files import validate
 
 FORMAT = 1
 
@@ -169,9 +171,14 @@ class Trace:
         return f"Trace({self.query!r}, {self.outcome}, keyframe={self.keyframe})"
 
     def _repr_html_(self) -> str:
-        from rcot.render.page import embed
+        from rcot.render.display import as_html
 
-        return embed(self)
+        return as_html(self)
+
+    def _repr_png_(self) -> bytes | None:
+        from rcot.render.display import as_png
+
+        return as_png(self)
 
     def summary(self) -> str:
         """The outcome in one line."""
@@ -203,9 +210,20 @@ class Trace:
             raise InputError(f"{path}: not an rcot trace (it has no format version)")
         if version != FORMAT:
             raise InputError(f"{path}: trace format {version!r}, but this rcot reads {FORMAT}")
-        try:
-            return TypeAdapter(Trace).validate_python(fields)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, fault["loc"]))
-            raise InputError(f"{path}: {where}: {fault['msg']}") from error
+        trace: Trace = validate(fields, Trace, str(path))
+        remember(trace, path=Path(path).absolute())
+        return trace
+
+
+# A Trace is a plain value that is saved and compared, so what belongs with it is kept aside.
+_remembered: dict[int, dict[str, Any]] = {}
+
+
+def remember(trace: Trace, **parts: Any) -> None:
+    """Show this trace, while it lives, with this `video`, these `masks`, or from this `path`."""
+    _remembered[id(trace)] = parts
+    weakref.finalize(trace, _remembered.pop, id(trace), None)
+
+
+def remembered(trace: Trace) -> dict[str, Any]:
+    return dict(_remembered.get(id(trace), {}))

@@ -4,7 +4,7 @@ import operator
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,19 +22,23 @@ FOLDER_FPS = 24.0  # a folder has no frame rate; this one is used only to play i
 class Video:
     """`video[i]` is frame i as a player shows it: upright RGB uint8, H x W x 3.
 
-    `names` has a name for each frame: the image's stem, or `00000` on for a file.
+    `names` has a name for each frame: the image's stem, or `00000` on for a file. Given
+    `names`, the video has only those frames, and a folder's are not read until they are wanted.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, names: Sequence[str] | None = None) -> None:
         if not os.fspath(path):
             raise InputError("the video's path is empty")
         self.path = Path(path).expanduser().absolute()
         if not self.path.exists():
             raise InputError(f"{path}: no such file or folder")
         self._reader = _Folder(self.path) if self.path.is_dir() else open_file(self.path)
-        self.names: list[str] = self._reader.names
+        self.names: list[str] = self._reader.names if names is None else list(names)
         self.fps: float = self._reader.fps
-        self.height, self.width = self._reader.read(0).shape[:2]
+        self._places = _places(self.path, self._reader.names, self.names)
+        self.height, self.width = self._reader.read(self._places[0]).shape[:2]
+        if names is None:
+            self.checked()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -43,7 +47,7 @@ class Video:
         index = operator.index(index)
         if not -len(self) <= index < len(self):
             raise IndexError(f"{self.path} has {len(self)} frames, so no frame {index}")
-        return self._reader.read(index % len(self))
+        return self._reader.read(self._places[index])
 
     def __iter__(self) -> Iterator[Frame]:
         return (self[i] for i in range(len(self)))
@@ -55,6 +59,12 @@ class Video:
     def reader(self) -> str:
         """The library that reads the frames."""
         return self._reader.library
+
+    def checked(self) -> "Video":
+        """Read a folder's frames now: a bad one should not come to light after an hour."""
+        for _ in self if self.path.is_dir() else ():  # opening a file has decoded it
+            pass
+        return self
 
     def sample(self, count: int) -> tuple[int, ...]:
         """The middle frame of each of `count` equal stretches; every frame if there are fewer."""
@@ -68,13 +78,26 @@ def as_video(video: Video | str | os.PathLike[str]) -> Video:
 
 def image_files(folder: Path, suffixes: tuple[str, ...] = (".jpg", ".jpeg", ".png")) -> list[Path]:
     """The folder's images in natural order (2 before 10), without hidden files."""
-
-    def natural(path: Path) -> tuple[list[int | str], str]:
-        parts = re.split(r"(\d+)", path.stem.casefold())
-        return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
-
     images = (p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.is_dir())
-    return sorted((p for p in images if not p.name.startswith(".")), key=natural)
+    return sorted((p for p in images if not p.name.startswith(".")), key=lambda p: natural(p.stem))
+
+
+def natural(name: str) -> tuple[list[int | str], str]:
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+
+
+def _places(path: Path, stored: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where each wanted frame is among those stored. A number matches with any padding."""
+    places = {name.lstrip("0"): i for i, name in enumerate(stored) if name.isdecimal()}
+    places |= {name: i for i, name in enumerate(stored)}
+    keys = [n if n in places or not n.isdecimal() else n.lstrip("0") for n in wanted]
+    if missing := [name for name, key in zip(wanted, keys, strict=True) if key not in places]:
+        shown = ", ".join(missing[:5]) + (", …" if missing[5:] else "")
+        raise InputError(f"{path}: {len(missing)} of the {len(wanted)} frames missing ({shown})")
+    if not wanted:
+        raise InputError(f"{path}: no frames are listed")
+    return [places[key] for key in keys]
 
 
 class _Folder:
@@ -88,15 +111,18 @@ class _Folder:
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
             raise InputError(f"{folder}: {count} frames are named {name}; keep one of them")
-        # Read them all now: a bad frame should not come to light after an hour of tracking.
-        height, width = self.read(0).shape[:2]
-        for index, file in enumerate(self.files[1:], 1):
-            h, w = self.read(index).shape[:2]
-            if (h, w) != (height, width):
-                raise InputError(f"{file} is {w}x{h}, but {self.files[0].name} is {width}x{height}")
+        self._first: tuple[str, str] | None = None  # the name and size of the first frame read
 
     def read(self, index: int) -> Frame:
-        file = self.files[index]
+        frame, file = self._decode(self.files[index]), self.files[index]
+        size = f"{frame.shape[1]}x{frame.shape[0]}"
+        name, first = self._first = self._first or (file.name, size)
+        if size != first:
+            raise InputError(f"{file} is {size}, but {name} is {first}")
+        return frame
+
+    @staticmethod
+    def _decode(file: Path) -> Frame:
         try:
             with Image.open(file) as stored:
                 image = ImageOps.exif_transpose(stored)

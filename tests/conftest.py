@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -92,3 +93,17 @@ def taught(train, smoke, tmp_path_factory):
 def nano():
     """The trained model that comes with the repository."""
     return str(Path(__file__).parent.parent / "reports" / "checkpoints" / "final")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. .ci/run installs it, so these tests are never skipped there."""
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    # With a sandboxed frame in a process of its own, a click just after a scroll can go astray.
+    flags = ["--disable-gpu", "--disable-quic", "--disable-site-isolation-trials"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=flags)

@@ -15,7 +15,7 @@ FOUND, ABSENT, FAILED = [SCAN, ACCEPT, BOX], [SCAN, ACCEPT, NOTHING], ["?"] * 3
 
 
 def listed(root):
-    return [(e.video, e.id, e.query, e.objects) for e in read_ref_davis(root, "val")]
+    return [(e.video, e.id, e.query, e.masks.ids) for e in read_ref_davis(root, "val")]
 
 
 def predict(folder, id_, pixels, frames=range(4)):
@@ -64,10 +64,11 @@ def test_a_bad_line_is_named(davis, line, cause):
         listed(davis)
 
 
-def test_a_missing_true_mask_is_named(davis):
+def test_a_missing_true_mask_is_named(davis, tmp_path):
     (davis / "Annotations/480p/classic-car/00002.png").unlink()
-    with pytest.raises(rcot.InputError, match=r"00002\.png"):
-        listed(davis)
+    predict(tmp_path / "p", "0", true_mask())
+    with pytest.raises(rcot.InputError, match=r"00002\.png: the true mask is missing"):
+        rcot.score("ref-davis", davis, tmp_path / "p", tmp_path / "out")
 
 
 def test_an_object_that_no_true_mask_holds(davis, tmp_path):

@@ -26,10 +26,17 @@ def test_the_quickstart_finds_the_cat(tmp_path, nano):
         progress_bar=False,
     )
     outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 9
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 11
     assert any("frame 2: B → " in output.get("text", "") for output in outputs)
     assert any(re.search(r"frame 3: B → .*frame 5: A", o.get("text", "")) for o in outputs)
     trace = rcot.Trace.load(tmp_path / "trace.json")
     assert [target.label for target in trace.grounding.targets] == ["cat"]
     ((first, last),) = trace.visible
     assert 24 <= first <= 30 and last == 47
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.name)
+def test_each_notebook_has_an_aim_an_equation_and_an_exercise(path):
+    prose = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
+    assert "You will" in " ".join(prose[0].split()) and any("$$" in text for text in prose)
+    assert "## Try this" in prose[-1]

@@ -76,13 +76,13 @@ def test_markup_stays_text(run, tmp_path):
     result = run(*replies, BOX.replace('"bar"', json.dumps(MARKUP)), query=MARKUP)
     result.save(tmp_path / "out")
     page = (tmp_path / "out/trace.html").read_text("utf-8")
-    assert "<script" not in page and MARKUP in html.unescape(page)
-    assert "<script" not in html.unescape(result.trace._repr_html_())
+    assert "<script>alert" not in page and MARKUP in html.unescape(page)
+    assert "<script>alert" not in html.unescape(result.trace._repr_html_())
 
 
 def test_a_trace_displays_after_its_video_has_moved(run, tmp_path):
     trace = run(SCAN, ACCEPT, BOX).trace
-    assert "data:image" in trace._repr_html_()
+    assert "data:image/webp" in trace._repr_html_()
     shutil.rmtree(tmp_path / "frames")
     assert "has moved" in trace._repr_html_() and "Bars change." in trace._repr_html_()
 

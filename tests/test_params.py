@@ -27,6 +27,12 @@ TEXT = PARAMS.read_text(encoding="utf-8")
         ("scan_side: 56", "scan_side: 60", "smoke.view.scan_side: .*multiple of 28"),
         ("optimizer: adamw", "optimizer: sgd", "smoke.grpo.optimizer: .*'adamw' or 'muon'"),
         ("profile: laptop", "profile: lapotp", "no profile 'lapotp'; choose from laptop, smoke"),
+        ("{train: 6,", "{train: [],", "smoke.data.train: list one dataset or more"),
+        ("{train: 6,", "{train: 0,", "smoke.data.train: .*1, not 0"),
+        ("dataset: reasonvos", "dataset: reason", "paper.data.test.1.dataset: unknown dataset"),
+        ("weight: 2}", "wieght: 2}", "paper.data.train.0.wieght: there is no such setting"),
+        ("processes: 8", "processes: 3", r"paper: compute.processes \(3\) must divide"),
+        ("teacher: masks", "teacher: templates", "smol: cot.teacher: templates need an event log"),
         ("profile: laptop", "profil: laptop", "no `profile:` line"),
     ],
 )

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import papermill
 import pytest
+from benchmarks import MAKERS
 
 from rcot import InputError
+from rcot.params import read_yaml
 from rcot.pipeline import Stage
 
 ROOT = Path(__file__).parent.parent
@@ -105,6 +108,60 @@ def test_a_stage_does_not_run_twice_at_once(project):
 def test_a_missing_input_names_the_command_that_makes_it(project):
     with pytest.raises(InputError, match="runs/smoke/data/shapes is missing; run `dvc repro data`"):
         Stage("cot")
+    with pytest.raises(InputError, match="run `dvc repro base cot`"):
+        Stage("sft")
+    with pytest.raises(InputError, match="runs/smoke/grpo is missing; run `dvc repro grpo`"):
+        Stage("eval")
+
+
+def test_the_paper_profile_says_all_that_it_lacks_before_any_work(project, monkeypatch):
+    edit(project, "profile: smoke", "profile: paper")
+    edit(project, "disk_gb: 400", "disk_gb: 4000000")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    log = run(project, sys.executable, "-m", "rcot.pipeline", "sft", "paper", status=2)
+    for lack in ("data.train, revos: data/ReVOS", "data.test, reasonvos", "8 GPUs", "4000000 GB"):
+        assert lack in log
+    assert "Traceback" not in log and not (project / "runs").exists()
+
+
+def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen, tiny_sam2):
+    def source(dataset, split, **more):
+        if not (project / dataset).exists():
+            MAKERS[dataset](project / dataset)
+        return {"dataset": dataset, "root": dataset, "split": split, **more}
+
+    own = read_yaml(project / "params.yaml")["smoke"]
+    own["data"] = {
+        "train": [source("mevis", "train", limit=4, weight=2), source("custom", "train")],
+        "val": [source("mevis", "valid_u", limit=2)],
+        "test": [source("revos", "valid", limit=7), source("ref-youtube-vos", "valid")],
+    }
+    (project / "mevis/train/JPEGImages/t1/00010.jpg").write_bytes(b"cut off")
+    tracker = {"model": tiny_sam2, "quality": "exact"}
+    own |= {"base": {"model": tiny_qwen}, "compute": {"processes": 2}}
+    for section, values in {
+        "view": {"max_new_tokens": 8},
+        "cot": {"teacher": "masks"},
+        "sft": {"steps": 2, "lora_rank": 4},
+        "grpo": {"masks": tracker},
+        "eval": {"tracker": tracker},
+    }.items():
+        own[section] |= values
+    (project / "params.yaml").write_text(
+        json.dumps({"profile": "own", "videos": "notebooks/videos", "own": own})
+    )
+    for stage in STAGES[:-1]:
+        run(project, sys.executable, "-m", "rcot.pipeline", stage, "own")
+
+    def report(name):
+        return json.loads((project / f"reports/own/{name}.json").read_text())
+
+    assert report("data")["faults"]["mevis train"] == report("cot")["skipped"] == 2
+    scores = report("benchmarks")["benchmarks"]
+    assert [scores[name]["count"] for name in ("revos", "ref-youtube-vos")] == [7, 2]
+    assert "val/box_iou" in report("grpo") and "Not run yet: ablations" in (
+        project / "reports/own/index.html"
+    ).read_text("utf-8")
 
 
 def test_a_named_model_skips_pretraining(project, tiny_qwen):
@@ -142,6 +199,33 @@ class TestSmoke:
         named = "base sft full no_aks middle_frame answer_only separate_models no_hungarian oracle"
         for row in (variants[name] for name in named.split()):
             assert row["count"] == 8 and row["interval"][0] <= row["JF"] <= row["interval"][1]
+
+    def test_widgets_leave_their_pictures(self, finished):
+        for name, count in {"04_grpo": 2, "05_eval": 4, "06_ablations": 1}.items():
+            cells = nbformat.read(finished / f"reports/smoke/{name}.ipynb", 4).cells
+            shown = [o.data for cell in cells for o in cell.get("outputs", ()) if "data" in o]
+            views = [
+                d
+                for d in shown
+                if d["text/plain"].endswith(("Viewer()", "Browser()", "Explorer()"))
+            ]
+            assert len(views) == count and all("image/png" in data for data in views)
+
+    def test_the_index_page(self, finished, browser):
+        reports, page = finished / "reports/smoke", browser.new_context(offline=True).new_page()
+        page.goto((reports / "index.html").as_uri())
+        score = json.loads((reports / "ablations.json").read_text())["variants"]["oracle"]["JF"]
+        assert f"{score:.3f}" in page.get_by_role("row", name="oracle").inner_text()
+        assert (
+            page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)")
+            == [True] * 3
+        )
+        links = [link.get_attribute("href") for link in page.get_by_role("link").all()]
+        assert len(links) == len(STAGES) and all((reports / link).is_file() for link in links)
+        trace = page.frame_locator("iframe").last
+        trace.get_by_role("tab", name="Scan").click()
+        assert "Prompt: scan" in trace.get_by_role("tabpanel").inner_text()
+        assert str(finished) not in page.content()
 
     def test_a_second_run_does_nothing(self, finished):
         assert "Running stage" not in run(finished, "dvc", "repro")

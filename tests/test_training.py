@@ -171,7 +171,7 @@ def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
     for row, task in enumerate(chosen):
         reply = batch["completion_ids"][row][batch["completion_mask"][row].bool()]
         policy, episode = student.policy, task.episode()
-        message = policy.message(episode, task.turn, policy.codec.prompt(episode, task.turn, None))
+        message = policy.question(episode, task.turn)
         inputs = student.chat.encode(message, " " + student.processor.decode(reply))
         with torch.no_grad():
             alone = student.model(**inputs).logits[0, -len(reply) - 1 : -1].log_softmax(-1)

@@ -3,14 +3,18 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from rcot.checking import find_faults
 from rcot.cot.samples import Record, Sample, Task
-from rcot.cot.teachers import Teacher
-from rcot.data.expression import Labelled
+from rcot.cot.teachers import Teacher, VLMTeacher
+from rcot.data import keyframes
+from rcot.data.expression import Expression
+from rcot.data.real import RealExpression
 from rcot.errors import InputError
 from rcot.files import read_lines, to_line
-from rcot.policy.base import Turn
+from rcot.policy.base import Reply, Turn
 from rcot.trace import Proposal, Round, Scan, Verdict
 
 HARD = 0.6  # the share of B frames that lie next to a valid one
@@ -19,32 +23,68 @@ BORROWED = 0.15  # the share of turns that get another video's description of th
 
 
 def generate(
-    expressions: Sequence[Labelled], teacher: Teacher, path: Path, frames: int, seed: int
+    expressions: Sequence[Expression], teacher: Teacher, path: Path, frames: int, seed: int
 ) -> None:
     """Append a line to `path` for each expression that it lacks."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)  # a stop may have cut the last line short
-        done = {(record.video, record.expression): record for record in read_lines(path, Record)}
+        done = {(r.dataset, r.video, r.expression): r for r in read_lines(path, Record)}
         if other := {record.teacher for record in done.values()} - {teacher.name}:
             raise InputError(f"{path} was written by another teacher ({other.pop()})")
         described: dict[str, list[str]] = defaultdict(list)
         for expression in expressions:
-            video, id_, query = expression.video, expression.id, expression.query
-            if not (record := done.get((video, id_))):
-                rng = random.Random(f"cot {seed} {video} {id_}")
-                sampled = expression.open().sample(frames)
-                samples = teach(expression, sampled, teacher, described[query], rng)
-                record = Record(1, video, id_, query, teacher.name, sampled, samples)
+            query = expression.query
+            if not (record := done.get((expression.dataset, expression.video, expression.id))):
+                record = _record(expression, teacher, frames, described[query], seed)
                 file.write(to_line(record).encode())
                 file.flush()
-            if description := _description(record.samples[0]):
+            if record.samples and (description := _description(record.samples[0])):
                 described[query].append(description)
 
 
+def _record(
+    e: Expression, teacher: Teacher, frames: int, borrowable: Sequence[str], seed: int
+) -> Record:
+    """An expression whose frames or masks cannot be read is skipped, with the cause."""
+    record = Record(1, e.video, e.id, e.query, teacher.name, (), (), e.dataset)
+    if isinstance(e, RealExpression) and (causes := find_faults([e]).get((e.video, e.id))):
+        return replace(record, error=causes[0])
+    rng, sampled = random.Random(f"cot {seed} {e.video} {e.id}"), e.open().sample(frames)
+    if isinstance(e, RealExpression):
+        e = replace(e, judged=judge_keyframes(e, sampled, teacher, rng))
+        record = replace(record, evidence=e.evidence)
+    return replace(record, frames=sampled, samples=teach(e, sampled, teacher, borrowable, rng))
+
+
+def judge_keyframes(
+    expression: Expression, frames: tuple[int, ...], teacher: Teacher, rng: random.Random
+) -> tuple[int, ...]:
+    """Valid keyframes without an event log: those that the area rule passes and the teacher too.
+
+    A VLM judges each such frame among the sampled `frames`, and any other takes the verdict of the
+    nearest. If it rejects them all, it has missed a target that is there, and the area rule stands.
+    """
+    clear = keyframes.by_area(expression)
+    shown = [frame for frame in frames if frame in clear]
+    if not (shown and isinstance(teacher, VLMTeacher)):
+        return clear
+
+    def ask(turn: Turn) -> Reply | None:
+        return teacher.answer(Task(expression, frames, turn), rng).reply
+
+    description = scan.description if isinstance(scan := ask(Turn("scan")), Scan) else ""
+    verdicts = {frame: ask(Turn("verify", description, frame)) for frame in shown}
+    rejected = {
+        f for f, said in verdicts.items() if isinstance(said, Verdict) and said.answer == "B"
+    }
+    kept = (frame for frame in clear if min(shown, key=lambda f: abs(f - frame)) not in rejected)
+    return tuple(kept) or clear
+
+
 def teach(
-    expression: Labelled,
+    expression: Expression,
     frames: tuple[int, ...],
     teacher: Teacher,
     borrowable: Sequence[str],

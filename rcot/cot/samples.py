@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from rcot import rewards
-from rcot.data.expression import Labelled
+from rcot.data.expression import Expression
+from rcot.data.real import RealExpression
 from rcot.errors import InputError
 from rcot.files import read_lines
 from rcot.policy.base import Episode, Reply, Turn
@@ -20,7 +21,7 @@ Fault = Literal["format", "wrong"]
 class Task:
     """One turn of the loop, on an expression whose truth is known."""
 
-    expression: Labelled
+    expression: Expression
     frames: tuple[int, ...]
     turn: Turn
 
@@ -71,15 +72,21 @@ class Record:
     teacher: str
     frames: tuple[int, ...]
     samples: tuple[Sample, ...]
+    dataset: str = "shapes"
+    evidence: tuple[int, ...] | None = None  # the valid keyframes, where no event log gives them
+    error: str | None = None  # why the expression was skipped
 
 
-def read_samples(path: Path, expressions: Sequence[Labelled]) -> list[tuple[Task, Sample]]:
+def read_samples(path: Path, expressions: Sequence[Expression]) -> list[tuple[Task, Sample]]:
     """Every sample in the file, kept or not, with the task that it answers."""
-    known = {(e.video, e.id, e.query): e for e in expressions}
+    known = {(e.dataset, e.video, e.id, e.query): e for e in expressions}
     pairs = []
     for record in read_lines(path, Record):
-        if not (expression := known.get((record.video, record.expression, record.query))):
+        key = (record.dataset, record.video, record.expression, record.query)
+        if not (expression := known.get(key)):
             raise InputError(f"{path}: the data has no {record.query!r} in {record.video}")
+        if isinstance(expression, RealExpression):
+            expression = replace(expression, judged=record.evidence)
         pairs += [(Task(expression, record.frames, s.turn), s) for s in record.samples]
     return pairs
 

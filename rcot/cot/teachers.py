@@ -1,4 +1,4 @@
-"""Who writes the reasoning: a VLM that sees the frames, or templates that read the event log."""
+"""Who writes the reasoning: a VLM that sees the frames, or templates filled from the truth."""
 
 import random
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from rcot.policy.base import Reply
 from rcot.policy.vlm import VLMPolicy
 from rcot.trace import Grounding, Proposal, Scan, Verdict
 
-TEMPLATES = "templates"
 AGREEMENT = 0.7  # a kept reply has the right frame or verdict, or boxes of this mean IoU
 
 
@@ -25,12 +24,14 @@ class Teacher(Protocol):
 
 
 def load_teacher(spec: str) -> Teacher:
-    """`templates`, or anything that `--policy` takes, if it is a VLM."""
-    if spec == TEMPLATES:
-        return TemplateTeacher()
+    """`templates`, `masks`, or anything that `--policy` takes, if it is a VLM."""
+    if spec in ("templates", "masks"):
+        return TemplateTeacher() if spec == "templates" else MaskTeacher()
     policy = None if spec in ("auto", "detector") else load_policy(spec)
     if not isinstance(policy, VLMPolicy):
-        raise InputError(f"a teacher is {TEMPLATES}, or a VLM's name, folder or URL, not {spec}")
+        raise InputError(
+            f"a teacher is templates, masks, or a VLM's name, folder or URL, not {spec}"
+        )
     return VLMTeacher(policy)
 
 
@@ -60,7 +61,7 @@ class TemplateTeacher:
 
     def answer(self, task: Task, rng: random.Random) -> Sample:
         if not isinstance(task.expression, ShapesExpression):
-            raise InputError("templates need the shapes world's event log; name a VLM teacher")
+            raise InputError("templates need the shapes world's event log; use masks, or a VLM")
         facts, turn = task.expression.facts, task.turn
         reply: Reply
         if turn.frame is None:
@@ -76,3 +77,26 @@ class TemplateTeacher:
             else:
                 reply = Grounding(task.expression.targets(turn.frame), think)
         return Sample(turn, reply)
+
+
+class MaskTeacher:
+    """For any data with masks. It says where the target is, and never why it is the target."""
+
+    name = "templates filled from the true masks"
+
+    def answer(self, task: Task, rng: random.Random) -> Sample:
+        turn, episode = task.turn, task.episode()
+        if turn.frame is not None:
+            valid = turn.frame in task.expression.evidence
+            think = f"The target is {'' if valid else 'not '}in full view."
+            if turn.step == "verify":
+                return Sample(turn, Verdict("A" if valid else "B", think))
+            return Sample(turn, Grounding(task.expression.targets(turn.frame), think))
+        shown = [
+            episode.number(frame) for frame in task.frames if frame in task.expression.evidence
+        ]
+        listed = ", ".join(map(str, shown)) or "none"
+        account = f"The frames that show the target well: {listed}."
+        frame = rng.choice(task.valid_frames() or episode.untried(turn.rejected)[:1])
+        proposal = Proposal(frame, f"I will try frame {episode.number(frame)}.")
+        return Sample(turn, Scan(account, proposal) if turn.step == "scan" else proposal)

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
+from rcot.data.benchmarks import read_youtube
+from rcot.data.real import RealExpression
+from rcot.data.text import first_of, plain_name, read_text
+from rcot.data.truth import PngTruth
 from rcot.errors import InputError
-from rcot.masks import read_mask
-from rcot.video import Video, image_files
+from rcot.video import image_files, natural
 
 # An expression's id is 4 x its object's position + its file's position here, as in ReferFormer.
 TEXT_FILES = (
@@ -23,43 +22,18 @@ TEXT_FILES = (
 MISSPELT = {"clasic-car": "classic-car", "dog-scale": "dogs-scale", "motor-bike": "motorbike"}
 
 
-@dataclass(frozen=True)
-class Expression:
-    video: str
-    id: str
-    query: str
-    frames: Path  # a folder of images
-    annotations: Path  # a folder of palette PNGs, named like the frames
-    objects: tuple[int, ...]
-
-    def open(self) -> Video:
-        return Video(self.frames)
-
-    def names(self) -> list[str]:
-        return [file.stem for file in image_files(self.frames)]
-
-    def truth(self) -> Iterator[NDArray[np.bool_]]:
-        seen = False
-        for name in self.names():
-            mask = np.isin(read_mask(self.annotations / f"{name}.png"), self.objects)
-            seen |= bool(mask.any())
-            yield mask
-        if not seen:  # or an empty prediction would score 1
-            raise InputError(f"{self.annotations}: no mask holds object {self.objects[0]}")
-
-
-def read_ref_davis(root: Path, split: str) -> list[Expression]:
+def read_ref_davis(root: Path, split: str) -> list[RealExpression]:
     """The split's expressions, by video and id. `root` is DAVIS/ or the folder that holds it."""
-    if not root.is_dir():
-        raise InputError(f"{root}: no such folder")
-    images = _first(root, "JPEGImages/480p", "DAVIS/JPEGImages/480p")
+    if (root / "meta_expressions").is_dir() and not (root / "DAVIS").is_dir():
+        return read_youtube(root, split, "ref-davis")
+    images = first_of(root, "JPEGImages/480p", "DAVIS/JPEGImages/480p")
     davis = images.parent.parent
-    annotations = _first(davis, "Annotations_unsupervised/480p", "Annotations/480p")
-    texts = _first(davis, "davis_text_annotations", "../davis_text_annotations")
-    listing = _first(davis, f"ImageSets/2017/{'val' if split == 'valid' else split}.txt")
-    videos = {line.casefold(): line for _, line in _lines(listing)}
+    annotations = first_of(davis, "Annotations_unsupervised/480p", "Annotations/480p")
+    texts = first_of(davis, "davis_text_annotations", "../davis_text_annotations")
+    listing = first_of(davis, f"ImageSets/2017/{'val' if split == 'valid' else split}.txt")
+    videos = {line.casefold(): plain_name(line, where) for where, line in _lines(listing)}
 
-    found: dict[tuple[str, int], Expression] = {}
+    found: dict[tuple[str, int], str] = {}
     files = {file.name.casefold(): file for file in texts.iterdir()}
     for position, name in enumerate(TEXT_FILES):
         file = files.get(name.casefold())
@@ -68,36 +42,41 @@ def read_ref_davis(root: Path, split: str) -> list[Expression]:
             if video not in videos:
                 continue  # the text files cover every split
             video, id_ = videos[video], 4 * (number - 1) + position
-            new = Expression(video, str(id_), query, images / video, annotations / video, (number,))
-            if found.setdefault((video, id_), new) != new:
+            if found.setdefault((video, id_), query) != query:
                 raise InputError(f"{where}: a second expression for {video}, object {number}")
     if not found:
         raise InputError(f"{texts}: no {TEXT_FILES[0]} or the like names a video in {listing}")
-    expressions = [found[key] for key in sorted(found)]
-    for expression in {e.video: e for e in expressions}.values():
-        _check_files(expression)
-    return expressions
+    names = {video: _frames(images / video, annotations / video) for video, _ in found}
+    return [
+        RealExpression(
+            "ref-davis",
+            video,
+            str(id_),
+            query,
+            images / video,
+            names[video],
+            PngTruth(annotations / video, (id_ // 4 + 1,)),
+        )
+        for (video, id_), query in sorted(found.items())
+    ]
 
 
-def _first(folder: Path, *choices: str) -> Path:
-    for choice in choices:
-        if (folder / choice).exists():
-            return folder / choice
-    raise InputError(f"{folder} has no {' or '.join(choices)}")
+def _frames(images: Path, annotations: Path) -> tuple[str, ...] | None:
+    """Those that have an image or a mask, so that the lack of either comes to light."""
+    files = (
+        file for folder in (images, annotations) if folder.is_dir() for file in image_files(folder)
+    )
+    return tuple(sorted({file.stem for file in files}, key=natural)) or None
 
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, and where it stands."""
-    data = file.read_bytes()
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:  # the second annotator's official files are not UTF-8
-        text = data.decode("cp1252", errors="replace")
+    text = read_text(file)
     lines = text.splitlines()
     if lines and text.endswith(lines[-1]) and lines[-1].count('"') == 1:
         raise InputError(f"{file}, line {len(lines)}: the file is cut off inside an expression")
     for number, line in enumerate(lines, 1):
-        if line := line.strip().strip("\0\x1a"):
+        if line := line.strip():
             yield f"{file}, line {number}", line
 
 
@@ -108,11 +87,3 @@ def _parse(where: str, line: str) -> tuple[str, int, str]:
         raise InputError(f'{where}: expected VIDEO OBJECT "expression", not {line[:80]!r}')
     video = match[1].casefold()
     return MISSPELT.get(video, video), int(match[2]), query
-
-
-def _check_files(expression: Expression) -> None:
-    if not (expression.frames.is_dir() and expression.names()):
-        raise InputError(f"{expression.frames}: the split lists this video, but it has no frames")
-    for name in expression.names():
-        if not (expression.annotations / f"{name}.png").is_file():
-            raise InputError(f"{expression.annotations / name}.png: the true mask is missing")

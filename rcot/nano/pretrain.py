@@ -23,7 +23,9 @@ LOGS = 20  # in each phase, with a checkpoint at each
 
 
 def make_codec(view: View) -> Codec:
-    return Codec(language="nano", coordinates="grid", max_new_tokens=64, **view.codec_fields())
+    return Codec(language="nano", coordinates="grid", max_new_tokens=64).model_copy(
+        update=view.codec_fields()
+    )
 
 
 def pretrain(folder: Path, settings: Nano, view: View, seed: int = 0) -> History:

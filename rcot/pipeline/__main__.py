@@ -1,14 +1,15 @@
 """`python -m rcot.pipeline [STAGE PROFILE]`: check params.yaml, then run the stage's notebook."""
 
-import json
 import logging
 import os
 import sys
-from pathlib import Path
+from typing import Any
 
 from rcot.errors import InputError
 from rcot.files import write_text
 from rcot.params import load_params
+from rcot.pipeline.index import write_index
+from rcot.pipeline.readiness import require_ready
 from rcot.pipeline.stage import Stage, find_root
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -18,8 +19,12 @@ def main(arguments: list[str]) -> int:
     try:
         if len(arguments) not in (0, 2):
             raise InputError("give a stage and a profile, or nothing to check params.yaml alone")
-        load_params(find_root() / "params.yaml")
-        return _execute(Stage(*arguments)) if arguments else 0
+        if arguments:
+            return _execute(Stage(*arguments))
+        os.chdir(root := find_root())
+        params = load_params(root / "params.yaml")
+        require_ready(params.name, params.profile, root / "runs" / params.name)
+        return 0
     except InputError as error:
         print(f"rcot: {error}", file=sys.stderr)
         return 2
@@ -49,14 +54,21 @@ def _execute(stage: Stage) -> int:
     notebook = nbformat.read(draft, 4)
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
-        if "outputs" in cell:  # a saved progress bar is stuck at its start
-            cell.outputs = [o for o in cell.outputs if WIDGET not in o.get("data", {})]
-    text = nbformat.writes(notebook) + "\n"
-    for folder, short in ((Path(sys.prefix), "<env>/"), (stage.root, "")):  # reports are shared
-        text = text.replace(json.dumps(f"{folder}{os.sep}", ensure_ascii=False)[1:-1], short)
-    write_text(report, text)
+        if "outputs" in cell:
+            cell.outputs = list(filter(_keep_still, cell.outputs))
+    write_text(report, stage.scrub(nbformat.writes(notebook) + "\n"))
+    write_index(stage.reports, stage.notebooks)
     draft.unlink()
     return 0
+
+
+def _keep_still(output: Any) -> bool:
+    """A widget cannot load in a report, so its picture stays. A progress bar has none, and goes."""
+    data = output.get("data", {})
+    if WIDGET in data and "image/png" not in data:
+        return False
+    data.pop(WIDGET, None)
+    return True
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
@@ -14,11 +16,15 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from markupsafe import escape
 
+from rcot.data.expression import Expression
+from rcot.data.splits import read_split
 from rcot.errors import InputError
 from rcot.files import read_json, write_text
 from rcot.params import load_params, read_yaml
 from rcot.pipeline.provenance import describe
+from rcot.pipeline.readiness import require_ready
 from rcot.settings import check_choice
 
 FORMAT = 1
@@ -53,10 +59,15 @@ class Stage:
         names = (dep.replace("${item}", self.profile) for dep in spec["deps"])
         deps = [self.videos if dep == "${videos}" else self.root / dep for dep in names]
         self.notebook = next(dep for dep in deps if dep.suffix == ".ipynb")
-        for dep in deps:
-            if dep.is_relative_to(self.runs) and not dep.exists():
-                remedy = self._remedy(dep.relative_to(self.runs).parts[0])
-                raise InputError(f"{dep.relative_to(self.root)} is missing; {remedy}")
+        self.notebooks = {
+            key: Path(next(dep for dep in each["do"]["deps"] if dep.endswith(".ipynb"))).name
+            for key, each in stages.items()
+            if "do" in each
+        }
+        require_ready(self.profile, self.params, self.runs)
+        if missing := [dep for dep in deps if dep.is_relative_to(self.runs) and not dep.exists()]:
+            remedy = self._remedy(stages, {dep.relative_to(self.runs).parts[0] for dep in missing})
+            raise InputError(f"{missing[-1].relative_to(self.root)} is missing; {remedy}")
         inputs = digest(dep for dep in deps if dep != self.notebook)
         self.key = hashlib.sha256(json.dumps([self.settings, inputs]).encode()).hexdigest()[:12]
 
@@ -65,6 +76,10 @@ class Stage:
         """The model that training starts from."""
         model = self.params.base.model
         return str(self.runs / "base") if model == "nano" else model
+
+    def split(self, name: str) -> list[Expression]:
+        """The profile's `train`, `val` or `test` expressions, from whichever datasets it lists."""
+        return read_split(self.params.data, name, self.shapes)
 
     def run(self, make: Callable[[Path], object]) -> Path:
         """Have `make` fill a folder, which then becomes `out`; unless `out` is up to date.
@@ -120,12 +135,34 @@ class Stage:
         figure.savefig(self.reports / "plots" / f"{self.name}.png", dpi=110)
         return figure
 
-    def _remedy(self, stage: str) -> str:
+    def save_traces(self, viewers: Sequence[Any]) -> None:
+        """These `Viewer`s' pages, for index.html."""
+        (folder := self.reports / "traces").mkdir(parents=True, exist_ok=True)
+        pages = {folder / f"{n}.html": self.scrub(v.page) for n, v in enumerate(viewers, 1)}
+        for path, page in pages.items():
+            write_text(path, page)
+        for path in {*folder.glob("*.html")} - {*pages}:
+            path.unlink()
+
+    def scrub(self, text: str) -> str:
+        """JSON or HTML without this machine's folders, because reports are shared."""
+        for folder, short in ((Path(sys.prefix), "env/"), (self.root, "")):
+            path = f"{folder}{os.sep}"
+            for form in (json.dumps(path, ensure_ascii=False)[1:-1], str(escape(path))):
+                text = text.replace(form, short)
+        return text
+
+    def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:
+        """One command. DVC also runs what a stage depends on, so only the last ones are named."""
+        needed = " ".join(dep for name in missing for dep in stages[name]["do"]["deps"]) + " "
+        last = [
+            name for name in stages if name in missing and not re.search(f"}}/{name}[/ ]", needed)
+        ]
         selected = load_params(self.root / "params.yaml").name
         first = (
             "" if selected == self.profile else f"set `profile: {self.profile}` in params.yaml and "
         )
-        return f"{first}run `dvc repro {stage}`"
+        return f"{first}run `dvc repro {' '.join(last)}`"
 
 
 def find_root() -> Path:

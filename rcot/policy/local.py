@@ -46,7 +46,7 @@ class LocalChat:
         self.model.to(self.device).eval()
 
         self.coordinates = "pixels" if family == "qwen2_5_vl" else "thousandths"
-        self.models = {model: hub.revision(model) for model in (base, name)}
+        self.models = {model: hub.revision(model) for model in dict.fromkeys((base, name))}
         self.settings: dict[str, Any] = {"kind": "local", "model": name, "dtype": str(dtype)}
         tokens = self.processor.tokenizer.added_tokens_decoder.values()
         self._special = [token.content for token in tokens if token.special]
@@ -86,7 +86,7 @@ class LocalChat:
             self.conversation(message), add_generation_prompt=True, tokenize=False
         )
         options: dict[str, Any] = {}
-        if hasattr(self.processor.image_processor, "do_image_splitting") and images:
+        if getattr(self.processor.image_processor, "do_image_splitting", False) and images:
             # SmolVLM would blow every image up to 2048 px and cut it into as many as 17 tiles.
             options["do_image_splitting"] = tiles and len(images) == 1
             options["size"] = {"longest_edge": max(max(image.size) for image in images)}

@@ -88,6 +88,11 @@ class VLMPolicy:
             parts = self.codec.retry(prompt, fault, attempt)
         raise UnusableReplies(f"no usable {turn.step} reply in {ATTEMPTS} attempts: {fault}")
 
+    def question(self, episode: Episode, turn: Turn) -> Message:
+        """What `ask` first sends."""
+        prompt = self.codec.prompt(episode, turn, self.canvas(episode, turn))
+        return self.message(episode, turn, prompt)
+
     def message(self, episode: Episode, turn: Turn, prompt: Prompt) -> Message:
         """The prompt with its frames as images."""
         video, image = episode.video, self.codec.image

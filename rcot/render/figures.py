@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from rcot.masks import PALETTE, Masks
+from rcot.masks import PALETTE, Mask, Masks
 from rcot.render.overlay import paint
 from rcot.trace import Candidate, Target
-from rcot.video import Video
+from rcot.video import Frame, Video
 
 
 def filmstrip(video: Video, frames: Sequence[int], masks: Masks | None = None) -> Figure:
@@ -23,6 +24,22 @@ def filmstrip(video: Video, frames: Sequence[int], masks: Masks | None = None) -
         axes.imshow(paint(video[frame], masks[frame]) if masks else video[frame])
         axes.set_title(f"frame {frame}", fontsize=9)
         axes.set_axis_off()
+    return figure
+
+
+def overlap(picture: Frame, truth: Mask, prediction: Mask, title: str) -> Figure:
+    """What two masks share, and what each has alone."""
+    figure = Figure(figsize=(5, 4.5 * truth.shape[0] / truth.shape[1] + 0.9), layout="constrained")
+    axes, true, ours = figure.add_subplot(), truth > 0, prediction > 0
+    parts = {"both": true & ours, "truth only": true & ~ours, "prediction only": ours & ~true}
+    image = picture // 3
+    for (label, part), colour in zip(parts.items(), [(255,) * 3, *PALETTE[1:3]], strict=True):
+        image[part] = colour
+        axes.add_patch(Rectangle((0, 0), 0, 0, fc=np.divide(colour, 255), ec="black", label=label))
+    axes.imshow(image)
+    axes.set_title(title, fontsize=10)
+    axes.set_axis_off()
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure
 
 

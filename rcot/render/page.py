@@ -1,59 +1,106 @@
-"""A trace as one HTML page, with its pictures inside it."""
+"""HTML pages that hold their own pictures, script and style, and so work offline."""
 
 import base64
+import functools
+import hashlib
 import html
-import io
+from collections.abc import Sequence
+from importlib.resources import files
+from statistics import fmean
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
-from rcot.errors import InputError
-from rcot.masks import PALETTE, Masks
-from rcot.render.overlay import paint
-from rcot.trace import Trace
-from rcot.video import Video
+from rcot.masks import PALETTE
+from rcot.render import playback
+from rcot.render.media import Media
+from rcot.render.steps import sections, split_steps
 
-STILLS = 8  # of the tracked masks
+# A frame cannot size itself, so the page inside it posts its height.
+FIT = (
+    "if (!this.fits) window.addEventListener('message', this.fits = (event) => {"
+    " if (event.source === this.contentWindow) this.style.height = Number(event.data) + 'px' });"
+    " this.contentWindow.postMessage('height', '*')"
+)
+# The page follows its frame's colour scheme. A still shows only where frames are stripped.
+_EMBEDDED = (
+    ".rcot-page {width: 100%; height: 640px; border: 0; display: block}"
+    " .rcot-page + img {display: none !important}"
+    " [data-jp-theme-light=true] .rcot-page, .vscode-light .rcot-page {color-scheme: light}"
+    " [data-jp-theme-light=false] .rcot-page, .vscode-dark .rcot-page {color-scheme: dark}"
+)
 
 
-def render_page(trace: Trace, video: Video | None, masks: Masks | None = None) -> str:
-    """Without the video, the page has the same text and no pictures."""
+def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
+    """The viewer, with the traces side by side."""
+    titles = titles or [""] * len(shown)
+    views = [_view(media) | {"title": title} for media, title in zip(shown, titles, strict=True)]
+    return render("trace", views=views, sections=sections)
 
-    def picture(frame: int, side: int, masked: bool = False) -> str:
-        assert video is not None
-        pixels = paint(video[frame], masks[frame]) if masked and masks else video[frame]
-        image, buffer = Image.fromarray(pixels), io.BytesIO()
-        image.thumbnail((side, side))
-        image.save(buffer, "JPEG", quality=80)
-        return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
-    environment = Environment(
-        loader=PackageLoader("rcot.render", "."),
+def render(name: str, **values: Any) -> str:
+    """The template `name`, filled in. Whatever `values` hold is escaped."""
+    script = asset("page.js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = (
+        _environment()
+        .get_template(f"{name}.html.jinja")
+        .render(
+            style=asset("page.css"),
+            script=script,
+            script_digest=digest,
+            colours=[f"#{bytes(colour).hex()}" for colour in PALETTE],
+            **values,
+        )
+    )
+    return as_text(page)
+
+
+def embed(page: str, still: bytes | None = None) -> str:
+    """The page in a sandboxed frame, for a notebook."""
+    picture = ""
+    if still:
+        picture = f'<img alt="rcot" src="data:image/png;base64,{base64.b64encode(still).decode()}">'
+    return (
+        f'<div><style>{_EMBEDDED}</style><iframe class="rcot-page" title="rcot viewer" '
+        f'sandbox="allow-scripts" onload="{FIT}" srcdoc="{html.escape(page)}"></iframe>'
+        f"{picture}</div>"
+    )
+
+
+def asset(name: str) -> str:
+    return (files("rcot.render") / "web" / name).read_text(encoding="utf-8")
+
+
+def as_text(text: str) -> str:
+    """Without the lone surrogates that odd file names and replies hold."""
+    return text.encode(errors="replace").decode()
+
+
+@functools.cache
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("rcot.render", "web"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("trace.html.jinja").render(
-        trace=trace,
-        picture=picture if video else None,
-        stills=video.sample(STILLS) if video and masks and trace.visible else (),
-        colours=[f"#{bytes(colour).hex()}" for colour in PALETTE],
-    )
-    return page.encode(errors="replace").decode()  # odd file names hold lone surrogates
 
 
-def embed(trace: Trace) -> str:
-    """The page in a frame of its own, for a notebook."""
-    info = trace.video
-    try:
-        video = Video(info.path)
-    except InputError:  # the page says that the video is missing
-        video = None
-    if video and (len(video), video.width, video.height) != (info.length, info.width, info.height):
-        video = None
-    page = html.escape(render_page(trace, video))
-    style = "width: 100%; height: 640px; border: 0"
-    return (
-        f'<div><iframe title="rcot trace" sandbox style="{style}" srcdoc="{page}"></iframe></div>'
-    )
+def _view(media: Media) -> dict[str, Any]:
+    trace, steps = media.trace, split_steps(media.trace)
+    shots = playback.make_shots(media, {s.frame for s in steps if s.frame is not None})
+    scores = [shot.score for shot in shots if shot.score]
+    room = playback.THUMBNAILS // max(len(trace.frames), 1)
+    video = media.video
+    return {
+        "trace": trace,
+        "missing": media.missing,
+        "steps": steps,
+        "shots": shots,
+        "data": [vars(shot) for shot in shots],
+        "has_truth": media.truth is not None,
+        "means": [fmean(column) for column in zip(*scores, strict=True)],
+        "strip": {f: playback.encode(video[f], 200, room) if video else None for f in trace.frames},
+    }

@@ -1,1 +1,1 @@
-"""Measuring trained models: a breakdown of one evaluation, and the ablations."""
+"""A profile's experiments: training, evaluation on its test sets, and the ablations."""

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from functools import partial
+from itertools import groupby
 from statistics import fmean
 from typing import Any
 
 import torch
 from transformers.utils import logging
 
-from rcot.data.shapes.dataset import read_shapes
+from rcot.errors import InputError
 from rcot.files import write_text
 from rcot.metrics.intervals import bootstrap
 from rcot.study.jobs import SECONDS, Jobs
@@ -37,7 +38,9 @@ CLAIMS = {
 
 def run_ablations(jobs: Jobs) -> None:
     """Write `FILE` in the jobs' folder."""
-    settings, test = jobs.params.ablations, read_shapes(jobs.data, "test")
+    settings, test = jobs.params.ablations, jobs.test()
+    if not test:
+        raise InputError("the ablations need a test set that has masks")
     work: list[Callable[[], Any]] = [partial(jobs.seed, seed) for seed in range(1, settings.seeds)]
     work += [jobs.answer_only, jobs.separate_models, jobs.no_hungarian, jobs.sft_longer]
     jobs.folder.mkdir(parents=True, exist_ok=True)
@@ -48,10 +51,10 @@ def run_ablations(jobs: Jobs) -> None:
         _finish(pool, [*work, jobs.untrained], "trained and asked")
         traces = {name: jobs.traces(name) for name in CLAIMS}
         work = []
-        for video in dict.fromkeys(expression.video for expression in test):
-            own = [index for index, expression in enumerate(test) if expression.video == video]
+        for _, group in groupby(range(len(test)), lambda i: (test[i].dataset, test[i].video)):
+            own = list(group)
             work.append(
-                partial(jobs.track, video, {k: [t[i] for i in own] for k, t in traces.items()})
+                partial(jobs.track, own, {k: [t[i] for i in own] for k, t in traces.items()})
             )
         parts = _finish(pool, work, "videos tracked")
     finally:

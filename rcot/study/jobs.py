@@ -1,26 +1,28 @@
 """The ablations' units of work. Each keeps its result in a folder, and is not done twice."""
 
+import functools
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
-from rcot.cot.samples import keep, read_samples
-from rcot.data.shapes.dataset import read_shapes
+from rcot.checking import usable
+from rcot.data.expression import Expression
+from rcot.data.real import RealExpression
+from rcot.data.splits import read_split, spread
 from rcot.files import read_lines, to_line, write_text
 from rcot.masks import Masks
-from rcot.params import Grpo, Profile, Training
+from rcot.params import Profile, Training
+from rcot.study import training
 from rcot.study.measures import Row, measure
 from rcot.study.variants import Variant, oracle
-from rcot.trace import Trace
+from rcot.trace import Step, Trace
 from rcot.tracking import load_tracker
-from rcot.tracking.sam2 import Features
-from rcot.train.grpo import train_grpo
-from rcot.train.sft import train_sft
+from rcot.tracking.base import Features
 
-TVR, KTP = ("scan", "verify", "reselect"), ("ground",)
+TVR, KTP = training.STEPS[:3], training.STEPS[3:]
 CONTROL = 1000  # added to the seed, so that the longer SFT does not repeat the first one's order
 SECONDS = "seconds.txt"  # in a model's folder: how long it trained; it also marks it as finished
 
@@ -42,26 +44,15 @@ class Jobs:
         settings: Training,
         seed: int = 0,
         reasoning: bool = True,
-        steps: Collection[str] = (*TVR, *KTP),
+        steps: tuple[Step, ...] = training.STEPS,
     ) -> Path:
-        """SFT or GRPO, as the settings are. A model that learns only some of the loop's `steps`
-        sees about as many samples of them as the joint model did."""
+        """SFT or GRPO, as the settings are."""
         folder = self.folder / name
         with FileLock(self.folder / f".{name}.lock"):
             if not (folder / SECONDS).exists():
                 started = time.perf_counter()
-                everything = read_samples(self.cot, read_shapes(self.data, "train"))
-                pairs = [(task, sample) for task, sample in everything if task.turn.step in steps]
-                share = len(pairs) / len(everything)
-                settings = settings.but(steps=max(round(settings.steps * share), 1))
-                view, seed = self.params.view, self.params.seed + seed
-                if isinstance(settings, Grpo):
-                    tasks = [task for task, _ in pairs]
-                    train_grpo(start, tasks, folder, settings, view, seed=seed, reasoning=reasoning)
-                else:
-                    train_sft(
-                        start, keep(pairs), folder, settings, view, seed=seed, reasoning=reasoning
-                    )
+                inputs = (self.params, settings, self.data, self.cot, start, folder)
+                training.train(*inputs, seed=seed, reasoning=reasoning, steps=steps)
                 write_text(folder / SECONDS, f"{time.perf_counter() - started:.0f}\n")
         return folder
 
@@ -70,7 +61,7 @@ class Jobs:
         name: str,
         seed: int = 0,
         reasoning: bool = True,
-        steps: Collection[str] = (*TVR, *KTP),
+        steps: tuple[Step, ...] = training.STEPS,
     ) -> Path:
         sft = self.train(f"{name}-sft", self.base, self.params.sft, seed, reasoning, steps)
         return self.train(name, sft, self.params.grpo, seed, reasoning, steps)
@@ -78,9 +69,10 @@ class Jobs:
     def reason(self, name: str, model: str | Path, grounder: Path | None = None) -> None:
         if not self._traces(name).exists():
             policy = Variant(model, self.params.view.frames, grounder)
-            self._save(
-                name, policy.run(read_shapes(self.data, "test"), self.params.eval.max_rounds)
-            )
+            self._save(name, policy.run(self.test(), self.params.eval.max_rounds))
+
+    def test(self) -> list[Expression]:
+        return _test(self)
 
     def traces(self, name: str) -> list[Trace]:
         return read_lines(self._traces(name), Trace)
@@ -111,7 +103,7 @@ class Jobs:
         self.reason("sft", self.sft)
         if not self._traces("full").exists():
             test, policy = (
-                read_shapes(self.data, "test"),
+                self.test(),
                 Variant(self.grpo, self.params.view.frames),
             )
             for rounds in self.params.ablations.max_rounds:
@@ -121,10 +113,15 @@ class Jobs:
             self._save("middle_frame", policy.run_on_middle_frame(test))
             self._save("full", policy.run(test, self.params.eval.max_rounds))
 
-    def track(self, video: str, traces: Mapping[str, Sequence[Trace]]) -> dict[str, list[Row]]:
-        """Each variant's rows for one video. A frame is encoded once, and a prompt tracked once."""
-        path = self.folder / "rows" / f"{video}.jsonl"
-        expressions = [e for e in read_shapes(self.data, "test") if e.video == video]
+    def track(
+        self, indices: Sequence[int], traces: Mapping[str, Sequence[Trace]]
+    ) -> dict[str, list[Row]]:
+        """Each variant's rows for these test expressions, which share a video.
+
+        A frame is encoded once, and a prompt tracked once.
+        """
+        path = self.folder / "rows" / f"{indices[0]}.jsonl"
+        expressions = [self.test()[index] for index in indices]
         if not path.exists():
             settings, clip = self.params.eval.tracker, expressions[0].open()
             tracker, rows = load_tracker(settings.model, settings.quality), []
@@ -147,3 +144,11 @@ class Jobs:
 
     def _save(self, name: str, traces: Sequence[Trace]) -> None:
         write_text(self._traces(name), "".join(map(to_line, traces)))
+
+
+@functools.lru_cache(maxsize=1)
+def _test(jobs: Jobs) -> list[Expression]:
+    """Read once in each worker: a benchmark's masks may be a gigabyte of JSON."""
+    found = [e for e in read_split(jobs.params.data, "test", jobs.data) if e.has_truth]
+    chosen = spread(found, jobs.params.ablations.expressions)
+    return usable([e.only_labelled() if isinstance(e, RealExpression) else e for e in chosen])

@@ -8,12 +8,13 @@ from statistics import fmean
 import numpy as np
 
 from rcot import rewards
-from rcot.data.expression import Labelled
+from rcot.data.expression import Expression
 from rcot.inference import reason
 from rcot.masks import Mask, read_mask
 from rcot.metrics import j_and_f
 from rcot.policy.base import Policy
 from rcot.settings import Settings
+from rcot.team import join
 from rcot.trace import Outcome, Trace
 
 FIGURES = ("J", "F", "JF", "JF_visible", "box_iou", "keyframe_hit", "rounds")
@@ -29,28 +30,34 @@ class Row:
     kind: str
     outcome: Outcome
     rounds: int
-    keyframe_hit: float | None  # None if there is no target
-    box_iou: float  # of the matched boxes on the keyframe
+    keyframe_hit: float | None  # None if there is no target, or nobody labelled the keyframe
+    box_iou: float | None  # of the matched boxes on the keyframe
     J: float | None = None
     F: float | None = None
     JF: float | None = None
     JF_visible: float | None = None  # on the frames where a target shows
+    has_target: bool = True
 
 
-def measure_reasoning(expression: Labelled, trace: Trace) -> Row:
+def measure_reasoning(expression: Expression, trace: Trace) -> Row:
     """The figures that need no tracker."""
     e, iou = expression, 0.0
+    row = Row(e.video, e.id, e.query, e.kind, trace.outcome, len(trace.rounds), None, None)
+    row = replace(row, has_target=bool(e.evidence))
+    if trace.keyframe is not None and trace.keyframe not in e.labelled():
+        return row
     if trace.grounding and trace.keyframe is not None:
         true = e.targets(trace.keyframe)
         if true or not e.evidence:  # an empty answer is no success on a frame that missed it
             iou = rewards.hungarian_reward(trace.grounding.targets, true, rewards.box_iou)
     hit = float(trace.keyframe in e.evidence) if e.evidence else None
-    return Row(e.video, e.id, e.query, e.kind, trace.outcome, len(trace.rounds), hit, iou)
+    return replace(row, keyframe_hit=hit, box_iou=iou)
 
 
-def measure(expression: Labelled, trace: Trace, masks: Iterable[Mask]) -> Row:
-    truth = list(expression.truth())
-    j, f = np.zeros((2, len(truth))) if trace.outcome == "failed" else j_and_f(truth, masks)
+def measure(expression: Expression, trace: Trace, masks: Iterable[Mask]) -> Row:
+    truth, labelled = list(expression.truth()), set(expression.labelled())
+    scored = (mask for frame, mask in enumerate(masks) if frame in labelled)
+    j, f = np.zeros((2, len(truth))) if trace.outcome == "failed" else j_and_f(truth, scored)
     both, shows = (j + f) / 2, [mask.any() for mask in truth]
     visible = float(both[shows].mean()) if any(shows) else None
     row = measure_reasoning(expression, trace)
@@ -59,7 +66,7 @@ def measure(expression: Labelled, trace: Trace, masks: Iterable[Mask]) -> Row:
     )
 
 
-def read_result(folder: Path, expression: Labelled) -> tuple[Trace, list[Mask]]:
+def read_result(folder: Path, expression: Expression) -> tuple[Trace, list[Mask]]:
     """What `rcot eval` saved for the expression. A failed run has no masks."""
     place = Path(expression.video, expression.id)
     trace = Trace.load(folder / "traces" / f"{place}.json")
@@ -70,8 +77,8 @@ def read_result(folder: Path, expression: Labelled) -> tuple[Trace, list[Mask]]:
 def summarise(rows: Sequence[Row]) -> dict[str, float]:
     """Each figure's mean over the rows to which it applies."""
     columns = {name: [getattr(row, name) for row in rows] for name in FIGURES}
-    columns["N_acc"] = [row.outcome == "absent" for row in rows if row.keyframe_hit is None]
-    columns["T_acc"] = [row.outcome == "found" for row in rows if row.keyframe_hit is not None]
+    columns["N_acc"] = [row.outcome == "absent" for row in rows if not row.has_target]
+    columns["T_acc"] = [row.outcome == "found" for row in rows if row.has_target]
     present = {name: [v for v in column if v is not None] for name, column in columns.items()}
     means = {name: round(fmean(values), 4) for name, values in present.items() if values}
     return means | {"failed": sum(row.outcome == "failed" for row in rows), "count": len(rows)}
@@ -83,8 +90,11 @@ def by_kind(rows: Sequence[Row]) -> dict[str, dict[str, float]]:
 
 
 def validate(
-    policy: Policy, expressions: Sequence[Labelled], max_rounds: int = Settings.max_rounds
+    policy: Policy, expressions: Sequence[Expression], max_rounds: int = Settings.max_rounds
 ) -> dict[str, float]:
     """Run the loop as far as the boxes. The policy gets frames and a query, never the truth."""
-    traces = (reason(e.open(), e.query, policy, None, max_rounds) for e in expressions)
-    return summarise(list(map(measure_reasoning, expressions, traces)))
+    with join() as team:
+        mine = team.share(expressions, lambda expression: expression.clip)
+        traces = (reason(e.open(), e.query, policy, None, max_rounds) for e in mine)
+        shares = team.gather(list(map(measure_reasoning, mine, traces)))
+    return summarise([row for share in shares for row in share])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rcot.data.expression import Labelled
+from rcot.data.expression import Expression
 from rcot.inference import reason
 from rcot.policy.base import Episode, Turn
 from rcot.policy.local import LocalChat, saved_codec
@@ -34,11 +34,11 @@ class Variant(VLMPolicy):
         scan = super().scan(episode)
         return replace(scan, proposal=Proposal(len(episode.video) // 2)) if self.middle else scan
 
-    def run(self, expressions: Sequence[Labelled], max_rounds: int) -> list[Trace]:
+    def run(self, expressions: Sequence[Expression], max_rounds: int) -> list[Trace]:
         """The policy gets frames and a query, never the truth."""
         return [reason(e.open(), e.query, self, self.frames, max_rounds) for e in expressions]
 
-    def run_on_middle_frame(self, expressions: Sequence[Labelled]) -> list[Trace]:
+    def run_on_middle_frame(self, expressions: Sequence[Expression]) -> list[Trace]:
         """It still scans the video, and has its own description to help it ground."""
         self.middle = True
         try:
@@ -47,7 +47,7 @@ class Variant(VLMPolicy):
             self.middle = False
 
 
-def oracle(expression: Labelled) -> Trace:
+def oracle(expression: Expression) -> Trace:
     """No policy: the true boxes on a valid keyframe, to show the best that the tracker gives."""
     video, valid = expression.open(), expression.evidence or (0,)
     keyframe = valid[len(valid) // 2]

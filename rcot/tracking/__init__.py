@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from rcot.errors import InputError
 from rcot.masks import MAX_TARGETS, Masks
-from rcot.settings import QUALITIES, Settings, check_choice
+from rcot.settings import PACKAGE, QUALITIES, Settings, check_choice
 from rcot.trace import Box, Target
 from rcot.video import Video, as_video
 
 if TYPE_CHECKING:
-    from rcot.tracking.sam2 import Sam2Tracker
+    from rcot.tracking.base import Tracker
 
 Prompt = Target | Box | Sequence[float]
 
@@ -54,7 +54,12 @@ def track(
 
 
 @functools.lru_cache(maxsize=1)
-def load_tracker(name: str, quality: str | None) -> "Sam2Tracker":
+def load_tracker(name: str, quality: str | None) -> "Tracker":
+    """`name` is a hub name or a folder. With `sam2:` before it, Meta's package runs the model."""
+    if name.startswith(PACKAGE):
+        from rcot.tracking.package import PackageTracker
+
+        return PackageTracker(name.removeprefix(PACKAGE), quality)
     from rcot.tracking.sam2 import Sam2Tracker
 
     return Sam2Tracker(name, quality)

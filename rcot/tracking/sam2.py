@@ -1,13 +1,10 @@
 """SAM2 through transformers, holding only as many frames as its memory can reach."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 from transformers import (
-    AutoConfig,
     Sam2VideoConfig,
     Sam2VideoInferenceSession,
     Sam2VideoModel,
@@ -16,21 +13,18 @@ from transformers import (
 
 from rcot import hub
 from rcot.device import pick_device, pick_dtype
-from rcot.errors import InputError
-from rcot.masks import Mask, Masks, bounding_box
+from rcot.masks import Mask, bounding_box
 from rcot.settings import QUALITIES
 from rcot.trace import Box, Target
+from rcot.tracking.base import Features, Tracker, load_config
 from rcot.tracking.doubt import Doubt
 from rcot.tracking.window import Window
 from rcot.video import Video
 
-Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
-Features = dict[tuple[int, Window], Any]  # the encoder's output for a frame and a window on it
-
 SHARED_PIXELS = 10 * 1024**2  # of encoder input whose features are kept: about 1 GB
 
 
-class Sam2Tracker:
+class Sam2Tracker(Tracker):
     def __init__(self, name: str, quality: str | None) -> None:
         self.device = pick_device()
         self.quality = quality or ("balanced" if self.device.type == "cpu" else "exact")
@@ -38,9 +32,7 @@ class Sam2Tracker:
         self.follow = settings.follow
         self.dtype = pick_dtype(self.device) if self.device.type == "cuda" else torch.float32
 
-        config = hub.load(AutoConfig, name)
-        if not isinstance(config, Sam2VideoConfig):
-            raise InputError(f"{name} is a {config.model_type} model, not SAM2 for video")
+        config = load_config(name)
         size = min(settings.size or config.image_size, config.image_size)
         set_input_size(config, size)
         self.model = hub.load_model(Sam2VideoModel, name, config=config, dtype=self.dtype).to(
@@ -52,33 +44,8 @@ class Sam2Tracker:
         self.processor.target_size = size  # or prompts stay scaled for 1024
         self.models = {name: hub.revision(name)}
 
-    @torch.inference_mode()
-    def segment_frame(self, video: Video, frame: int, targets: Sequence[Target]) -> Mask:
-        """The targets' masks on that frame alone, counting from 1."""
-        if not targets:
-            return np.zeros((video.height, video.width), np.uint8)
-        return _Run(self, video, None).prompt(frame, dict(enumerate(targets, 1)))
-
-    @torch.inference_mode()
-    def track(self, video: Video, prompts: Prompts, shared: Features | None = None) -> Masks:
-        """Track each object outwards from the first frame on which it is prompted.
-
-        Calls on one video that pass the same `shared` dictionary encode each frame once.
-        """
-        firsts = {n: frame for frame in sorted(prompts, reverse=True) for n in prompts[frame]}
-        starts, masks = sorted(set(firsts.values())), Masks(video)
-        total = len(starts) * len(video)
-        with tqdm(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
-            for start in starts:
-                run = _Run(self, video, shared)
-                for frame in sorted(prompts):
-                    if targets := {n: t for n, t in prompts[frame].items() if firsts[n] == start}:
-                        run.prompt(frame, targets)
-                for frames in (range(start, len(video)), range(start - 1, -1, -1)):
-                    for frame, mask in run.sweep(start, frames):
-                        masks[frame] = np.where(mask, mask, masks[frame])
-                        bar.update()
-        return masks
+    def start(self, video: Video, shared: Features | None) -> "_Run":
+        return _Run(self, video, shared)
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:

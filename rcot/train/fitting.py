@@ -1,20 +1,24 @@
 """What SFT and GRPO share: their arguments, the order of the data, resuming, and the log."""
 
+import copy
+import itertools
 import json
 import math
 import random
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from rcot import team
+from rcot.cot.samples import Task
 from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError
 from rcot.files import claim, write_text
-from rcot.params import Training, View
+from rcot.params import Compute, Training, View
 from rcot.policy.vlm import VLMPolicy
 from rcot.train.history import History
 from rcot.train.muon import Muon
@@ -23,10 +27,20 @@ from rcot.train.student import Student
 CHECKPOINTS = "checkpoints"
 LOGS, SAVES = 40, 10  # in a run
 
+# Optimiser state and gradients are sharded. The weights stay whole, so every process can generate.
+ZERO_2 = {
+    "zero_optimization": {"stage": 2},
+    "bf16": {"enabled": "auto"},
+    "train_batch_size": "auto",
+    "train_micro_batch_size_per_gpu": "auto",
+    "gradient_accumulation_steps": "auto",
+    "gradient_clipping": "auto",
+}
+
 Check = Callable[[VLMPolicy], dict[str, float]]
 
 
-def arguments(settings: Training, folder: Path, seed: int) -> dict[str, Any]:
+def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> dict[str, Any]:
     device = pick_device()
     cuda = device.type == "cuda"
     return {
@@ -38,7 +52,13 @@ def arguments(settings: Training, folder: Path, seed: int) -> dict[str, Any]:
         "seed": seed,
         "use_cpu": device.type == "cpu",
         "bf16": cuda and pick_dtype(device) == torch.bfloat16,  # trl's default is True anywhere
-        "activation_checkpointing": cuda,
+        "activation_checkpointing": cuda
+        if compute.checkpointing is None
+        else compute.checkpointing,
+        "deepspeed": copy.deepcopy(ZERO_2)
+        if compute.deepspeed
+        else None,  # the trainer fills it in
+        "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": cuda,
         "remove_unused_columns": False,
         "logging_steps": math.ceil(settings.steps / LOGS),
@@ -52,7 +72,8 @@ def arguments(settings: Training, folder: Path, seed: int) -> dict[str, Any]:
 
 def begin(folder: Path, seed: int, settings: Training, view: View, **more: object) -> None:
     """Seed the run, and make sure that any checkpoints in the folder are its own."""
-    about = {"seed": seed, **settings.model_dump(), **view.model_dump(), **more}
+    about = {"seed": seed, **settings.model_dump(), **view.model_dump(exclude_none=True), **more}
+    about |= {"processes": team.size()} if team.size() > 1 else {}  # a checkpoint fits one layout
     claim(folder / CHECKPOINTS / "run.json", about)
     set_seed(seed)
 
@@ -63,15 +84,37 @@ def optimizers(student: Student, settings: Training) -> tuple[Any, None]:
     return Muon(student.model, settings.learning_rate) if muon else None, None
 
 
-def shuffled(pool: Sequence[object], settings: Training, seed: int) -> list[int]:
-    """Indices for the whole run, epoch after epoch. A trainer resumes exactly only in its first."""
+def per_process(batch: int) -> int:
+    """A batch size counts all the processes, so that their number does not change the training."""
+    if batch % team.size():
+        raise InputError(f"a batch of {batch} cannot be split among {team.size()} processes")
+    return batch // team.size()
+
+
+def shuffled(
+    pool: Sequence[Task], settings: Training, seed: int, weights: Mapping[str, float] | None = None
+) -> list[int]:
+    """Indices for the whole run, epoch after epoch. A trainer resumes exactly only in its first.
+
+    `weights` give each dataset's share of the run, whatever its size.
+    """
     if not pool:
         raise InputError("there is nothing to train on: none of the teacher's replies was kept")
     needed = settings.steps * settings.batch_size * settings.accumulation
-    rng, count = random.Random(f"order {seed}"), len(pool)
-    return [i for _ in range(math.ceil(needed / count)) for i in rng.sample(range(count), count)][
-        :needed
-    ]
+    rng = random.Random(f"order {seed}")
+
+    def epochs(indices: Sequence[int], count: int) -> list[int]:
+        passes = range(math.ceil(count / len(indices)))
+        return [i for _ in passes for i in rng.sample(indices, len(indices))][:count]
+
+    if not weights or len(weights) == 1:
+        return epochs(range(len(pool)), needed)
+    order: list[int] = []
+    for name, total in zip(weights, itertools.accumulate(weights.values()), strict=True):
+        if not (own := [i for i, task in enumerate(pool) if task.expression.dataset == name]):
+            raise InputError(f"{name} has a weight in the mix, but no sample to train on")
+        order += epochs(own, round(needed * total / sum(weights.values())) - len(order))
+    return rng.sample(order, len(order))
 
 
 def fit(trainer: Any, student: Student, folder: Path, check: Check | None, checks: int) -> History:
@@ -79,10 +122,13 @@ def fit(trainer: Any, student: Student, folder: Path, check: Check | None, check
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Watch(student, check, checks))
     trainer.train(resume_from_checkpoint=_last_checkpoint(folder / CHECKPOINTS))
-    student.save(folder)
     history = History.from_logs(trainer.state.log_history)
-    history.save(folder)
-    shutil.rmtree(folder / CHECKPOINTS)
+    trainer.accelerator.wait_for_everyone()
+    if trainer.is_world_process_zero():
+        student.save(folder)
+        history.save(folder)
+        shutil.rmtree(folder / CHECKPOINTS)
+    trainer.accelerator.wait_for_everyone()
     return history
 
 
@@ -110,6 +156,9 @@ class _Watch(TrainerCallback):
             self.student.model.train()
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        args.distributed_state.wait_for_everyone()  # each process saves its own part
+        if not state.is_world_process_zero:
+            return
         write_text(Path(args.output_dir, f"checkpoint-{state.global_step}", "whole"), "")
         last = state.log_history[-1] if state.log_history else {}
         shown = {key: round(last[key], 3) for key in ("loss", "reward") if key in last}

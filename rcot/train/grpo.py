@@ -1,13 +1,13 @@
 """GRPO on all of the loop's steps at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from trl import GRPOConfig, GRPOTrainer
 
 from rcot.cot.samples import Task
-from rcot.params import Grpo, View
+from rcot.params import ONE_PROCESS, Compute, Grpo, View
 from rcot.train import fitting
 from rcot.train.features import share_image_features
 from rcot.train.history import History
@@ -25,6 +25,8 @@ def train_grpo(
     seed: int = 0,
     reasoning: bool = True,
     check: fitting.Check | None = None,
+    weights: Mapping[str, float] | None = None,
+    compute: Compute = ONE_PROCESS,
 ) -> History:
     """Train the model `start` and save it in `folder`, resuming a stopped run there.
 
@@ -33,34 +35,36 @@ def train_grpo(
     about = {"start": Path(start).name, "reasoning": reasoning, "tasks": len(tasks)}
     fitting.begin(folder, seed, settings, view, **about)
     student = Student(str(start), view, reasoning, settings.lora_rank)
-    trainer = make_trainer(student, tasks, folder, settings, seed)
+    trainer = make_trainer(student, tasks, folder, settings, seed, weights, compute)
     share_image_features(student.chat.model, trainer.ref_model)
     return fitting.fit(trainer, student, folder, check, settings.checks)
 
 
 def make_trainer(
-    student: Student, tasks: Sequence[Task], folder: Path, settings: Grpo, seed: int
+    student: Student,
+    tasks: Sequence[Task],
+    folder: Path,
+    settings: Grpo,
+    seed: int,
+    weights: Mapping[str, float] | None = None,
+    compute: Compute = ONE_PROCESS,
 ) -> GRPOTrainer:
     tasks = [task for task in tasks if _answerable(task)]
-    tokenizer = student.processor.tokenizer
-    tokenizer.padding_side = "left"  # or the loss pass marks the wrong tokens as image
-    ends = student.chat.model.generation_config.eos_token_id
-    ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
-    # A sampled image placeholder would crash the loss pass; no control token belongs in a reply.
-    banned = [i for i, t in tokenizer.added_tokens_decoder.items() if t.special and i not in ends]
+    # Or the loss pass marks the wrong tokens as image.
+    student.processor.tokenizer.padding_side = "left"
     config = GRPOConfig(
-        **fitting.arguments(settings, folder, seed),
-        per_device_train_batch_size=settings.batch_size * settings.rollouts,
+        **fitting.arguments(settings, folder, seed, compute),
+        **sampler(student, compute),
+        per_device_train_batch_size=fitting.per_process(settings.batch_size * settings.rollouts),
         num_generations=settings.rollouts,
         max_completion_length=student.policy.max_new_tokens,
         temperature=settings.temperature,
         beta=settings.kl,
         loss_type="grpo",
-        generation_kwargs={"suppress_tokens": banned},
         shuffle_dataset=False,
         log_multimodal=False,
     )
-    order = fitting.shuffled(tasks, settings, seed + 1_000_000)  # not the order that SFT saw
+    order = fitting.shuffled(tasks, settings, seed + 1_000_000, weights)  # not SFT's order
     return GRPOTrainer(
         student.model,
         _reward_functions(Judge(student.policy, settings.hungarian, settings.masks), tasks),
@@ -69,6 +73,14 @@ def make_trainer(
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),
     )
+
+
+def sampler(student: Student, compute: Compute) -> dict[str, Any]:
+    """Who writes the rollouts: transformers, or vLLM on the same GPUs."""
+    if not compute.vllm:
+        return {"generation_kwargs": {"suppress_tokens": student.banned_tokens}}
+    bias = {"logit_bias": dict.fromkeys(student.banned_tokens, -100)}
+    return {"use_vllm": True, "vllm_mode": "colocate", "generation_kwargs": bias}
 
 
 def _answerable(task: Task) -> bool:

@@ -1,12 +1,12 @@
 """The cold start: supervised fine-tuning on a teacher's reasoning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from trl import SFTConfig, SFTTrainer
 
 from rcot.cot.samples import Task
-from rcot.params import Training, View
+from rcot.params import ONE_PROCESS, Compute, Training, View
 from rcot.policy.base import Reply
 from rcot.train import fitting
 from rcot.train.history import History
@@ -22,13 +22,22 @@ def train_sft(
     *,
     seed: int = 0,
     reasoning: bool = True,
+    weights: Mapping[str, float] | None = None,
+    compute: Compute = ONE_PROCESS,
 ) -> History:
-    """Train the model `start` and save it in `folder`, resuming a stopped run there."""
+    """Train the model `start` and save it in `folder`, resuming a stopped run there.
+
+    `weights` give each dataset's share of the samples seen.
+    """
     about = {"start": Path(start).name, "reasoning": reasoning, "samples": len(samples)}
     fitting.begin(folder, seed, settings, view, **about)
     student = Student(str(start), view, reasoning, settings.lora_rank)
     return fitting.fit(
-        make_trainer(student, samples, folder, settings, seed), student, folder, None, 0
+        make_trainer(student, samples, folder, settings, seed, weights, compute),
+        student,
+        folder,
+        None,
+        0,
     )
 
 
@@ -38,18 +47,24 @@ def make_trainer(
     folder: Path,
     settings: Training,
     seed: int,
+    weights: Mapping[str, float] | None = None,
+    compute: Compute = ONE_PROCESS,
 ) -> SFTTrainer:
     config = SFTConfig(
-        **fitting.arguments(settings, folder, seed),
-        per_device_train_batch_size=settings.batch_size,
+        **fitting.arguments(settings, folder, seed, compute),
+        per_device_train_batch_size=fitting.per_process(settings.batch_size),
         completion_only_loss=True,
         max_length=None,  # a limit would cut image tokens and keep their pixels
     )
-    order = fitting.shuffled(samples, settings, seed)
-    return SFTTrainer(
+    order = fitting.shuffled([task for task, _ in samples], settings, seed, weights)
+    trainer = SFTTrainer(
         student.model,
         config,
         train_dataset=lazy_rows(order, lambda index: student.row(*samples[index])),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),
     )
+    # Average over all of a step's tokens. For Qwen the trainer would average each process's own
+    # mean, and the result would depend on how the batch was split.
+    trainer.model_accepts_loss_kwargs = True
+    return trainer

@@ -1,5 +1,6 @@
 """The model that is being trained: loading it, showing it tasks, and saving it."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -27,10 +28,14 @@ class Student:
     def __init__(self, name: str, view: View, reasoning: bool = True, lora_rank: int = 0) -> None:
         # Small updates vanish in half precision, so only frozen weights on a GPU are kept in it.
         half = lora_rank and pick_device().type == "cuda"
+        name = os.path.abspath(name) if os.path.isdir(name) else name  # an adapter records it
         self.chat = LocalChat(name, None if half else torch.float32)
         codec = saved_codec(name).model_copy(update=view.codec_fields() | {"reasoning": reasoning})
         self.policy = VLMPolicy(self.chat, codec=codec)
         self.model, self.processor = self.chat.model, self.chat.processor
+        if getattr(resizer := self.processor.image_processor, "do_image_splitting", False):
+            # trl passes the processor no options, and SmolVLM's would make 17 tiles of each frame.
+            resizer.do_image_splitting, resizer.size = False, dict(resizer.max_image_size)
         for key, weight in self.model.named_parameters():
             weight.requires_grad_(not any(word in key for word in VISION))
         # The trainer reloads a checkpoint by the weights' names in memory. Under the names that
@@ -48,38 +53,63 @@ class Student:
     def row(self, task: Task, reply: Reply | None = None) -> Row:
         """The task as trl takes it, in the very words and images that the loop would use."""
         policy, episode = self.policy, task.episode()
-        canvas = policy.canvas(episode, task.turn)
-        message = policy.message(
-            episode, task.turn, policy.codec.prompt(episode, task.turn, canvas)
-        )
+        message = policy.question(episode, task.turn)
         # Frames go as images: given a video, trl would compute its loss without the pixels.
         images = [part for part in message if not isinstance(part, str)]
         row: Row = {"prompt": self.chat.conversation(message), "images": images}
         if reply is not None:
-            text = policy.codec.write(reply, episode, canvas)
+            text = policy.codec.write(reply, episode, policy.canvas(episode, task.turn))
             row["completion"] = [{"role": "assistant", "content": [{"type": "text", "text": text}]}]
         return row
 
-    def sample(self, task: Task, count: int, temperature: float) -> list[str]:
-        """A group of rollouts, to look at."""
-        policy, episode = self.policy, task.episode()
-        prompt = policy.codec.prompt(episode, task.turn, policy.canvas(episode, task.turn))
-        inputs = self.chat.encode(policy.message(episode, task.turn, prompt))
+    def encode(self, task: Task) -> Any:
+        """The model's inputs for the task's prompt."""
+        return self.chat.encode(self.policy.question(task.episode(), task.turn))
+
+    def sample_ids(self, task: Task, count: int, temperature: float) -> list[list[int]]:
+        """A group of rollouts, each up to and including the token that ends it."""
+        inputs, ends = self.encode(task), self.end_tokens
         options = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
-        length = policy.max_new_tokens
         ids = self.model.generate(
-            **inputs, **options, num_return_sequences=count, max_new_tokens=length
+            **inputs,
+            **options,
+            suppress_tokens=self.banned_tokens,
+            num_return_sequences=count,
+            max_new_tokens=self.policy.max_new_tokens,
         )
-        replies = ids[:, inputs["input_ids"].shape[1] :]
+        rows = ids[:, inputs["input_ids"].shape[1] :].tolist()
+        return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
+
+    def sample(self, task: Task, count: int, temperature: float) -> list[str]:
+        replies = self.sample_ids(task, count, temperature)
         return list(self.processor.batch_decode(replies, skip_special_tokens=True))
 
+    @property
+    def end_tokens(self) -> set[int]:
+        ends = self.chat.model.generation_config.eos_token_id
+        return {
+            self.processor.tokenizer.eos_token_id,
+            *(ends if isinstance(ends, list) else [ends]),
+        }
+
+    @property
+    def banned_tokens(self) -> list[int]:
+        """No control token belongs in a reply. An image placeholder would crash the loss pass."""
+        added, ends = self.processor.tokenizer.added_tokens_decoder, self.end_tokens
+        return [id_ for id_, token in added.items() if token.special and id_ not in ends]
+
     def save(self, folder: Path) -> None:
-        """An ordinary transformers folder, with any adapter merged in."""
-        model = self.model.merge_and_unload() if isinstance(self.model, PeftModel) else self.model
+        """An ordinary transformers folder. An adapter is merged in, and also kept in adapter/."""
+        model, folders = self.model, [folder]
+        if isinstance(model, PeftModel):
+            folders.append(folder / "adapter")
+            model.save_pretrained(folders[-1])
+            model = model.merge_and_unload()
         model.config.get_text_config().use_cache = True  # trl turns it off
         model.save_pretrained(folder, save_original_format=True)
-        self.processor.save_pretrained(folder)
-        self.policy.codec.save(folder)
+        for each in folders:
+            self.processor.save_pretrained(each)
+            self.policy.codec.save(each)
 
 
 def lazy_rows(order: list[int], make: Callable[[int], Row]) -> Dataset:

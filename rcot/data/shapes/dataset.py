@@ -36,6 +36,17 @@ class ShapesExpression:
     scene: Scene
     facts: Query
     root: Path
+    dataset: str = "shapes"
+
+    has_truth = True
+
+    @property
+    def clip(self) -> str:
+        return self.video
+
+    @property
+    def has_target(self) -> bool:
+        return bool(self.facts.targets)
 
     @property
     def query(self) -> str:
@@ -56,8 +67,11 @@ class ShapesExpression:
     def names(self) -> list[str]:
         return SceneVideo(self.scene).names
 
+    def labelled(self) -> list[int]:
+        return list(range(len(self.names())))
+
     def truth(self) -> Iterator[NDArray[np.bool_]]:
-        return (self.mask(frame) > 0 for frame in range(len(self.names())))
+        return (self.mask(frame) > 0 for frame in self.labelled())
 
     def mask(self, frame: int) -> Mask:
         numbers = np.zeros(len(self.scene.things) + 1, np.uint8)
@@ -75,6 +89,8 @@ def write_world(root: Path, videos: Mapping[str, int], seed: int) -> None:
 
     Training videos are many, and are drawn when they are read; the others are also saved as frames.
     """
+    if not videos:  # the later stages depend on the folder, and DVC keeps no empty one
+        write_text(root / "none.txt", "No split of this profile is drawn.\n")
     for split, count in videos.items():
         lines = []
         for index in range(count):

@@ -1,0 +1,96 @@
+"""Your own data: `<split>.csv`, `videos/` and, if there is truth, `masks/`."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from rcot.data.real import RealExpression
+from rcot.data.text import first_of, plain_name, read_text
+from rcot.data.truth import PngTruth
+from rcot.errors import InputError
+from rcot.masks import MAX_TARGETS
+from rcot.video import image_files, natural
+
+
+def read_custom(root: Path, split: str) -> list[RealExpression]:
+    table = first_of(root, f"{plain_name(split, 'the split')}.csv")
+    videos, expressions, counts = first_of(root, "videos"), [], Counter[str]()
+    for where, row in _rows(table):
+        source = _source(videos, plain_name(row["video"].replace("\\", "/"), where, nested=True))
+        name = source.relative_to(videos)
+        name = name if source.is_dir() else name.with_suffix("")
+        frames = tuple(file.stem for file in image_files(source)) if source.is_dir() else None
+        masks = None
+        if "objects" in row:
+            folder, ids = root / "masks" / name, _objects(row["objects"], where)
+            masks = PngTruth(folder, ids, _files(folder, frames) if ids != () else None)
+        video, query = name.as_posix(), " ".join(row["query"].split())
+        id_ = plain_name(row.get("id") or str(counts[video]), where)
+        kind = row.get("kind") or ("absent" if masks and masks.ids == () else "referring")
+        expressions.append(RealExpression("custom", video, id_, query, source, frames, masks, kind))
+        counts[video] += 1
+    return expressions
+
+
+def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row that is not blank, by its lower-case column names, and where it stands."""
+    text = read_text(table)
+    head = re.search(r"(?im)^.*\bquery\b.*$", text)
+    if not head:
+        raise InputError(f"{table}: the first row must name the columns video, query and objects")
+    skipped = text.count("\n", 0, head.start())  # blank rows, and Excel's sep=
+    source = io.StringIO(text[head.start() :], newline="")
+    reader = csv.reader(
+        source, delimiter=max(",;\t", key=head[0].count), strict=True, skipinitialspace=True
+    )
+    try:
+        names = [name.strip().lower() for name in next(reader)]
+        if not {"video", "query"} <= set(names) or len({*names} - {""}) < sum(map(bool, names)):
+            raise InputError(f"{table}: the first row must name video and query, each once")
+        for cells in reader:
+            where, cells = f"{table}, line {reader.line_num + skipped}", [c.strip() for c in cells]
+            if any(cells[len(names) :]):
+                raise InputError(f"{where}: more cells than columns; put the query in quotes")
+            if any(cells):
+                row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+                if not (row["video"] and row["query"]):
+                    raise InputError(f"{where}: the video or the query is empty")
+                yield where, row
+    except csv.Error as error:
+        raise InputError(f"{table}, line {reader.line_num + skipped}: {error}") from error
+
+
+def _source(videos: Path, name: str) -> Path:
+    """The file or folder of that name, with or without its suffix."""
+    path = videos / name
+    if path.exists() or not path.parent.is_dir():
+        return path
+    found = [file for file in sorted(path.parent.iterdir()) if file.stem == path.name]
+    if len(found) > 1:
+        raise InputError(f"{path} could be {found[0].name} or {found[1].name}; give its suffix")
+    return found[0] if found else path
+
+
+def _objects(cell: str, where: str) -> tuple[int, ...] | None:
+    if cell.lower() in ("all", "none"):
+        return None if cell.lower() == "all" else ()
+    words = re.split(r"[\s,;+]+", re.sub(r"\.0\b", "", cell))
+    if not all(re.fullmatch(r"\d{1,3}", word) and 0 < int(word) <= MAX_TARGETS for word in words):
+        raise InputError(
+            f"{where}: objects must be all, none, or mask values from 1 to {MAX_TARGETS} "
+            f"with spaces between, not {cell[:40]!r}"
+        )
+    return tuple(dict.fromkeys(map(int, words)))
+
+
+def _files(folder: Path, frames: tuple[str, ...] | None) -> dict[str, Path]:
+    """A video file's masks are named by frame number, with any padding."""
+    files: dict[str, Path] = {}
+    for file in image_files(folder, (".png",)) if folder.is_dir() else ():
+        name = f"{int(file.stem):05}" if frames is None and file.stem.isdecimal() else file.stem
+        if files.setdefault(name, file) != file:
+            raise InputError(f"{file} and {files[name].name} are masks of the same frame")
+    return dict(sorted(files.items(), key=lambda item: natural(item[0])))

@@ -1,0 +1,140 @@
+"""True masks as benchmarks store them: PNG files, or COCO's run-length encoding (RLE).
+
+Nothing is read until a mask is asked for, and then only that frame is decoded.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcot.data.text import read_annotations
+from rcot.errors import InputError
+from rcot.masks import read_objects
+
+Binary = NDArray[np.bool_]
+
+MAX_PIXELS = 2**27  # in one mask: four times 8K video
+
+
+@dataclass(frozen=True, eq=False)
+class PngTruth:
+    """A PNG for each frame. `ids` are the targets' pixel values; None takes all but 0 as one.
+
+    `files` maps frame names to files where only some frames have a mask.
+    """
+
+    folder: Path
+    ids: tuple[int, ...] | None
+    files: Mapping[str, Path] | None = None
+
+    def labelled(self, names: Sequence[str]) -> list[int]:
+        if self.files is None:
+            return list(range(len(names)))
+        if not self.files:
+            raise InputError(f"{self.folder}: there are no masks here")
+        if stray := sorted(self.files.keys() - set(names)):
+            raise InputError(f"{self.files[stray[0]]}: the video has no frame of that name")
+        return [frame for frame, name in enumerate(names) if name in self.files]
+
+    def objects(self, frame: int, name: str) -> list[Binary]:
+        path = self.folder / f"{name}.png" if self.files is None else self.files[name]
+        if not path.is_file():
+            raise InputError(f"{path}: the true mask is missing")
+        mask = read_objects(path)
+        return [mask > 0] if self.ids is None else [mask == number for number in self.ids]
+
+
+class RleFile:
+    """A JSON file of masks, shared by a split's expressions."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @functools.cached_property
+    def entries(self) -> dict[str, Any]:
+        return read_annotations(self.path, dict)
+
+    def track(self, id_: str) -> list[Any]:
+        if not isinstance(track := self.entries.get(id_), list):
+            raise InputError(f"{self.path} has no list of masks for anno_id {id_}")
+        return track
+
+
+@dataclass(frozen=True, eq=False)
+class RleTruth:
+    """A list of masks for each of `ids`, by position among the listed frames.
+
+    `peers` are all the ids that the video's expressions name.
+    """
+
+    file: RleFile
+    ids: tuple[str, ...]
+    peers: tuple[str, ...]
+    foreground: RleFile | None = None  # ReVOS's
+
+    def labelled(self, names: Sequence[str]) -> list[int]:
+        for id_ in self.ids:
+            if (count := len(self.file.track(id_))) != len(names):
+                cause = f"anno_id {id_} has {count} masks, but {len(names)} frames are listed"
+                raise InputError(f"{self.file.path}: {cause}")
+        return list(range(len(names)))
+
+    def objects(self, frame: int, name: str) -> Sequence[Binary | None]:
+        """None for one that does not show on the frame."""
+        where = f"{self.file.path}, frame {name} of anno_id"
+        if short := [id_ for id_ in self.ids if len(self.file.track(id_)) <= frame]:
+            raise InputError(f"{where} {short[0]}: there is no such mask")
+        masks = ((id_, self.file.track(id_)[frame]) for id_ in self.ids)
+        return [decode(rle, f"{where} {id_}") if rle else None for id_, rle in masks]
+
+    def shape(self) -> tuple[int, ...] | None:
+        tracks = (self.file.entries.get(id_) for id_ in (*self.ids, *self.peers))
+        masks = (rle for track in tracks if isinstance(track, list) for rle in track if rle)
+        return decode(rle, str(self.file.path)).shape if (rle := next(masks, None)) else None
+
+    def foreground_area(self, video: str, frame: int) -> int:
+        """The pixels of all the objects that the video's expressions refer to."""
+        if not self.foreground:
+            masks = RleTruth(self.file, self.peers, ()).objects(frame, str(frame))
+            return int(np.count_nonzero(np.any([m for m in masks if m is not None], axis=0)))
+        where = f"{self.foreground.path}, frame {frame} of {video}"
+        try:
+            rle = self.foreground.entries[video]["masks_rle"][frame]
+        except (KeyError, IndexError, TypeError) as error:
+            raise InputError(f"{where}: there is no such mask") from error
+        layers = rle if isinstance(rle, list) else [rle]
+        return sum(int(np.count_nonzero(decode(layer, where))) for layer in layers if layer)
+
+
+def decode(rle: Any, where: str) -> Binary:
+    """pycocotools is not used: given runs that stop short, it returns uninitialised memory."""
+    try:
+        (height, width), counts = map(int, rle["size"]), rle["counts"]
+        if not (min(height, width) > 0 and height * width <= MAX_PIXELS):
+            raise ValueError(f"its size is {width}x{height}")
+        runs = counts if isinstance(counts, list) else _runs(counts)
+        if min(runs) < 0 or sum(runs) != height * width:
+            raise ValueError(f"its runs do not cover {width}x{height} pixels")
+        columns = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height)
+        return np.ascontiguousarray(columns.T)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{where}: not a COCO RLE mask ({error})") from error
+
+
+def _runs(text: str) -> list[int]:
+    """COCO's string: five bits a character, each run from the fourth on as a difference."""
+    runs: list[int] = []
+    value = shift = 0
+    for byte in text.encode("ascii"):
+        code = byte - 48
+        value, shift = value | (code & 31) << shift, shift + 5
+        if not code & 32:
+            value -= (code >> 4 & 1) << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

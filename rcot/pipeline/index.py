@@ -1,0 +1,40 @@
+"""index.html: one page over whatever a profile's stages have reported so far."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rcot.files import read_json, write_text
+from rcot.render.page import render
+
+
+def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
+    """`notebooks` has the file name of each stage's notebook."""
+
+    def figures(name: str) -> dict[str, Any]:
+        path = reports / f"{name}.json"
+        return read_json(path, dict) if path.exists() else {}
+
+    stages = [
+        {"name": name, "notebook": notebook, "made": figures(f"provenance/{name}")}
+        for name, notebook in notebooks.items()
+    ]
+    plots = {
+        path.stem: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+        for path in (reports / "plots").glob("*.png")
+    }
+    page = render(
+        "index",
+        profile=reports.name,
+        stages=[stage for stage in stages if (reports / str(stage["notebook"])).exists()],
+        waiting=[name for name, notebook in notebooks.items() if not (reports / notebook).exists()],
+        overall=figures("eval"),
+        kinds=figures("eval_by_kind").get("kinds", {}),
+        benchmarks=figures("benchmarks").get("benchmarks", {}),
+        variants=figures("ablations").get("variants", {}),
+        plots=plots,
+        traces=[path.read_text(encoding="utf-8") for path in sorted(reports.glob("traces/*.html"))],
+    )
+    write_text(path := reports / "index.html", page)
+    return path

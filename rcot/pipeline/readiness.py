@@ -1,0 +1,71 @@
+"""All that a profile lacks on this machine, found before any work starts."""
+
+import importlib.util
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from rcot.data.readers import require_frames
+from rcot.data.splits import read_source
+from rcot.errors import InputError
+from rcot.params import Profile
+from rcot.settings import PACKAGE
+
+GB = 10**9
+
+
+def require_ready(name: str, params: Profile, runs: Path) -> None:
+    if lacks := [*_data(params), *_gpus(params), *_packages(params), *_disk(params, runs)]:
+        raise InputError(
+            f"the profile {name} cannot run here:" + "".join(f"\n- {x}" for x in lacks)
+        )
+
+
+def _data(params: Profile) -> Iterator[str]:
+    scored = []
+    for split, given in params.data:
+        for source in () if isinstance(given, int) else given:
+            try:
+                require_frames(expressions := read_source(source, split))
+                scored += [expressions[0].has_truth] * (split == "test")
+            except InputError as error:
+                yield f"data.{split}, {source.label}: {error}"
+    if not isinstance(params.data.test, int) and scored == [False] * len(params.data.test):
+        yield "data.test: none of its datasets has masks, and the reports need one that does"
+
+
+def _gpus(params: Profile) -> Iterator[str]:
+    compute = params.compute
+    if not (compute.gpu_gb or compute.processes > 1):
+        return
+    import torch
+
+    sizes = [
+        torch.cuda.get_device_properties(i).total_memory for i in range(torch.cuda.device_count())
+    ]
+    if (compute.gpu_gb or sizes) and len(sizes) < compute.processes:
+        yield f"compute.processes asks for {compute.processes} GPUs, and there are {len(sizes)}"
+    elif sizes and (least := min(sizes[: compute.processes]) / GB) < compute.gpu_gb:
+        yield f"compute.gpu_gb asks for {compute.gpu_gb} GB on each GPU, and one has {least:.0f}"
+
+
+def _packages(params: Profile) -> Iterator[str]:
+    trackers = filter(None, (params.eval.tracker, params.grpo.masks))
+    needs = {
+        "sam2": any(tracker.model.startswith(PACKAGE) for tracker in trackers),
+        "deepspeed": params.compute.deepspeed,
+        "vllm": params.compute.vllm,
+    }
+    for package, needed in needs.items():
+        if needed and not importlib.util.find_spec(package):
+            yield f"the package {package} is missing; `pip install '.[{package}]'`"
+
+
+def _disk(params: Profile, runs: Path) -> Iterator[str]:
+    """What the profile has already written counts as room."""
+    wanted = params.compute.disk_gb * GB
+    folder = next(folder for folder in (runs, *runs.parents) if folder.exists())
+    if (free := shutil.disk_usage(folder).free) < wanted:
+        used = sum(file.stat().st_size for file in runs.rglob("*") if file.is_file())
+        if free + used < wanted:
+            yield f"compute.disk_gb asks for {wanted // GB} GB, and {folder} has {free // GB} free"

@@ -1,0 +1,167 @@
+"""The picture that stands for each view where it cannot load, as on GitHub. Needs matplotlib."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from rcot.render.media import Media
+from rcot.render.overlay import paint
+from rcot.render.page import as_text
+from rcot.render.plots import BLUE, GREY, ORANGE
+from rcot.render.steps import split_steps
+from rcot.rollouts import Group
+from rcot.trace import Target
+from rcot.video import Frame
+
+SHOWN = 12  # frames, rollouts or rows
+WIDTH = 11  # inches
+LINE = 0.19  # inches for a line of text
+
+
+def png(figure: Figure) -> bytes:
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "(Glyph .* missing|Matplotlib currently does not support)"
+        )
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=80, facecolor="white")
+    return buffer.getvalue()
+
+
+def traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> Figure:
+    """For each trace, its frames with their masks and verdicts, above what was said."""
+    texts = [_account(media) for media in shown]
+    frames = [_frames(media) for media in shown]
+    heights = []
+    for media, own, lines in zip(shown, frames, texts, strict=True):
+        info = media.trace.video
+        strip = min(WIDTH / len(own) * info.height / info.width, 2.2) + 0.4 if own else 0.01
+        heights += [0.35, strip, LINE * len(lines) + 0.15]
+    figure = Figure(figsize=(WIDTH, sum(heights)))
+    grid = figure.add_gridspec(
+        len(heights), 1, left=0.01, bottom=0, right=0.99, top=1, hspace=0, height_ratios=heights
+    )
+    for n, (media, own, lines) in enumerate(zip(shown, frames, texts, strict=True)):
+        title = f"{titles[n]}: " if titles else ""
+        _write(figure.add_subplot(grid[3 * n]), [_short(title + media.trace.query, 110)], bold=True)
+        _write(figure.add_subplot(grid[3 * n + 2]), lines)
+        if own:
+            ratios = [0.3, heights[3 * n + 1] - 0.3]
+            cells = grid[3 * n + 1].subgridspec(
+                2, len(own), wspace=0.03, hspace=0, height_ratios=ratios
+            )
+            for column, frame in enumerate(own):
+                _draw_frame(figure.add_subplot(cells[1, column]), media, frame)
+    return figure
+
+
+def group(shown: Group) -> Figure:
+    """Each rollout's advantage beside its rewards and its text."""
+    rollouts = shown.rollouts[:SHOWN]
+    figure = Figure(figsize=(WIDTH, 0.45 * len(rollouts) + 0.8), layout="constrained")
+    bars, words = figure.subplots(1, 2, sharey=True, width_ratios=[1, 5])
+    gains = [rollout.advantage for rollout in rollouts]
+    bars.barh(range(len(gains)), gains, color=[BLUE if gain > 0 else ORANGE for gain in gains])
+    bars.axvline(0, color="black", linewidth=0.8)
+    bars.set(yticks=[], xlabel="advantage", ylim=(len(gains) - 0.5, -0.5))
+    words.set_axis_off()
+    words.set_title(_short(shown.query, 90), loc="left", fontsize=11, parse_math=False)
+    for row, rollout in enumerate(rollouts):
+        parts = ", ".join(f"{name} {value:.2f}" for name, value in rollout.rewards.items())
+        text = f"{parts}\n{_short(rollout.text, 135)}"
+        words.text(0, row, text, va="center", fontsize=8.5, parse_math=False, in_layout=False)
+    return figure
+
+
+def table(title: str, rows: Sequence[Sequence[object]]) -> Figure:
+    """The first rows, of which the very first is the heading."""
+    cells = [[_short(str(cell), 48) for cell in row] for row in rows[: SHOWN + 1]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)) for row in cells]
+    figure = Figure(figsize=(WIDTH, LINE * (len(lines) + 2)))
+    _write(figure.add_axes((0.01, 0, 1, 1)), [_short(title, 120), *lines], family="monospace")
+    return figure
+
+
+def matching(
+    picture: Frame,
+    predicted: Sequence[Target],
+    true: Sequence[Target],
+    pairs: Sequence[tuple[int, int]],
+    title: str,
+) -> Figure:
+    """Predicted boxes, true ones dashed, and a line between each matched pair."""
+    height, width = picture.shape[:2]
+    figure = Figure(figsize=(6, 5 * height / width + 0.5), layout="constrained")
+    axes = figure.add_subplot()
+    axes.imshow(picture, extent=(0, width, height, 0))
+    axes.set_title(title, fontsize=10)
+    axes.set_axis_off()
+    _draw_targets(axes, true, "white", "--")
+    _draw_targets(axes, predicted, "#56b4e9", "-")
+    for one, other in pairs:
+        if (a := predicted[one].box) and (b := true[other].box):
+            axes.plot(*zip(a.center, b.center, strict=True), color="#f0e442", linewidth=2)
+    return figure
+
+
+def _frames(media: Media) -> list[int]:
+    """The judged frames, and as many of the scanned ones as fit."""
+    trace = media.trace
+    judged = [step.frame for step in split_steps(trace)[::-1] if step.frame is not None]
+    scanned = trace.frames[:: -(-len(trace.frames) // SHOWN) or 1]
+    return sorted(list(dict.fromkeys([*judged, *scanned]))[:SHOWN]) if media.video else []
+
+
+def _draw_frame(axes: Any, media: Media, frame: int) -> None:
+    assert media.video
+    trace, mask, picture = media.trace, media.mask(frame), media.video[frame]
+    height, width = picture.shape[:2]
+    axes.imshow(picture if mask is None else paint(picture, mask), extent=(0, width, height, 0))
+    if (true := media.true_mask(frame)) is not None and true.any():
+        axes.contour(true, [0.5], colors="white", linewidths=1, linestyles="--")
+    if frame == trace.keyframe and trace.grounding:
+        _draw_targets(axes, trace.grounding.targets, "#56b4e9", "-")
+    verdict = next((r.verdict.answer for r in trace.rounds if r.frame == frame), "")
+    label = f"{frame} {verdict} {'★' * (frame == trace.keyframe)}"
+    colour = {"A": BLUE, "B": ORANGE}.get(verdict, GREY)
+    axes.set_title(label, fontsize=10, color=colour, weight="bold" if verdict else None, pad=3)
+    axes.set_axis_off()
+
+
+def _draw_targets(axes: Any, targets: Sequence[Target], colour: str, style: str) -> None:
+    for target in targets:
+        if box := target.box:
+            size = (box.x1 - box.x0, box.y1 - box.y0)
+            axes.add_patch(
+                Rectangle((box.x0, box.y0), *size, fill=False, ec=colour, ls=style, lw=1.5)
+            )
+        if target.point and style == "-":
+            axes.plot(*target.point, "o", color="white", markeredgecolor="black", markersize=4)
+
+
+def _account(media: Media) -> list[str]:
+    lines = [_short(line, 150) for line in (media.trace.summary(), *media.missing)]
+    for step in split_steps(media.trace)[:SHOWN]:
+        said = [text for _, text in step.said] or [call.reply for call in step.calls]
+        where = "" if step.frame is None else f", frame {step.frame}"
+        head = f"{step.name}{where}{' → ' * bool(step.verdict)}{step.verdict}: "
+        lines += textwrap.wrap(
+            as_text(head + " ".join(said)), 140, max_lines=3, subsequent_indent="    "
+        )
+    return lines
+
+
+def _write(axes: Any, lines: Sequence[str], bold: bool = False, family: str | None = None) -> None:
+    axes.set_axis_off()
+    style = {"weight": "bold", "fontsize": 12} if bold else {"fontsize": 9.5, "family": family}
+    axes.text(0, 0.5, "\n".join(lines), va="center", linespacing=1.35, parse_math=False, **style)
+
+
+def _short(text: str, length: int) -> str:
+    text = " ".join(as_text(text).split())
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,122 @@
+"use strict";
+// The page is whole without this script, which adds the player and the tabs. It writes no markup.
+
+const SHORTEST_PLAY = 2; // seconds; a clip of a dozen frames would flash past at its own rate
+
+function mount(root, moved) {
+  const one = (selector) => root.querySelector(selector);
+  const all = (selector) => [...root.querySelectorAll(selector)];
+  const shots = JSON.parse(one("script").textContent);
+  const length = Number(root.dataset.length);
+  const colours = root.dataset.colours.split(" ");
+  const [tabs, slider, button] = [all("[role=tab]"), one("[type=range]"), one(".play")];
+  let [index, step, timer] = [0, 0, null];
+
+  function draw() {
+    const shot = shots[index];
+    if (shot.picture) one(".stage image").setAttribute("href", shot.picture);
+    const paths = Object.entries(shot.masks).map(([number, outline]) => {
+      const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
+      path.setAttribute("d", outline);
+      path.setAttribute("color", colours[(number - 1) % colours.length]);
+      return path;
+    });
+    one(".masks").replaceChildren(...paths);
+    all(".truth path").forEach((path) => path.setAttribute("d", shot.truth));
+    all("[type=checkbox]").forEach((box) => one(`.${box.name}`).toggleAttribute("hidden", !box.checked));
+    const here = tabs[step].dataset.frame === String(shot.frame);
+    all(".shapes").forEach((group, i) => group.toggleAttribute("hidden", !(here && i === step)));
+    const score = shot.score ? ` · J ${shot.score[0].toFixed(2)} · F ${shot.score[1].toFixed(2)}` : "";
+    one(".readout").textContent = `frame ${shot.frame}${score}`;
+    one(".playhead i").style.left = `${(100 * (shot.frame + 0.5)) / length}%`;
+    slider.value = shot.frame;
+    slider.setAttribute("aria-valuetext", `frame ${shot.frame}${score}`);
+  }
+
+  function show(frame) {
+    const distances = shots.map((shot) => Math.abs(shot.frame - frame));
+    index = distances.indexOf(Math.min(...distances));
+    draw();
+  }
+
+  function go(frame) {
+    show(frame);
+    moved(shots[index].frame, length);
+  }
+
+  const advance = (by) => go(shots[Math.max(0, Math.min(shots.length - 1, index + by))].frame);
+
+  function play(on) {
+    clearInterval(timer);
+    const seconds = Math.max(length / (Number(root.dataset.fps) || 24), SHORTEST_PLAY);
+    const next = () => go(shots[(index + 1) % shots.length].frame);
+    timer = on ? setInterval(next, (1000 * seconds) / shots.length) : null;
+    button.textContent = on ? "Pause" : "Play";
+  }
+
+  function select(chosen) {
+    step = chosen;
+    tabs.forEach((tab, i) => {
+      tab.setAttribute("aria-selected", i === step);
+      tab.tabIndex = i === step ? 0 : -1;
+    });
+    all("[role=tabpanel]").forEach((panel, i) => (panel.hidden = i !== step));
+    play(false);
+    show(Number(tabs[step].dataset.frame || shots[index].frame));
+  }
+
+  function onKeys(element, actions) {
+    element.addEventListener("keydown", (event) => {
+      if (!actions[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      actions[event.key]();
+    });
+  }
+
+  const turn = (to) => {
+    select((to + tabs.length) % tabs.length);
+    tabs[step].focus();
+  };
+  onKeys(one("[role=tablist]"), {
+    ArrowLeft: () => turn(step - 1),
+    ArrowRight: () => turn(step + 1),
+    Home: () => turn(0),
+    End: () => turn(-1),
+  });
+  // By shot, not by frame: in a long video the next frame may not be in the page.
+  const [back, forward] = [() => advance(-1), () => advance(1)];
+  onKeys(slider, { ArrowLeft: back, ArrowDown: back, ArrowRight: forward, ArrowUp: forward, " ": () => play(!timer) });
+
+  const scrub = (frame) => {
+    play(false);
+    go(frame);
+  };
+  tabs.forEach((tab, i) => (tab.onclick = () => select(i)));
+  all("[data-step]").forEach((mark) => (mark.onclick = () => select(Number(mark.dataset.step))));
+  all(".strip button").forEach((thumbnail) => (thumbnail.onclick = () => scrub(Number(thumbnail.dataset.frame))));
+  all(".lane").forEach((lane) => {
+    lane.onclick = (event) => {
+      const { left, width } = lane.getBoundingClientRect();
+      scrub(Math.floor((length * (event.clientX - left)) / width));
+    };
+  });
+  all("[type=checkbox]").forEach((box) => (box.onchange = draw));
+  slider.oninput = () => scrub(Number(slider.value));
+  button.onclick = () => play(!timer);
+  select(tabs.length - 1);
+  return { length, show };
+}
+
+document.documentElement.classList.add("live");
+const viewers = [...document.querySelectorAll(".viewer:has(.stage)")].map((root) =>
+  mount(root, (frame, length) => viewers.forEach((other) => other.length === length && other.show(frame))),
+);
+
+const post = () => parent.postMessage(Math.ceil(document.body.getBoundingClientRect().height), "*");
+if (parent !== window) new ResizeObserver(post).observe(document.body);
+addEventListener("message", (event) => {
+  if (event.source === parent && parent !== window) post();
+  for (const frame of document.querySelectorAll("iframe")) {
+    if (event.source === frame.contentWindow) frame.style.height = `${Number(event.data)}px`;
+  }
+});

@@ -1,0 +1,71 @@
+"""What every tracker does around its model: sweep outwards from each object's first prompt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+from transformers import AutoConfig, Sam2VideoConfig
+
+from rcot import hub
+from rcot.errors import InputError
+from rcot.masks import Mask, Masks
+from rcot.trace import Target
+from rcot.tracking.window import Window
+from rcot.video import Video
+
+Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
+Features = dict[tuple[int, Window], Any]  # the encoder's output for a frame and a window on it
+
+
+class Run(Protocol):
+    """A model's session on one video."""
+
+    def prompt(self, frame: int, targets: Mapping[int, Target]) -> Mask: ...
+
+    def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]: ...
+
+
+class Tracker:
+    quality: str
+    device: torch.device
+    models: dict[str, str | None]
+
+    def start(self, video: Video, shared: Features | None) -> Run:
+        raise NotImplementedError
+
+    @torch.inference_mode()
+    def segment_frame(self, video: Video, frame: int, targets: Sequence[Target]) -> Mask:
+        """The targets' masks on that frame alone, counting from 1."""
+        if not targets:
+            return np.zeros((video.height, video.width), np.uint8)
+        return self.start(video, None).prompt(frame, dict(enumerate(targets, 1)))
+
+    @torch.inference_mode()
+    def track(self, video: Video, prompts: Prompts, shared: Features | None = None) -> Masks:
+        """Track each object outwards from the first frame on which it is prompted.
+
+        Calls on one video that pass the same `shared` dictionary encode each frame once.
+        """
+        firsts = {n: frame for frame in sorted(prompts, reverse=True) for n in prompts[frame]}
+        starts, masks = sorted(set(firsts.values())), Masks(video)
+        total = len(starts) * len(video)
+        with tqdm(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
+            for start in starts:
+                run = self.start(video, shared)
+                for frame in sorted(prompts):
+                    if targets := {n: t for n, t in prompts[frame].items() if firsts[n] == start}:
+                        run.prompt(frame, targets)
+                for frames in (range(start, len(video)), range(start - 1, -1, -1)):
+                    for frame, mask in run.sweep(start, frames):
+                        masks[frame] = np.where(mask, mask, masks[frame])
+                        bar.update()
+        return masks
+
+
+def load_config(name: str) -> Sam2VideoConfig:
+    config = hub.load(AutoConfig, name)
+    if not isinstance(config, Sam2VideoConfig):
+        raise InputError(f"{name} is a {config.model_type} model, not SAM2 for video")
+    return config

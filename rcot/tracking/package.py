@@ -1,0 +1,158 @@
+"""SAM2 through Meta's own `sam2` package, with the same weights as transformers loads."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import Sam2VideoModel
+
+from rcot import hub
+from rcot.device import pick_device, pick_dtype
+from rcot.errors import InputError
+from rcot.masks import Mask
+from rcot.trace import Target
+from rcot.tracking.base import Features, Tracker, load_config
+from rcot.video import Video
+
+SIZES = {(96, 12): "t", (96, 16): "s", (112, 24): "b+", (144, 48): "l"}  # by width and depth
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+# From transformers' names for the weights to the package's, applied in order.
+_RENAMES: list[tuple[str, Any]] = [
+    (r"^vision_encoder\.backbone", "image_encoder.trunk"),
+    (r"^vision_encoder\.(neck\.convs\.\d)", r"image_encoder.\1.conv"),
+    (r"patch_embed\.projection", "patch_embed.proj"),
+    (r"mask_embed\.conv(\d)", lambda m: f"mask_downscaling.{3 * int(m[1]) - 3}"),
+    (r"mask_embed\.layer_norm(\d)", lambda m: f"mask_downscaling.{3 * int(m[1]) - 2}"),
+    (r"downsampler\.layers\.(\d)\.conv", lambda m: f"downsampler.encoder.{3 * int(m[1])}"),
+    (
+        r"downsampler\.layers\.(\d)\.layer_norm",
+        lambda m: f"downsampler.encoder.{3 * int(m[1]) + 1}",
+    ),
+    (r"downsampler\.final_conv", "downsampler.encoder.12"),
+    (r"upscale_conv(\d)", lambda m: f"output_upscaling.{3 * int(m[1]) - 3}"),
+    (r"upscale_layer_norm", "output_upscaling.1"),
+    (r"layer_norm", "norm"),
+    (r"\.o_proj", ".out_proj"),
+    (r"(_head|mlps\.\d|pointer_proj)\.layers\.0", r"\1.layers.1"),
+    (r"mlp\.proj_out", "mlp.layers.1"),
+    (r"proj_out", "layers.2"),
+    (r"proj_in", "layers.0"),
+    (r"^(mask_decoder|prompt_encoder)", r"sam_\1"),
+    (r"shared_embedding\.positional_embedding", "pe_layer.positional_encoding_gaussian_matrix"),
+    (r"memory_fuser", "fuser"),
+    (r"depthwise_conv", "dwconv"),
+    (r"pointwise_conv", "pwconv"),
+    (r"\.scale$", ".gamma"),
+    (r"feature_projection", "pix_feat_proj"),
+    (r"memory_encoder\.projection", "memory_encoder.out_proj"),
+    (r"memory_temporal_positional_encoding", "maskmem_tpos_enc"),
+    (r"no_memory_embedding", "no_mem_embed"),
+    (r"no_memory_positional_encoding", "no_mem_pos_enc"),
+    (r"object_pointer", "obj_ptr"),
+    (r"occlusion_spatial_embedding_parameter", "no_obj_embed_spatial"),
+    (r"temporal_positional_encoding_projection_layer", "obj_ptr_tpos_proj"),
+]
+
+
+class PackageTracker(Tracker):
+    """Always at `exact`. It fills no holes, as that needs the package's CUDA extension."""
+
+    def __init__(self, name: str, quality: str | None) -> None:
+        if quality not in (None, "exact"):
+            raise InputError(f"the sam2 package tracks only at exact quality, not {quality}")
+        try:
+            from sam2.build_sam import build_sam2_video_predictor
+        except ImportError as error:
+            raise InputError("the sam2 package is missing; `pip install '.[sam2]'`") from error
+        self.quality, self.device, config = "exact", pick_device(), load_config(name)
+        backbone = config.vision_config.backbone_config
+        if not (size := SIZES.get((backbone.hidden_size, sum(backbone.blocks_per_stage)))):
+            raise InputError(f"{name} is none of the sam2 package's four sizes")
+        version = "sam2.1" if config.enable_occlusion_spatial_embedding else "sam2"
+        self.predictor = build_sam2_video_predictor(
+            f"configs/{version}/{version}_hiera_{size}.yaml", device=self.device
+        )
+        self.predictor.fill_hole_area = 0
+        weights = hub.load_model(Sam2VideoModel, name, dtype=torch.float32).state_dict()
+        self.predictor.load_state_dict(_renamed(weights))
+        self.models = {name: hub.revision(name)}
+
+    def start(self, video: Video, shared: Features | None) -> "_Run":
+        return _Run(self, video)
+
+
+def _renamed(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    renamed = {}
+    for key, weight in weights.items():
+        for old, new in _RENAMES:
+            key = re.sub(old, new, key)
+        renamed[key] = weight
+    del renamed["shared_image_embedding.positional_embedding"]  # a copy of the prompt encoder's
+    for index, row in enumerate(renamed.pop("sam_prompt_encoder.point_embed.weight")):
+        renamed[f"sam_prompt_encoder.point_embeddings.{index}.weight"] = row[None]
+    return renamed
+
+
+class _Frames:
+    """Stands in for the package's preloaded frames, and prepares each as it does."""
+
+    def __init__(self, video: Video, size: int) -> None:
+        self.video, self.size = video, size
+
+    def __len__(self) -> int:
+        return len(self.video)
+
+    def __getitem__(self, frame: int) -> torch.Tensor:
+        image = np.asarray(Image.fromarray(self.video[frame]).resize((self.size, self.size)))
+        return torch.from_numpy((image / 255 - MEAN) / STD).permute(2, 0, 1).float()
+
+
+class _Run:
+    def __init__(self, tracker: PackageTracker, video: Video) -> None:
+        self.predictor, self.device = tracker.predictor, tracker.device
+        loaded = (_Frames(video, self.predictor.image_size), video.height, video.width)
+        # The package has no way to be given frames: it reads a folder of JPEGs, all at once.
+        given = mock.patch("sam2.sam2_video_predictor.load_video_frames", return_value=loaded)
+        with given, self._running():
+            self.state = self.predictor.init_state(None)
+
+    def prompt(self, frame: int, targets: Mapping[int, Target]) -> Mask:
+        for number, target in targets.items():
+            point = {"points": [target.point], "labels": [1]} if target.point else {}
+            box = list(target.box) if target.box else None
+            with self._running():
+                _, numbers, logits = self.predictor.add_new_points_or_box(
+                    self.state, frame, number, box=box, **point
+                )
+        return _merge(numbers, logits)
+
+    def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
+        reach = max(self.predictor.max_obj_ptrs_in_encoder, self.predictor.num_maskmem)
+        steps = self.predictor.propagate_in_video(self.state, start, reverse=frames.step < 0)
+        for frame in frames:
+            with self._running():  # going backwards, it gives the keyframe once more
+                _, numbers, logits = next(step for step in steps if step[0] == frame)
+            yield frame, _merge(numbers, logits)
+            old = frame - frames.step * reach
+            if not (frames.step > 0 and old < start + reach):  # the backward sweep uses those
+                for outputs in self.state["output_dict_per_obj"].values():
+                    outputs["non_cond_frame_outputs"].pop(old, None)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """In half precision on a GPU, as the package advises, and without its progress bar."""
+        cuda = self.device.type == "cuda"
+        precision = torch.autocast("cuda", pick_dtype(self.device)) if cuda else nullcontext()
+        with precision, mock.patch("sam2.sam2_video_predictor.tqdm", lambda steps, **_: steps):
+            yield
+
+
+def _merge(numbers: list[int], logits: torch.Tensor) -> Mask:
+    best, which = logits[:, 0].max(dim=0)
+    return np.array(numbers, np.uint8)[which.cpu().numpy()] * (best > 0).cpu().numpy()

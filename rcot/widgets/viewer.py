@@ -1,0 +1,64 @@
+"""The views that need no kernel once they are drawn: traces, and a GRPO group."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets
+from matplotlib.figure import Figure
+
+from rcot.errors import InputError
+from rcot.render import page, stills
+from rcot.render.media import Layer, Media, Place
+from rcot.render.runs import open_trace
+from rcot.rollouts import Group
+from rcot.video import Video
+from rcot.widgets.still import WithStill
+
+
+class Viewer(WithStill, ipywidgets.HTML):
+    """One trace, or several side by side. Each is a `Result`, a `Trace`, or a path to one.
+
+    `video` says where a video has moved to. `truth` is a mask for each frame, or a folder of them.
+    `page` is the viewer as a whole HTML page.
+    """
+
+    def __init__(
+        self,
+        *traces: Any,
+        titles: Sequence[str] = (),
+        video: Video | Place | None = None,
+        truth: Layer | Place | None = None,
+    ) -> None:
+        super().__init__(layout={"width": "100%", "margin": "0"})
+        if titles and len(titles) != len(traces):
+            raise InputError(f"{len(titles)} titles for {len(traces)} traces")
+        self._show([open_trace(trace, video=video, truth=truth) for trace in traces], titles)
+
+    def _show(self, shown: Sequence[Media], titles: Sequence[str] = ()) -> None:
+        self._shown, self._titles = shown, titles
+        self.page = page.render_traces(shown, titles) if shown else ""
+        self.value = self.page and page.embed(self.page)
+
+    def still(self) -> Figure:
+        if not self._shown:
+            return stills.table("No trace is open.", [])
+        return stills.traces(self._shown, self._titles)
+
+
+class GroupViewer(WithStill, ipywidgets.HTML):
+    """Each rollout's rewards and advantage, with its tokens shaded by weight or by entropy."""
+
+    def __init__(self, group: Group) -> None:
+        tokens = [token for rollout in group.rollouts for token in rollout.tokens]
+        html = page.render(
+            "group",
+            group=group,
+            flat=len({rollout.reward for rollout in group.rollouts}) == 1,
+            most_weight=max([1e-6, *(abs(token.weight) for token in tokens)]),
+            most_entropy=max([0.1, *(token.entropy for token in tokens)]),
+        )
+        super().__init__(page.embed(html), layout={"width": "100%", "margin": "0"})
+        self._group = group
+
+    def still(self) -> Figure:
+        return stills.group(self._group)
