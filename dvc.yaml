@@ -19,7 +19,7 @@ stages:
         - notebooks/01_data_prep.ipynb
         - ${videos}
         - rcot/data
-        - rcot/checking.py
+        - rcot/checking
       outs:
         - runs/${item}/data: {persist: true}
         - reports/${item}/01_data_prep.ipynb: {persist: true, cache: false}

@@ -136,10 +136,10 @@ smol:
 paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other settings.
   seed: 0
   data:
-    train: # 5,300 expressions give about the paper's 28,000 samples; `weight` is a share of the steps
-      - {dataset: revos, root: data/ReVOS, split: train, limit: 2650, weight: 2}
-      - {dataset: mevis, root: data/mevis, split: train, limit: 1325, weight: 1}
-      - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: train, limit: 1325, weight: 1}
+    train: # the teacher is asked about 5 questions of each expression; the paper has 28,000 samples
+      - {dataset: revos, root: data/ReVOS, split: train, limit: 3000, weight: 2} # of the steps
+      - {dataset: mevis, root: data/mevis, split: train, limit: 1500, weight: 1}
+      - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: train, limit: 1500, weight: 1}
     val:
       - {dataset: mevis, root: data/mevis, split: valid_u, limit: 96}
     test:
@@ -185,5 +185,5 @@ paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other set
     deepspeed: true # ZeRO stage 2; false is plain data parallelism
     checkpointing: true # recompute activations; null does so only on a GPU
     vllm: false # rollouts by vLLM, on the same GPUs
-    gpu_gb: 70 # refuse to start with less on each GPU; 0 lets a CPU do
-    disk_gb: 400 # or with less room for runs/
+    gpu_gb: 40 # refuse to start with less on each GPU; 0 lets a CPU do
+    disk_gb: 250 # or with less room for runs/

@@ -5,18 +5,12 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import rcot
+from rcot.arguments import make_parser
 from rcot.errors import InputError
 from rcot.settings import (
-    COORDINATES,
-    DATASETS,
-    FRAMES,
-    METHODS,
-    PROTOCOLS,
-    QUALITIES,
-    TIMEOUT,
     Settings,
 )
 
@@ -29,8 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # an odd file name must not crash a print
     try:
-        args = _parser().parse_args(argv)
-        return int(args.run(args))
+        args = make_parser().parse_args(argv)
+        return COMMANDS[args.command](args)
     except InputError as error:
         _say(str(error))
     except OSError as error:
@@ -164,87 +158,11 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see {self.prog} --help)")
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="rcot", description=rcot.__doc__, allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"rcot {rcot.__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-
-    def command(
-        name: str, run: Any, purpose: str, out: str = "for the results", **more: Any
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        more = {"required": True, "metavar": "DIR", **more}
-        sub.add_argument("--out", type=Path, help=out, **more)
-        sub.set_defaults(run=run)
-        return sub
-
-    segment = command("segment", _segment, "find what a sentence means in a video, and track it")
-    segment.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
-    segment.add_argument("query", metavar="QUERY", help="what to find, in quotes")
-    evaluate = command("eval", _eval, "segment every expression of a dataset, then score")
-    score = command("score", _score, "score anyone's predictions, or pack them for a server")
-    overlays = "for the overlays (default: runs/check/DATASET)"
-    check = command("check", _check, "read all of a dataset, and report", overlays, required=False)
-    compare = command("compare", _compare, "compare two runs, expression by expression")
-    view = command("view", _view, "make one HTML page of a trace", "the page", metavar="PAGE.html")
-
-    for sub in (evaluate, score, check):
-        sub.add_argument("dataset", metavar="DATASET", choices=DATASETS, help=", ".join(DATASETS))
-        sub.add_argument("root", metavar="ROOT", help="the dataset's folder")
-        sub.add_argument("--split", default="val", metavar="NAME", help="default: %(default)s")
-    evaluate.add_argument("--limit", type=int, metavar="N", help="only the first N expressions")
-    predictions = "a folder with VIDEO/ID/FRAME.png under it, or Sa2VA's results.json"
-    score.add_argument("predictions", metavar="PREDICTIONS", help=predictions)
-    score.add_argument("--fill-missing", action="store_true", help="submit empty masks for gaps")
-    for sub in (evaluate, score):
-        purpose = "toolkit scores ref-davis as the DAVIS toolkit does (default: %(default)s)"
-        sub.add_argument("--protocol", default=PROTOCOLS[0], choices=PROTOCOLS, help=purpose)
-    check.add_argument(
-        "--against",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("DATASET", "ROOT", "SPLIT"),
-        help="also look for its videos here; may be repeated",
-    )
-    for name in ("first", "second"):
-        compare.add_argument(name, metavar=name.upper(), help="a folder that eval or score wrote")
-    purpose = "a trace's file, or the folder that segment wrote; several go side by side"
-    view.add_argument("traces", nargs="+", metavar="TRACE", help=purpose)
-    view.add_argument("--video", metavar="VIDEO", help="the video, if it has moved")
-    view.add_argument("--truth", metavar="DIR", help="a true mask for each frame, as PNGs")
-    for sub in (segment, evaluate):
-        _add_run_options(sub)
-    return parser
-
-
-def _add_run_options(parser: argparse.ArgumentParser) -> None:
-    def option(flag: str, default: object, purpose: str, **more: Any) -> None:
-        shown = "" if default is None else " (default: %(default)s)"
-        parser.add_argument(flag, default=default, help=purpose + shown, **more)
-
-    spec = "auto, detector, a hub name, a checkpoint or adapter folder, or a URL[#MODEL]"
-    scanned = f"frames that the policy scans (default: as in its training, or {FRAMES})"
-    option("--method", Settings.method, "the paper's loop to run", choices=METHODS)
-    option("--policy", "auto", spec, metavar="SPEC")
-    option("--quality", None, "default: balanced on a CPU, exact on a GPU", choices=QUALITIES)
-    option(
-        "--tracker",
-        Settings.tracker,
-        "a SAM2 hub name or folder; sam2:NAME uses Meta's package",
-        metavar="MODEL",
-    )
-    option("--frames", Settings.frames, scanned, type=int, metavar="N")
-    option("--max-rounds", Settings.max_rounds, "keyframes judged at most", type=int, metavar="N")
-    option(
-        "--coordinates",
-        None,
-        "how the VLM writes boxes, if not as its family does",
-        choices=COORDINATES,
-    )
-    option("--timeout", TIMEOUT, "to wait for a served model", type=float, metavar="SECONDS")
+COMMANDS = {
+    "segment": _segment,
+    "eval": _eval,
+    "score": _score,
+    "check": _check,
+    "compare": _compare,
+    "view": _view,
+}

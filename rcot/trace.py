@@ -170,15 +170,13 @@ class Trace:
     def __repr__(self) -> str:
         return f"Trace({self.query!r}, {self.outcome}, keyframe={self.keyframe})"
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from rcot.render.display import bundle
+
+        return bundle(self)
+
     def _repr_html_(self) -> str:
-        from rcot.render.display import as_html
-
-        return as_html(self)
-
-    def _repr_png_(self) -> bytes | None:
-        from rcot.render.display import as_png
-
-        return as_png(self)
+        return str(self._repr_mimebundle_()["text/html"])
 
     def summary(self) -> str:
         """The outcome in one line."""

@@ -188,7 +188,7 @@ def test_a_broken_rle_is_refused(bad):
 @pytest.mark.parametrize(
     "text",
     [
-        "Video;Query;Objects\r\nkitchen;the box;1\r\n;;\r\n",
+        "Video;Query;Objects\r\nKitchen;the box;1\r\n;;\r\n",
         "sep=,\n\nvideo, query, objects, notes\n kitchen , the  box, 1.0,mine\n",
         "objects\tquery\tvideo\n01\tthe box\tkitchen\n",
     ],

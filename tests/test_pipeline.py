@@ -116,7 +116,7 @@ def test_a_missing_input_names_the_command_that_makes_it(project):
 
 def test_the_paper_profile_says_all_that_it_lacks_before_any_work(project, monkeypatch):
     edit(project, "profile: smoke", "profile: paper")
-    edit(project, "disk_gb: 400", "disk_gb: 4000000")
+    edit(project, "disk_gb: 250", "disk_gb: 4000000")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     log = run(project, sys.executable, "-m", "rcot.pipeline", "sft", "paper", status=2)
     for lack in ("data.train, revos: data/ReVOS", "data.test, reasonvos", "8 GPUs", "4000000 GB"):

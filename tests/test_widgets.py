@@ -177,7 +177,7 @@ def test_every_view_has_a_still(tmp_path):
         widgets.Playground([tmp_path / "frames"], MARKUP),
         widgets.RewardExplorer(numbered(0), found.trace.grounding.targets),
     ]
-    stills = [view._repr_mimebundle_()["image/png"] for view in views] + [found.trace._repr_png_()]
+    stills = [view._repr_mimebundle_()["image/png"] for view in (*views, found.trace)]
     assert all(np.asarray(Image.open(io.BytesIO(still))).std() > 5 for still in stills)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rcot.checking import find_faults
+from rcot.checking.faults import find_faults
 from rcot.cot.samples import Record, Sample, Task
 from rcot.cot.teachers import Teacher, VLMTeacher
 from rcot.data import keyframes

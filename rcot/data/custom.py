@@ -1,10 +1,12 @@
 """Your own data: `<split>.csv`, `videos/` and, if there is truth, `masks/`."""
 
 import csv
+import functools
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rcot.data.real import RealExpression
@@ -18,10 +20,12 @@ from rcot.video import image_files, natural
 def read_custom(root: Path, split: str) -> list[RealExpression]:
     table = first_of(root, f"{plain_name(split, 'the split')}.csv")
     videos, expressions, counts = first_of(root, "videos"), [], Counter[str]()
+    listing = functools.cache(_listing)
     for where, row in _rows(table):
-        source = _source(videos, plain_name(row["video"].replace("\\", "/"), where, nested=True))
+        given = plain_name(row["video"].replace("\\", "/"), where, nested=True)
+        source = _source(videos, given, listing)
         name = source.relative_to(videos)
-        name = name if source.is_dir() else name.with_suffix("")
+        name = name.with_suffix("") if source.is_file() else name
         frames = tuple(file.stem for file in image_files(source)) if source.is_dir() else None
         masks = None
         if "objects" in row:
@@ -63,15 +67,25 @@ def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
         raise InputError(f"{table}, line {reader.line_num + skipped}: {error}") from error
 
 
-def _source(videos: Path, name: str) -> Path:
-    """The file or folder of that name, with or without its suffix."""
+def _source(videos: Path, name: str, listing: Callable[[Path], dict[str, list[Path]]]) -> Path:
+    """The file or folder of that name, with or without its suffix, in any letter case."""
     path = videos / name
-    if path.exists() or not path.parent.is_dir():
-        return path
-    found = [file for file in sorted(path.parent.iterdir()) if file.stem == path.name]
-    if len(found) > 1:
-        raise InputError(f"{path} could be {found[0].name} or {found[1].name}; give its suffix")
-    return found[0] if found else path
+    found = listing(path.parent).get(_fold(path.name), [])
+    if len(found) > 1 and path not in found:
+        raise InputError(f"{path} could be {found[0].name} or {found[1].name}; give its whole name")
+    return found[0] if len(found) == 1 else path
+
+
+def _listing(folder: Path) -> dict[str, list[Path]]:
+    names = defaultdict(list)
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        for name in {path.name, path.name if path.is_dir() else path.stem}:
+            names[_fold(name)].append(path)
+    return names
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _objects(cell: str, where: str) -> tuple[int, ...] | None:

@@ -39,7 +39,7 @@ def plain_name(name: str, where: object, nested: bool = False) -> str:
     """`name`, if it can lead nowhere but down from a folder. Only a nested one may have a slash."""
     parts = name.split("/") if nested else [name]
     for part in parts:
-        odd = re.search(r"[/\\:\x00-\x1f\ud800-\udfff]", part)
+        odd = re.search(r"^[A-Za-z]:|[/\\\x00-\x1f\ud800-\udfff]", part)
         if odd or not part.strip(". ") or len(part.encode()) > 240:
             raise InputError(f"{where}: {name[:80]!r} cannot be the name of a file or folder")
     return name

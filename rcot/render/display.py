@@ -7,19 +7,21 @@ from typing import Any
 
 from rcot.errors import InputError
 from rcot.files import write_text
-from rcot.render.media import Media
 from rcot.render.page import embed, render_traces
 from rcot.render.runs import open_trace
 from rcot.trace import Trace
 
 
-def as_html(trace: Trace) -> str:
+def bundle(trace: Trace) -> dict[str, Any]:
+    """The viewer, and a picture for readers that will not load it."""
     media = open_trace(trace)
-    return embed(render_traces([media]), _still(media))
+    page = render_traces([media])
+    if not importlib.util.find_spec("matplotlib"):  # a plain install has none
+        return {"text/html": embed(page)}
+    from rcot.render import stills
 
-
-def as_png(trace: Trace) -> bytes | None:
-    return _still(open_trace(trace))
+    still = stills.png(stills.traces([media]))
+    return {"text/html": embed(page, still), "image/png": still}
 
 
 def write_page(path: Path, sources: Sequence[str], **given: Any) -> list[str]:
@@ -29,11 +31,3 @@ def write_page(path: Path, sources: Sequence[str], **given: Any) -> list[str]:
     shown = [open_trace(source, **given) for source in sources]
     write_text(path, render_traces(shown, sources if len(sources) > 1 else ()))
     return [note for media in shown for note in media.missing]
-
-
-def _still(media: Media) -> bytes | None:
-    if not importlib.util.find_spec("matplotlib"):  # a plain install has none
-        return None
-    from rcot.render import stills
-
-    return stills.png(stills.traces([media]))

@@ -8,10 +8,10 @@ import random
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
-from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
 
 from rcot import team
 from rcot.cot.samples import Task
@@ -37,6 +37,7 @@ ZERO_2 = {
     "gradient_clipping": "auto",
 }
 
+T = TypeVar("T", bound=TrainingArguments)
 Check = Callable[[VLMPolicy], dict[str, float]]
 
 
@@ -82,6 +83,12 @@ def optimizers(student: Student, settings: Training) -> tuple[Any, None]:
     """None leaves the choice to the trainer: AdamW, and a linear decay."""
     muon = settings.optimizer == "muon"
     return Muon(student.model, settings.learning_rate) if muon else None, None
+
+
+def on_one_gpu(config: T) -> T:
+    """A lone process that sees several GPUs would split its batch among them, images and all."""
+    config._n_gpu = min(config.n_gpu, 1)
+    return config
 
 
 def per_process(batch: int) -> int:

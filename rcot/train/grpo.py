@@ -68,7 +68,7 @@ def make_trainer(
     return GRPOTrainer(
         student.model,
         _reward_functions(Judge(student.policy, settings.hungarian, settings.masks), tasks),
-        config,
+        fitting.on_one_gpu(config),
         train_dataset=lazy_rows(order, lambda index: student.row(tasks[index]) | {"task": index}),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),

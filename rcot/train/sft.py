@@ -59,7 +59,7 @@ def make_trainer(
     order = fitting.shuffled([task for task, _ in samples], settings, seed, weights)
     trainer = SFTTrainer(
         student.model,
-        config,
+        fitting.on_one_gpu(config),
         train_dataset=lazy_rows(order, lambda index: student.row(*samples[index])),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),
