@@ -98,7 +98,7 @@ smoke: # every stage runs, and nothing is learnt
     max_rounds: 2
   ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 2}
 
-# Real weights on real video, in half an hour on a CPU: a rehearsal for `paper`, and no more.
+# Real weights on real video, in under an hour on a CPU: a rehearsal for `paper`, and no more.
 smol:
   seed: 0
   data: # a split may list datasets in place of a count; docs/benchmarks.md has their layouts

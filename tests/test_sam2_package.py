@@ -21,7 +21,7 @@ def test_the_package_and_transformers_give_the_same_masks(tmp_path):
     )
     for number in (1, 2):
         a, b = ours == number, theirs == number
-        assert ((a & b).sum(axis=(1, 2)) / (a | b).sum(axis=(1, 2)) > 0.98).all()
+        assert ((a & b).sum(axis=(1, 2)) / (a | b).sum(axis=(1, 2)) > 0.99).all()
 
 
 @pytest.mark.parametrize(("quality", "cause"), [("fast", "only at exact"), (None, "four sizes")])

@@ -145,7 +145,8 @@ def _draw_targets(axes: Any, targets: Sequence[Target], colour: str, style: str)
 
 
 def _account(media: Media) -> list[str]:
-    lines = [_short(line, 150) for line in (media.trace.summary(), *media.missing)]
+    summary = media.trace.summary() + ". The truth is dashed." * (media.truth is not None)
+    lines = [_short(line, 150) for line in (summary, *media.missing)]
     for step in split_steps(media.trace)[:SHOWN]:
         said = [text for _, text in step.said] or [call.reply for call in step.calls]
         where = "" if step.frame is None else f", frame {step.frame}"

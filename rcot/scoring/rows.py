@@ -106,9 +106,11 @@ def check_size(mask: Binary, shape: tuple[int, ...], where: str, other: str) -> 
         raise InputError(f"{where} is {size}, but the {other} is {right}")
 
 
-def write_table(path: Path, names: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """CSV that a spreadsheet opens as UTF-8, and in which no cell is a formula."""
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+def write_table(
+    path: Path, names: Iterable[str], rows: Iterable[Iterable[object]], encoding: str = "utf-8-sig"
+) -> None:
+    """CSV in which no cell is a formula. A spreadsheet needs the default encoding's mark."""
+    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
         csv.writer(file).writerows(
             [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row]
             for row in (names, *rows)

@@ -100,7 +100,7 @@ def _renamed(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 
 
 class _Frames:
-    """Stands in for the package's preloaded frames, and prepares each as it does."""
+    """Stands in for the package's preloaded frames, and resizes each as transformers does."""
 
     def __init__(self, video: Video, size: int) -> None:
         self.video, self.size = video, size
@@ -109,7 +109,11 @@ class _Frames:
         return len(self.video)
 
     def __getitem__(self, frame: int) -> torch.Tensor:
-        image = np.asarray(Image.fromarray(self.video[frame]).resize((self.size, self.size)))
+        image = np.asarray(
+            Image.fromarray(self.video[frame]).resize(
+                (self.size, self.size), Image.Resampling.BILINEAR
+            )
+        )
         return torch.from_numpy((image / 255 - MEAN) / STD).permute(2, 0, 1).float()
 
 

@@ -113,7 +113,10 @@ const viewers = [...document.querySelectorAll(".viewer:has(.stage)")].map((root)
 );
 
 const post = () => parent.postMessage(Math.ceil(document.body.getBoundingClientRect().height), "*");
-if (parent !== window) new ResizeObserver(post).observe(document.body);
+if (parent !== window) {
+  new ResizeObserver(post).observe(document.body);
+  post(); // a frame that is out of view is not observed
+}
 addEventListener("message", (event) => {
   if (event.source === parent && parent !== window) post();
   for (const frame of document.querySelectorAll("iframe")) {
