@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 
 from rcot import scoring
 from rcot.data.expression import Expression
-from rcot.data.readers import read_dataset, require_frames
+from rcot.data.readers import read_dataset, require_frames, require_masks
 from rcot.errors import InputError
 from rcot.files import check_out, write_text
 from rcot.inference import clean_query, segment, usual_frames
@@ -88,6 +88,7 @@ def check_request(
     scoring.check_protocol(dataset, protocol)
     expressions = read_dataset(dataset, root, split)
     require_frames(expressions)
+    require_masks(expressions)
     check_out(out, ("predictions", "traces", scoring.RUN_FILE))
     check_out(out, scoring.OUTPUTS)
     return expressions[:limit]
@@ -149,10 +150,14 @@ def _finished(record: Path, masks: Path, expression: Expression) -> Trace | None
     if not (record.exists() and masks.is_dir()):
         return None
     try:
-        trace, names = Trace.load(record), expression.names()
-        same = (trace.query, trace.video.length) == (clean_query(expression.query), len(names))
+        trace, query = Trace.load(record), clean_query(expression.query)
     except InputError:  # a power cut can leave a file empty; doing it again reports any other cause
         return None
+    try:
+        names = expression.names()
+    except InputError:  # its video is away just now. Scoring says so, and the work is not lost.
+        return trace
+    same = (trace.query, trace.video.length) == (query, len(names))
     files = (masks / f"{name}.png" for name in names)
     return trace if same and all(file.is_file() and file.stat().st_size for file in files) else None
 

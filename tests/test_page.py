@@ -4,6 +4,7 @@ import base64
 import io
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -266,3 +267,8 @@ def test_sections_keep_every_word():
         ("", "so"),
         ("answer", "cut o"),
     ]
+
+
+def test_a_format_1_trace_from_the_first_release(visit, view):
+    page = visit(view(Path(__file__).parent / "stored/trace_v1.json"))
+    assert page.get_by_role("tab").count() >= 3 and page.locator(".shapes .box:visible").count()

@@ -12,6 +12,7 @@ import zipfile
 import numpy as np
 import pytest
 from benchmarks import FRAMES, MAKERS, predicted, save_predictions, save_results
+from clips import encode, numbered
 from PIL import Image
 from scripted import ACCEPT, BOX, NOTHING, SCAN, scripted
 
@@ -211,3 +212,28 @@ def test_two_runs_compared(tmp_path, capsys):
     with (tmp_path / "c/differences.csv").open(encoding="utf-8-sig") as file:
         rows = [(row["query"], row["second"]) for row in csv.DictReader(file)]
     assert rows[:2] == [("a piano", ""), ("what leaves early", "0.0")]
+
+
+def test_a_broken_file_of_masks_stops_eval_before_any_work(tmp_path):
+    case = Case(tmp_path, "mevis")
+    (case.root / "valid_u/mask_dict.json").write_text('{"1": [')
+    with pytest.raises(rcot.InputError, match=r"mask_dict\.json: not valid JSON"):
+        rcot.evaluate("mevis", case.root, case.out, policy="no/such-model")
+    assert not case.out.exists()
+
+
+def test_a_video_that_is_away_for_one_run_loses_nothing(tmp_path, tiny_sam2):
+    (tmp_path / "videos").mkdir()
+    for name in "ab":
+        encode(tmp_path / f"videos/{name}.mp4", map(numbered, range(3)))
+    (tmp_path / "val.csv").write_text("video,query,objects\na,it,none\nb,it,none\n")
+
+    def evaluate(*replies):
+        options = {"policy": scripted(*replies), "tracker": tiny_sam2}
+        return rcot.evaluate("custom", tmp_path, tmp_path / "out", **options)
+
+    whole = evaluate(*ABSENT * 2)
+    (tmp_path / "videos/b.mp4").rename(tmp_path / "away")
+    assert evaluate()["bad_items"] == 1
+    (tmp_path / "away").rename(tmp_path / "videos/b.mp4")
+    assert evaluate() == whole

@@ -176,7 +176,7 @@ def test_every_view_has_a_still(tmp_path):
         widgets.Viewer(found, failed),
         widgets.GroupViewer(traces.group()),
         widgets.RunBrowser(traces.evaluation(tmp_path / "run", 20)),
-        widgets.Playground([tmp_path / "frames"], MARKUP),
+        widgets.Playground(tmp_path / "frames", MARKUP),
         widgets.RewardExplorer(numbered(0), found.trace.grounding.targets),
     ]
     stills = [view._repr_mimebundle_()["image/png"] for view in (*views, found.trace)]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from tqdm.auto import tqdm
 
 from rcot.data.expression import Expression
+from rcot.data.readers import require_masks
 from rcot.data.real import RealExpression
 from rcot.data.truth import RleTruth
 from rcot.errors import InputError
@@ -14,6 +15,7 @@ from rcot.video import image_files
 
 def find_faults(expressions: Sequence[Expression]) -> dict[tuple[str, str], list[str]]:
     """The causes for each (video, id) that cannot be used."""
+    require_masks(expressions)
     faults = {}
     for group in tqdm(
         by_clip(expressions).values(), "checking", unit="video", delay=2, leave=False

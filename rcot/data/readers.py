@@ -11,6 +11,7 @@ from rcot.data.davis import read_ref_davis
 from rcot.data.expression import Expression
 from rcot.data.real import RealExpression
 from rcot.data.shapes.dataset import read_shapes
+from rcot.data.truth import RleTruth
 from rcot.errors import InputError
 from rcot.settings import DATASETS, check_choice
 
@@ -43,3 +44,12 @@ def require_frames(expressions: Sequence[Expression]) -> None:
     sources = [e.source for e in expressions if isinstance(e, RealExpression)]
     if sources and not any(source.exists() for source in sources):
         raise InputError(f"none of the split's videos is there, such as {sources[0]}")
+
+
+def require_masks(expressions: Sequence[Expression]) -> None:
+    """Read any file that holds all the masks. If it is broken, that is no one item's fault."""
+    for expression in expressions:
+        if isinstance(expression, RealExpression) and isinstance(expression.masks, RleTruth):
+            for file in filter(None, (expression.masks.file, expression.masks.foreground)):
+                if not file.entries:
+                    raise InputError(f"{file.path} holds no masks")

@@ -38,7 +38,9 @@ def make_shots(media: Media, stills: Collection[int]) -> list[Shot]:
     shots = []
     for frame in frames:
         side, room = (
-            (960, STILLS // len(stills)) if frame in stills else (640, FRAMES // len(frames))
+            (960, STILLS // max(len(stills), 3))
+            if frame in stills
+            else (640, FRAMES // len(frames))
         )
         picture = encode(media.video[frame], side, room) if media.video else None
         mask, room = media.mask(frame), OUTLINES // (2 * len(frames))

@@ -12,7 +12,7 @@ from rcot.data.expression import Expression
 from rcot.data.readers import read_dataset
 from rcot.errors import InputError
 from rcot.files import read_json
-from rcot.render.media import Media, gather
+from rcot.render.media import MaskFiles, Media, gather
 from rcot.scoring.rows import TABLE, read_rows
 from rcot.trace import Trace, remembered
 
@@ -70,12 +70,14 @@ class Run:
 
     def gather(self, trace: Trace, video: str, id_: str, given: Mapping[str, Any]) -> Media:
         """The trace with its masks, and with its video and truth from the dataset."""
-        found: dict[str, Any] = {"masks": self.folder / "predictions" / video / id_}
+        masks = self.folder / "predictions" / video / id_
+        found: dict[str, Any] = {"masks": masks}
         missing = []
         try:
             if self.root and trace.video.length:
                 if not (expression := self._expressions.get((video, id_))):
                     raise InputError(f"{self.root} has no expression {id_} for {video}")
+                found["masks"] = MaskFiles([masks / f"{name}.png" for name in expression.names()])
                 found["truth"] = _Truth(expression) if expression.has_truth else None
                 found["video"] = expression.open()
         except InputError as error:
@@ -116,5 +118,6 @@ def open_trace(source: Any, **given: Any) -> Media:
             if folder.name == "traces" and (folder.parent / scoring.RUN_FILE).is_file():
                 run = Run(folder.parent)
                 return run.gather(source, *run.name(path), given)
-        found["masks"] = path.parent / "masks"
+        if path.name == "trace.json":  # a copy under another name may be of an earlier run
+            found["masks"] = path.parent / "masks"
     return gather(Media(source), found, given)

@@ -10,6 +10,7 @@ import numpy as np
 from rcot.errors import InputError
 from rcot.files import check_out, read_json, replace_results
 from rcot.metrics.intervals import bootstrap
+from rcot.scoring import FORMAT
 from rcot.scoring.rows import TABLE, Row, read_rows, write_table
 from rcot.scoring.summary import weights
 
@@ -33,7 +34,7 @@ def compare(
     share = weights(dataset, [a[key] for key in shared])
     clips = [a[key].clip or a[key].video for key in shared]
     result = {
-        "format": 1,
+        "format": FORMAT,
         "count": len(shared),
         "first": float(before @ share),
         "second": float(after @ share),
@@ -55,10 +56,9 @@ def compare(
 
 
 def _read(folder: Path) -> tuple[str, dict[tuple[str, str, str], Row]]:
-    dataset, rows = (
-        read_json(folder / "metrics.json", dict).get("dataset"),
-        read_rows(folder / TABLE),
-    )
+    if (metrics := read_json(folder / "metrics.json", dict)).get("format") != FORMAT:
+        raise InputError(f"{folder / 'metrics.json'}: not rcot's metrics of format {FORMAT}")
+    dataset, rows = metrics.get("dataset"), read_rows(folder / TABLE)
     if any(row.JF is None for row in rows):
         raise InputError(f"{folder} has no scores to compare: its split has no masks")
     return str(dataset), {(row.video, row.expression, row.query): row for row in rows}

@@ -16,7 +16,7 @@ from rcot.render.media import Place
 from rcot.render.page import as_text
 from rcot.render.runs import open_trace
 from rcot.settings import Settings
-from rcot.video import Video, as_video
+from rcot.video import Video, as_video, image_files
 from rcot.widgets.still import WithStill
 from rcot.widgets.viewer import Viewer
 
@@ -24,9 +24,9 @@ Clip = Video | Place
 
 
 class Playground(WithStill, ipywidgets.VBox):
-    """`videos` is a list, a mapping from names, or a folder of them. `options` go to `segment`.
+    """`videos` is a list, a mapping from names, a folder of them, or one.
 
-    `result` is the latest run's. No model is loaded until the first run.
+    `options` go to `segment`. `result` is the latest run's. No model loads until the first run.
     """
 
     def __init__(
@@ -120,7 +120,9 @@ def _named(videos: Sequence[Clip] | Mapping[str, Clip] | Place) -> dict[str, Cli
             path = Path(videos)
             if not path.exists():
                 raise InputError(f"{path}: no such file or folder")
-            videos = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
+            videos = (
+                sorted(path.glob("[!.]*")) if path.is_dir() and not image_files(path) else [path]
+            )
         names = [(clip.path if isinstance(clip, Video) else Path(clip)).name for clip in videos]
         clips = {
             as_text(name if names.count(name) == 1 else f"{name} ({number})"): clip
