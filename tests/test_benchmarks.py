@@ -177,6 +177,7 @@ def test_rle_is_read_as_pycocotools_writes_it():
         {"size": [80, 80], "counts": "0Pb1"},
         {"size": [10**6] * 2, "counts": [10**12]},
         {"size": [2, 2]},
+        {"size": [2, 2], "counts": [1.5, 2.5]},
         "x",
     ],
 )

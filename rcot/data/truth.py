@@ -4,11 +4,13 @@ Nothing is read until a mask is asked for, and then only that frame is decoded.
 """
 
 import functools
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -108,20 +110,26 @@ class RleTruth:
         except (KeyError, IndexError, TypeError) as error:
             raise InputError(f"{where}: there is no such mask") from error
         layers = rle if isinstance(rle, list) else [rle]
-        return sum(int(np.count_nonzero(decode(layer, where))) for layer in layers if layer)
+        return sum(sum(_read(layer, where)[2][1::2]) for layer in layers if layer)
 
 
 def decode(rle: Any, where: str) -> Binary:
     """pycocotools is not used: given runs that stop short, it returns uninitialised memory."""
+    height, width, runs = _read(rle, where)
+    columns = np.repeat((np.arange(len(runs)) % 2).astype(np.uint8), runs).reshape(width, height)
+    return np.asarray(cv2.transpose(columns)).view(bool)
+
+
+def _read(rle: Any, where: str) -> tuple[int, int, list[int]]:
+    """The height, the width, and the lengths of background and target in turn, column by column."""
     try:
         (height, width), counts = map(int, rle["size"]), rle["counts"]
         if not (min(height, width) > 0 and height * width <= MAX_PIXELS):
             raise ValueError(f"its size is {width}x{height}")
-        runs = counts if isinstance(counts, list) else _runs(counts)
+        runs = list(map(operator.index, counts)) if isinstance(counts, list) else _runs(counts)
         if min(runs) < 0 or sum(runs) != height * width:
             raise ValueError(f"its runs do not cover {width}x{height} pixels")
-        columns = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height)
-        return np.ascontiguousarray(columns.T)
+        return height, width, runs
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{where}: not a COCO RLE mask ({error})") from error
 

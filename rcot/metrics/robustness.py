@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 def accuracy(layers: NDArray[np.uint8], prediction: NDArray[np.bool_]) -> float:
     """A: the share of pixels that equal the truth."""
-    return float(np.mean(layers == prediction))
+    return int(np.count_nonzero(layers == prediction)) / layers.size
 
 
 def robustness(

@@ -1,6 +1,7 @@
 """One expression's figures, and the table that holds them."""
 
 import csv
+import functools
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -89,7 +90,7 @@ def _count(expression: Expression, found: Predictions, row: Row) -> Row:
 
 def _revos_figures(expression: Expression, frame: int, mask: Binary) -> list[float]:
     assert isinstance(expression, RealExpression) and isinstance(expression.masks, RleTruth)
-    layers = np.asarray(np.sum(expression.objects(frame), axis=0), np.uint8)
+    layers = functools.reduce(np.add, (own.view(np.uint8) for own in expression.objects(frame)))
     area = expression.masks.foreground_area(expression.video, frame)
     return [accuracy(layers, mask), *(robustness(layers, mask, area, v) for v in (1, 255))]
 
