@@ -114,6 +114,18 @@ def test_a_missing_input_names_the_command_that_makes_it(project):
         Stage("eval")
 
 
+def test_a_stage_of_one_s_own_needs_no_notebook(project):
+    with (project / "dvc.yaml").open("a") as file:
+        file.write('  mine: {foreach: ["${profile}"], do: {cmd: "echo ${item}"}}\n')
+    assert tuple(Stage("data").notebooks) == STAGES
+
+
+def test_paths_are_scrubbed_from_text_and_not_from_pictures(project):
+    stage, picture = Stage("data"), "A" * 200 + "/app/" + "B" * 200
+    stage.root = Path("/app")
+    assert stage.scrub(f'"/app/runs", "{picture}"') == f'"runs", "{picture}"'
+
+
 def test_the_paper_profile_says_all_that_it_lacks_before_any_work(project, monkeypatch):
     edit(project, "profile: smoke", "profile: paper")
     edit(project, "disk_gb: 250", "disk_gb: 4000000")

@@ -60,9 +60,10 @@ class Stage:
         deps = [self.videos if dep == "${videos}" else self.root / dep for dep in names]
         self.notebook = next(dep for dep in deps if dep.suffix == ".ipynb")
         self.notebooks = {
-            key: Path(next(dep for dep in each["do"]["deps"] if dep.endswith(".ipynb"))).name
+            key: Path(dep).name
             for key, each in stages.items()
-            if "do" in each
+            for dep in each.get("do", {}).get("deps", ())
+            if dep.endswith(".ipynb")
         }
         require_ready(self.profile, self.params, self.runs)
         if missing := [dep for dep in deps if dep.is_relative_to(self.runs) and not dep.exists()]:
@@ -149,7 +150,10 @@ class Stage:
         for folder, short in ((Path(sys.prefix), "env/"), (self.root, "")):
             path = f"{folder}{os.sep}"
             for form in (json.dumps(path, ensure_ascii=False)[1:-1], str(escape(path))):
-                text = text.replace(form, short)
+                # A short path can occur by chance in a picture's base64, which must stay whole.
+                pieces = re.split(r"([A-Za-z0-9+/]{200,})", text)
+                pieces[::2] = [piece.replace(form, short) for piece in pieces[::2]]
+                text = "".join(pieces)
         return text
 
     def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:

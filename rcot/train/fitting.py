@@ -44,6 +44,7 @@ Check = Callable[[VLMPolicy], dict[str, float]]
 def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> dict[str, Any]:
     device = pick_device()
     cuda = device.type == "cuda"
+    checkpointing = cuda if compute.checkpointing is None else compute.checkpointing
     return {
         "output_dir": str(folder / CHECKPOINTS),
         "max_steps": settings.steps,
@@ -53,12 +54,9 @@ def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> 
         "seed": seed,
         "use_cpu": device.type == "cpu",
         "bf16": cuda and pick_dtype(device) == torch.bfloat16,  # trl's default is True anywhere
-        "activation_checkpointing": cuda
-        if compute.checkpointing is None
-        else compute.checkpointing,
-        "deepspeed": copy.deepcopy(ZERO_2)
-        if compute.deepspeed
-        else None,  # the trainer fills it in
+        "activation_checkpointing": checkpointing,
+        # A copy, because the trainer fills it in.
+        "deepspeed": copy.deepcopy(ZERO_2) if compute.deepspeed else None,
         "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": cuda,
         "remove_unused_columns": False,

@@ -103,9 +103,8 @@ class Student:
         model, folders = self.model, [folder]
         if isinstance(model, PeftModel):
             folders.append(folder / "adapter")
-            model.save_pretrained(
-                folders[-1], selected_adapters=["default"]
-            )  # not GRPO's reference
+            # Without the copy that trl keeps as GRPO's reference.
+            model.save_pretrained(folders[-1], selected_adapters=["default"])
             model = model.merge_and_unload()
         model.config.get_text_config().use_cache = True  # trl turns it off
         model.save_pretrained(folder, save_original_format=True)
