@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rcot.evaluation import evaluate
     from rcot.inference import Result, segment
     from rcot.policy import load_policy
+    from rcot.qa.asking import ask
     from rcot.scoring import score
     from rcot.scoring.comparison import compare
     from rcot.trace import Box, Target, Trace
@@ -29,6 +30,7 @@ __all__ = [
     "Target",
     "Trace",
     "Video",
+    "ask",
     "check",
     "compare",
     "evaluate",
@@ -46,6 +48,7 @@ _HOMES = {
     "evaluation": ("evaluate",),
     "inference": ("Result", "segment"),
     "policy": ("load_policy",),
+    "qa.asking": ("ask",),
     "scoring": ("score",),
     "scoring.comparison": ("compare",),
     "trace": ("Box", "Target", "Trace"),
@@ -55,7 +58,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("metrics", "widgets"):
+    if name in ("metrics", "recipes", "widgets"):
         return importlib.import_module(f"rcot.{name}")
     for module, names in _HOMES.items():
         if name in names:

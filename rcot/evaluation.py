@@ -23,8 +23,8 @@ from rcot.policy import load_policy
 from rcot.policy.base import Policy
 from rcot.scoring.predictions import PngFolder
 from rcot.scoring.rows import Row, score_all
-from rcot.settings import Settings
-from rcot.team import join
+from rcot.settings import QA_DATASETS, Settings
+from rcot.team import Team, join
 from rcot.trace import Trace, VideoInfo
 from rcot.tracking import load_tracker
 
@@ -40,11 +40,17 @@ def evaluate(
     policy: Policy | str | os.PathLike[str] = "auto",
     **options: Any,
 ) -> dict[str, Any]:
-    """Predict, score, and return the metrics. `options` are those of `segment`.
+    """Predict, score, and return the metrics. `options` are those of `segment`; for a set of
+    questions, they are `ask`'s `recipe` and `frames`.
 
     A second call on the same folder does only the expressions that are unfinished or failed.
     Under `accelerate launch`, each process takes a share of the videos.
     """
+    if dataset in QA_DATASETS:
+        from rcot.qa import evaluation
+
+        scoring.check_protocol(dataset, protocol)
+        return evaluation.evaluate(dataset, root, Path(out), split, limit, policy, **options)
     settings, out = Settings(**options), Path(out)
     expressions = check_request(dataset, root, out, split, limit, protocol)
     if not isinstance(policy, Policy):
@@ -56,11 +62,7 @@ def evaluate(
     run |= {"policy": policy.settings, "models": policy.models | tracker.models}
 
     with join() as team, ExitStack() as held:
-        if any(other != run for other in team.gather(run)):
-            raise InputError("the processes differ in their settings, precision or checkpoints")
-        team.by_leader(lambda: _claim(out, run, Path(root), held))
-        if not all(team.gather((out / scoring.RUN_FILE).exists())):
-            raise InputError(f"{out} must be a folder that every machine shares")
+        claim_folder(team, out, run, Path(root), held)
         mine = team.share(expressions, lambda expression: expression.clip)
         traces = _predict(mine, out, policy, options)
         found = PngFolder(out / "predictions")
@@ -92,6 +94,15 @@ def check_request(
     check_out(out, ("predictions", "traces", scoring.RUN_FILE))
     check_out(out, scoring.OUTPUTS)
     return expressions[:limit]
+
+
+def claim_folder(team: Team, out: Path, run: dict[str, Any], root: Path, held: ExitStack) -> None:
+    """Take `out` for a run with these settings, for as long as `held` lasts."""
+    if any(other != run for other in team.gather(run)):
+        raise InputError("the processes differ in their settings, precision or checkpoints")
+    team.by_leader(lambda: _claim(out, run, root, held))
+    if not all(team.gather((out / scoring.RUN_FILE).exists())):
+        raise InputError(f"{out} must be a folder that every machine shares")
 
 
 def _claim(out: Path, run: dict[str, Any], root: Path, held: ExitStack) -> None:

@@ -109,6 +109,15 @@ def read_lines(path: Path, kind: type[T]) -> list[T]:
     return [_parse(line, kind, f"{path}, line {number}") for number, line in lines if line.strip()]
 
 
+def resume_lines(path: Path, kind: type[T]) -> list[T]:
+    """A JSON Lines file that is to be added to. A stop may have cut its last line short."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)
+    return read_lines(path, kind)
+
+
 def to_line(value: Any) -> str:
     """A dataclass as one line of JSON."""
     kind: Any = type(value)

@@ -35,13 +35,18 @@ class Result:
     masks: Masks
     trace: Trace
 
+    @property
+    def answer(self) -> str | None:
+        """For a question: the letter, number or text; None if the run failed."""
+        return self.trace.answer.value if self.trace.answer else None
+
     def save(self, out: str | os.PathLike[str]) -> None:
         """Write masks/, overlay.mp4, trace.html and trace.json, replacing all four or none.
 
-        A failed run writes its trace alone: empty masks would read as "absent".
+        A failed run writes its trace alone: empty masks would read as "absent". So does a question.
         """
         with replace_results(Path(out), OUTPUTS, inputs=[self.video.path]) as staging:
-            if self.trace.outcome != "failed":
+            if self.trace.outcome in ("found", "absent"):
                 self.masks.save(staging / "masks")
                 write_overlay(staging / "overlay.mp4", self.video, self.masks)
             page = render_traces([open_trace(self)])
@@ -145,14 +150,14 @@ def usual_frames(policy: Policy) -> int:
     return (policy.codec.frames if isinstance(policy, VLMPolicy) else None) or FRAMES
 
 
-def clean_query(query: str) -> str:
+def clean_query(query: str, name: str = "the query") -> str:
     """The query on one line, without the invisible characters that pasting brings."""
     text = "".join(c for c in query if c not in "\ufeff\u200b\0")
     text = " ".join(unicodedata.normalize("NFC", text).split())
     if not text:
-        raise InputError("the query is empty")
+        raise InputError(f"{name} is empty")
     if len(text) > MAX_QUERY:
-        raise InputError(f"the query has {len(text)} characters; the limit is {MAX_QUERY}")
+        raise InputError(f"{name} has {len(text)} characters; the limit is {MAX_QUERY}")
     if any(unicodedata.category(c) == "Cs" for c in text):
-        raise InputError("the query is not valid UTF-8; check the terminal's encoding")
+        raise InputError(f"{name} is not valid UTF-8; check the terminal's encoding")
     return text

@@ -19,7 +19,7 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 
 from rcot.errors import InputError
-from rcot.settings import DATASETS, PACKAGE, QUALITIES, check_choice
+from rcot.settings import CAPTION_DATASETS, DATASETS, PACKAGE, QA_DATASETS, QUALITIES, check_choice
 
 
 def _not_a_flag(value: object) -> object:
@@ -29,7 +29,7 @@ def _not_a_flag(value: object) -> object:
 
 
 def _dataset(name: str) -> str:
-    check_choice("dataset", name, DATASETS)
+    check_choice("dataset", name, (*DATASETS, *QA_DATASETS, *CAPTION_DATASETS))
     return name
 
 
@@ -122,6 +122,13 @@ class Base(Section):
         return self
 
 
+class QaBase(Section):
+    model: Name
+    steps: Count = 2500
+    scenes: Count = 8
+    learning_rate: Rate = 3e-3
+
+
 class Cot(Section):
     teacher: Name
     expressions: Count | None
@@ -148,13 +155,36 @@ class Tracker(Section):
         return self
 
 
-class Grpo(Training):
+class Semantic(Section):
+    model: Name = "google/siglip-so400m-patch14-384"
+    scale: Rate = 2.0
+    frames: Count = 16
+
+
+class Weights(Section):
+    cvk: Literal["off", "supervised", "self"] = "self"
+    dvr: Literal["off", "static", "dynamic"] = "dynamic"
+    dvr_by: Literal["entropy", "kl"] = "entropy"
+    cvk_strength: Annotated[Real, Field(le=1)] = 0.5
+    dvr_strength: Real = 0.7
+    summary_scale: Real = 1.0
+    think_scale: Real = 1.0
+    bleu_share: Annotated[Real, Field(le=1)] = 0.3
+    sbert: Name = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Rl(Training):
     rollouts: Annotated[Count, Field(ge=2)]
     temperature: Rate
     kl: Real
+
+
+class Grpo(Rl):
     hungarian: bool
     masks: Tracker | None
     checks: Whole
+    semantic: Semantic | None = None
+    weights: Weights | None = None
 
 
 class Eval(Section):
@@ -168,6 +198,51 @@ class Ablations(Section):
     max_rounds: tuple[Whole, ...]
     workers: Count
     expressions: Count | None = None
+
+
+class Agent(Section):
+    anchors: Count
+    expressions: Count | None = None
+
+
+class Qa(Section):
+    data: Data
+    view: View
+    base: QaBase
+    test_frames: Count | None = None
+    test_batch: Count = 1
+
+
+class VideoRft(Section):
+    describer: Name
+    reasoner: Name
+    reviser: Name
+    sft: Training
+    grpo: Rl
+    semantic: Semantic
+
+
+class VideoThinker(Section):
+    captioned: Whole | tuple[Source, ...]
+    writer: Name
+    captioner: Name
+    verifier: Name
+    retries: Whole
+    min_frames: Whole
+    sft: Training
+    grpo: Rl
+    frames: tuple[Count, ...]
+
+
+class Sdrl(Section):
+    grpo: Rl
+    weights: Weights
+
+
+class Transfer(Section):
+    steps: Count
+    semantic: Semantic
+    weights: Weights
 
 
 class Compute(Section):
@@ -193,6 +268,30 @@ class Profile(Section):
     eval: Eval
     ablations: Ablations
     compute: Compute = ONE_PROCESS
+    agent: Agent | None = None
+    qa: Qa | None = None
+    videorft: VideoRft | None = None
+    video_thinker: VideoThinker | None = None
+    sdrl: Sdrl | None = None
+    transfer: Transfer | None = None
+
+    @model_validator(mode="after")
+    def _has_the_right_data(self) -> Self:
+        captioned = self.video_thinker.captioned if self.video_thinker else 0
+        for splits, names, where in (
+            (dict(self.data).values(), DATASETS, "data"),
+            (dict(self.qa.data).values() if self.qa else (), QA_DATASETS, "qa.data"),
+            ([captioned], CAPTION_DATASETS, "video_thinker.captioned"),
+        ):
+            for source in (
+                each for split in splits if not isinstance(split, int) for each in split
+            ):
+                check_choice(f"dataset in {where}", source.dataset, names)
+        if not self.qa and (self.videorft or self.video_thinker or self.sdrl):
+            raise ValueError("videorft, video_thinker and sdrl need a qa section")
+        if self.qa and self.qa.base.model == "nano" != self.base.model:
+            raise ValueError("qa.base.model: nano goes on from base.model: nano")
+        return self
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -1,4 +1,4 @@
-"""RCoT-Seg's rewards, each from 0 to 1. The paper names them; the formulas are rcot's own."""
+"""Rewards, each from 0 to 1. RCoT-Seg only names its own, so their formulas are rcot's."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -13,11 +13,26 @@ from rcot.trace import Target
 T = TypeVar("T")
 
 
-def format_reward(reply: str, tags: Sequence[str]) -> float:
-    """1 if the reply is these sections, in order, none of them empty, and nothing else."""
-    text = r"(?:(?!</?(?:think|description|answer)>).)"
-    form = r"\s*".join(rf"<{tag}>(?!\s*</){text}+</{tag}>" for tag in tags)
-    return float(bool(re.fullmatch(form, reply.strip(), re.S)))
+def format_reward(reply: str, tags: Sequence[str], repeated: bool = False) -> float:
+    """1 if the reply is these sections, in order, none of them empty, and nothing else.
+
+    If `repeated`, those before the last may come as a set any number of times.
+    """
+    text = rf"(?:(?!</?(?:{'|'.join({'think', 'description', 'answer', *tags})})>).)"
+    *body, last = (rf"<{tag}>(?!\s*</){text}+</{tag}>\s*" for tag in tags)
+    return float(
+        bool(re.fullmatch(f"(?:{''.join(body)}){'+' * repeated}{last}", reply.strip(), re.S))
+    )
+
+
+def semantic_reward(cosine: float, accuracy: float, scale: float = 2.0) -> float:
+    """VideoRFT's: [accuracy > 0] x min(1, w x max(cos(text, video), 0))."""
+    return (accuracy > 0) * min(1.0, scale * max(cosine, 0.0))
+
+
+def described(thought: str) -> str:
+    """The part of a thought that VideoRFT holds to the video: from its second sentence on."""
+    return "".join(re.split(r"[.!?]\s+|[。！？]", thought.strip(), maxsplit=1)[1:])
 
 
 def keyframe_reward(frame: int, valid: Collection[int]) -> float:

@@ -6,6 +6,12 @@ from rcot.errors import InputError
 
 METHODS = ("rcot-seg",)
 DATASETS = ("ref-davis", "mevis", "revos", "reasonvos", "ref-youtube-vos", "custom", "shapes")
+QA_DATASETS = (
+    *("video-r1", "nextgqa", "tempcompass", "mmvu", "video-holmes", "cg-bench", "vrbench"),
+    *("custom-qa", "shapes-qa"),
+)
+CAPTION_DATASETS = ("activitynet", "youcook2")
+ANSWER_TYPES = ("multiple choice", "numerical", "OCR", "free-form", "regression")
 PROTOCOLS = ("expression", "toolkit")
 COORDINATES = ("pixels", "thousandths")
 PACKAGE = "sam2:"  # before a tracker's name: run it through Meta's package

@@ -2,6 +2,7 @@
 
 import json
 import os
+import string
 import weakref
 from dataclasses import field
 from pathlib import Path
@@ -15,8 +16,11 @@ from rcot.files import validate
 
 FORMAT = 1
 
-Outcome = Literal["found", "absent", "failed"]
-Step = Literal["scan", "verify", "reselect", "ground"]
+LETTERS = string.ascii_uppercase  # of a question's options
+
+Outcome = Literal["found", "absent", "failed", "answered"]
+Step = Literal["scan", "verify", "reselect", "ground", "presence", "choose", "answer"]
+AnswerType = Literal["multiple choice", "numerical", "OCR", "free-form", "regression"]
 Point = tuple[FiniteFloat, FiniteFloat]
 
 
@@ -139,6 +143,68 @@ class Grounding:
 
 
 @dataclass(frozen=True)
+class Presence:
+    """Whether the target is anywhere in the video. `score` is log-odds, if the policy has any."""
+
+    present: bool
+    reasoning: str = ""
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where the coarse track has the targets on one frame, and what became of that.
+
+    The nth target is object n; None stands for one that does not show. `round` is 0 for the coarse
+    track's own sightings, and n for those that the critic's nth round asked for.
+    """
+
+    frame: int
+    targets: tuple[Target | None, ...]
+    anchor: bool = False
+    reason: str = ""
+    round: int = 0
+
+
+@dataclass(frozen=True)
+class Critique:
+    """The critic's finding that the propagated track has drifted on these frames."""
+
+    round: int
+    first: int
+    last: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Whose masks the planner took, from frame `first` to `last`."""
+
+    first: int
+    last: int
+    source: Literal["coarse", "propagated"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of a video, in seconds, and what it shows."""
+
+    start: FiniteFloat
+    end: FiniteFloat
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`value` is a letter if there were options. `sections` are the tags and texts before it."""
+
+    value: str
+    sections: tuple[tuple[str, str], ...] = ()
+    segments: tuple[Segment, ...] = ()
+
+
+@dataclass(frozen=True)
 class VideoInfo:
     path: str
     length: int
@@ -161,6 +227,12 @@ class Trace:
     rounds: tuple[Round, ...] = ()
     keyframe: int | None = None
     grounding: Grounding | None = None
+    presence: Presence | None = None
+    sightings: tuple[Sighting, ...] = ()
+    critiques: tuple[Critique, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    options: tuple[str, ...] = ()
+    answer: Answer | None = None
     visible: tuple[tuple[int, int], ...] = ()
     calls: tuple[Call, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
@@ -178,15 +250,28 @@ class Trace:
     def _repr_html_(self) -> str:
         return str(self._repr_mimebundle_()["text/html"])
 
+    @property
+    def anchors(self) -> list[int]:
+        return sorted({sighting.frame for sighting in self.sightings if sighting.anchor})
+
+    @property
+    def is_question(self) -> bool:
+        return "recipe" in self.settings
+
     def summary(self) -> str:
         """The outcome in one line."""
-        if self.grounding is None:
+        if self.outcome == "failed":
             return f"failed: {self.error}"
-        if not (count := len(self.grounding.targets)):
+        if self.answer:
+            option = dict(zip(LETTERS, self.options, strict=False)).get(self.answer.value)
+            return f"answered: {self.answer.value}" + (f". {option}" if option else "")
+        if not (self.grounding and (count := len(self.grounding.targets))):
             return "absent: the policy found no such target, so every mask is empty"
         shown = sum(last - first + 1 for first, last in self.visible)
+        anchors = ", ".join(map(str, self.anchors))
+        where = f"anchors {anchors}" if len(self.anchors) > 1 else f"keyframe {self.keyframe}"
         return (
-            f"found: {count} target{'s' * (count > 1)} on keyframe {self.keyframe}, "
+            f"found: {count} target{'s' * (count > 1)} on {where}, "
             f"visible in {shown} of {self.video.length} frames"
         )
 

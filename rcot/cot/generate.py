@@ -13,7 +13,7 @@ from rcot.data import keyframes
 from rcot.data.expression import Expression
 from rcot.data.real import RealExpression
 from rcot.errors import InputError
-from rcot.files import read_lines, to_line
+from rcot.files import resume_lines, to_line
 from rcot.policy.base import Reply, Turn
 from rcot.trace import Proposal, Round, Scan, Verdict
 
@@ -26,11 +26,8 @@ def generate(
     expressions: Sequence[Expression], teacher: Teacher, path: Path, frames: int, seed: int
 ) -> None:
     """Append a line to `path` for each expression that it lacks."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        file.seek(0)
-        file.truncate(file.read().rfind(b"\n") + 1)  # a stop may have cut the last line short
-        done = {(r.dataset, r.video, r.expression): r for r in read_lines(path, Record)}
+    done = {(r.dataset, r.video, r.expression): r for r in resume_lines(path, Record)}
+    with path.open("ab") as file:
         if other := {record.teacher for record in done.values()} - {teacher.name}:
             raise InputError(f"{path} was written by another teacher ({other.pop()})")
         described: dict[str, list[str]] = defaultdict(list)

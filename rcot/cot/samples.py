@@ -8,10 +8,12 @@ from typing import Literal
 
 from rcot import rewards
 from rcot.data.expression import Expression
+from rcot.data.question import Question
 from rcot.data.real import RealExpression
+from rcot.data.shapes.dataset import ShapesExpression
 from rcot.errors import InputError
 from rcot.files import read_lines
-from rcot.policy.base import Episode, Reply, Turn
+from rcot.policy.base import Ask, Episode, Reply, Turn
 from rcot.trace import Grounding, Scan, Verdict
 
 Fault = Literal["format", "wrong"]
@@ -28,6 +30,20 @@ class Task:
     def episode(self) -> Episode:
         """All that a policy is given."""
         return Episode(self.expression.open(), self.expression.query, self.frames)
+
+    @property
+    def dataset(self) -> str:
+        return self.expression.dataset
+
+    @property
+    def summary(self) -> str:
+        """The true description, where the data has one."""
+        e = self.expression
+        return e.facts.account if isinstance(e, ShapesExpression) else ""
+
+    def sections(self, reasoning: bool) -> tuple[str, ...]:
+        """The tags that a reply has before its <answer>."""
+        return ("think",) * reasoning + ("description",) * (self.turn.step == "scan")
 
     def valid_frames(self) -> list[int]:
         """The valid keyframes that are still on offer."""
@@ -49,6 +65,39 @@ class Task:
         if self.turn.frame is None:
             raise ValueError(f"a {self.turn.step} turn has no keyframe")
         return self.turn.frame
+
+
+@dataclass(frozen=True)
+class QuestionTask:
+    """A question, to be answered from so many `frames` and with these `tags`."""
+
+    question: Question
+    frames: int
+    tags: tuple[str, ...]
+    hint: str = ""
+
+    def episode(self) -> Episode:
+        video = self.question.open()
+        return Episode(video, self.question.query, video.sample(self.frames))
+
+    @property
+    def turn(self) -> Ask:
+        own = self.question
+        return Ask(description=self.hint, options=own.options, type=own.type, sections=self.tags)
+
+    @property
+    def dataset(self) -> str:
+        return self.question.dataset
+
+    @property
+    def summary(self) -> str:
+        return self.question.summary
+
+    def sections(self, reasoning: bool) -> tuple[str, ...]:
+        return self.tags
+
+
+AnyTask = Task | QuestionTask
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import io
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rcot.data.real import RealExpression
@@ -21,7 +21,7 @@ def read_custom(root: Path, split: str) -> list[RealExpression]:
     table = first_of(root, f"{plain_name(split, 'the split')}.csv")
     videos, expressions, counts = first_of(root, "videos"), [], Counter[str]()
     listing = functools.cache(_listing)
-    for where, row in _rows(table):
+    for where, row in read_table(table, ("video", "query")):
         given = plain_name(row["video"].replace("\\", "/"), where, nested=True)
         source = _source(videos, given, listing)
         name = source.relative_to(videos)
@@ -39,12 +39,17 @@ def read_custom(root: Path, split: str) -> list[RealExpression]:
     return expressions
 
 
-def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row that is not blank, by its lower-case column names, and where it stands."""
-    text = read_text(table)
-    head = re.search(r"(?im)^.*\bquery\b.*$", text)
+def read_table(
+    table: Path, filled: Sequence[str], others: Sequence[str] = ()
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row that is not blank, by its lower-case column names, and where it stands.
+
+    The columns `filled` and `others` must be there, and the former have no empty cell.
+    """
+    text, needed = read_text(table), " and ".join([*filled, *others])
+    head = re.search(rf"(?im)^.*\b{filled[-1]}\b.*$", text)
     if not head:
-        raise InputError(f"{table}: the first row must name the columns video, query and objects")
+        raise InputError(f"{table}: the first row must name the columns {needed}")
     skipped = text.count("\n", 0, head.start())  # blank rows, and Excel's sep=
     source = io.StringIO(text[head.start() :], newline="")
     reader = csv.reader(
@@ -52,16 +57,18 @@ def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
     )
     try:
         names = [name.strip().lower() for name in next(reader)]
-        if not {"video", "query"} <= set(names) or len({*names} - {""}) < sum(map(bool, names)):
-            raise InputError(f"{table}: the first row must name video and query, each once")
+        if not {*filled, *others} <= set(names) or len({*names} - {""}) < sum(map(bool, names)):
+            raise InputError(f"{table}: the first row must name {needed}, each once")
         for cells in reader:
             where, cells = f"{table}, line {reader.line_num + skipped}", [c.strip() for c in cells]
             if any(cells[len(names) :]):
-                raise InputError(f"{where}: more cells than columns; put the query in quotes")
+                raise InputError(
+                    f"{where}: more cells than columns; put text with a comma in quotes"
+                )
             if any(cells):
                 row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-                if not (row["video"] and row["query"]):
-                    raise InputError(f"{where}: the video or the query is empty")
+                if not all(row[name] for name in filled):
+                    raise InputError(f"{where}: the {' or the '.join(filled)} is empty")
                 yield where, row
     except csv.Error as error:
         raise InputError(f"{table}, line {reader.line_num + skipped}: {error}") from error

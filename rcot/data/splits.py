@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rcot.data.expression import Expression
+from rcot.data.qa import read_questions
+from rcot.data.question import Question
 from rcot.data.readers import read_dataset
 from rcot.data.real import RealExpression
 from rcot.errors import InputError
@@ -42,6 +44,16 @@ def read_source(source: Source, split: str) -> list[Expression]:
 
 def read_split(data: Data, split: str, shapes: Path) -> list[Expression]:
     return [e for source in sources(data, split, shapes) for e in read_source(source, split)]
+
+
+def read_question_split(data: Data, split: str, drawn: Path) -> list[Question]:
+    """As `read_split`, for questions."""
+    if isinstance(given := getattr(data, split), int):
+        return read_questions("shapes-qa", drawn, split)
+    found = (
+        (source, read_questions(source.dataset, source.root, source.split)) for source in given
+    )
+    return [replace(q, dataset=s.label) for s, own in found for q in spread(own, s.limit)]
 
 
 def spread(items: Sequence[T], count: int | None) -> list[T]:

@@ -1,6 +1,8 @@
 """Confidence intervals for a mean over expressions, several of which may share a video."""
 
 from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -21,3 +23,10 @@ def bootstrap(
     draws = np.random.default_rng(0).integers(len(counts), size=(RESAMPLES, len(counts)))
     low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [2.5, 97.5])
     return round(float(low), 4), round(float(high), 4)
+
+
+def paired(gains: Sequence[float], videos: Sequence[str]) -> dict[str, Any]:
+    """The mean of one run's gains over another, its interval, and whether that is clear."""
+    low, high = bootstrap(gains, videos)
+    finding = "holds" if low > 0 else "reversed" if high < 0 else "not shown"
+    return {"gain": round(fmean(gains), 4), "gain_interval": [low, high], "finding": finding}

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from rcot.nano.batches import IGNORED, Pictures, Questions
 from rcot.nano.lessons import CLASSES, REMEMBERED, SEEN
-from rcot.nano.model import IDS, IMAGE, WORDS
+from rcot.nano.model import IDS, IMAGE
 from rcot.policy.nano import GRID
 
 Losses = dict[str, torch.Tensor]
@@ -23,7 +23,7 @@ class Pupil(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model, self.soft = model, _soft_targets()
+        self.model, self.soft = model, _soft_targets(model.lm_head.out_features)
         width = model.config.text_config.hidden_size
         self.sees = nn.Linear(model.model.visual.merger.hidden_size, sum(CLASSES[SEEN]))
         self.remembers = nn.Linear(width, sum(CLASSES[REMEMBERED]))
@@ -44,12 +44,12 @@ class Pupil(nn.Module):
 
     def language(self, clips: Questions, frames: Questions) -> Losses:
         """The replies, and what earlier frames say of each cell."""
-        clip_loss, middle = self._read(clips)
+        clip_loss, middle = self.read(clips)
         guess = self.remembers(nn.functional.rms_norm(middle, middle.shape[-1:]))
         memory = _classify(guess, clips.classes[:, REMEMBERED], CLASSES[REMEMBERED])
-        return {"clips": clip_loss, "frames": self._read(frames)[0], "memory": 0.2 * memory}
+        return {"clips": clip_loss, "frames": self.read(frames)[0], "memory": 0.2 * memory}
 
-    def _read(self, batch: Questions) -> tuple[torch.Tensor, torch.Tensor]:
+    def read(self, batch: Questions) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss on the replies, and the image tokens halfway up the model."""
         text = batch.text
         pictured, replied = text.ids == IDS[IMAGE], text.labels != IGNORED
@@ -82,9 +82,9 @@ def _classify(logits: torch.Tensor, classes: torch.Tensor, counts: list[int]) ->
     return torch.stack([cross_entropy(part, truth) for part, truth in parts]).sum()
 
 
-def _soft_targets() -> torch.Tensor:
+def _soft_targets(words: int) -> torch.Tensor:
     """One-hot, except that a coordinate shares its weight with its neighbours."""
-    targets, values = torch.eye(len(WORDS)), torch.arange(GRID + 1)
+    targets, values = torch.eye(words), torch.arange(GRID + 1)
     near = torch.softmax(-((values[:, None] - values) ** 2) / (2 * 0.7**2), dim=1)
     for axis in "xy":
         block = slice(IDS[f"{axis}0"], IDS[f"{axis}{GRID}"] + 1)

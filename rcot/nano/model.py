@@ -1,5 +1,7 @@
 """The nano model's vocabulary, processor and untrained weights."""
 
+from collections.abc import Sequence
+
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import (
@@ -27,7 +29,14 @@ WORDS = [
     *(str(number) for number in range(1, LENGTH + 1)),
     *(f"{axis}{value}" for axis in "xy" for value in range(GRID + 1)),
 ]
-IDS = {word: index for index, word in enumerate(WORDS)}
+QA_WORDS = [  # added when it is taught to answer questions
+    *(f"<{slash}{tag}>" for tag in ("summary", "time", "caption") for slash in ("", "/")),
+    *"ask summary time caption video C D 0 . what happens first how many which way does".split(),
+    *"move moves makes turn back why vanish for seconds it hides leaves left right up".split(),
+    *"down and then from so i see well watch question about look on order count".split(),
+    *"direction duration cause".split(),
+]
+IDS = {word: index for index, word in enumerate([*WORDS, *QA_WORDS])}
 HEAD = 32  # the width of an attention head
 
 CHAT_TEMPLATE = (
@@ -40,8 +49,8 @@ CHAT_TEMPLATE = (
 )
 
 
-def make_processor() -> Qwen2_5_VLProcessor:
-    backend = Tokenizer(models.WordLevel(IDS, unk_token=SPECIAL[1]))
+def make_processor(words: Sequence[str] = WORDS) -> Qwen2_5_VLProcessor:
+    backend = Tokenizer(models.WordLevel({word: IDS[word] for word in words}, unk_token=SPECIAL[1]))
     backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     backend.add_special_tokens(SPECIAL)  # not the tags: trl drops special tokens from replies
     tokenizer = PreTrainedTokenizerFast(

@@ -2,15 +2,18 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 
 from rcot.device import threads
 from rcot.files import claim
 from rcot.nano.batches import Batches
-from rcot.nano.losses import Pupil
+from rcot.nano.losses import Losses, Pupil
 from rcot.nano.model import make_model, make_processor
 from rcot.params import Nano, View
 from rcot.policy.codec import Codec
@@ -20,6 +23,8 @@ from rcot.train.muon import Muon
 CHECKPOINT, RUN = "checkpoint.pt", "run.json"
 WARMUP = 30  # steps
 LOGS = 20  # in each phase, with a checkpoint at each
+
+Phase = tuple[Callable[..., Losses], Any, range]  # the losses, a batch for each step, the steps
 
 
 def make_codec(view: View) -> Codec:
@@ -35,28 +40,36 @@ def pretrain(folder: Path, settings: Nano, view: View, seed: int = 0) -> History
         settings.width, settings.layers, settings.vision_width, settings.vision_layers
     )
     processor, pupil, codec = make_processor(), Pupil(model), make_codec(view)
-    optimizer, logs = Muon(pupil, settings.learning_rate), list[dict[str, float]]()
     claim(folder / RUN, {"seed": seed, **settings.model_dump(), **view.model_dump()})
+    batches = partial(Batches, processor.image_processor, codec, settings.scenes, seed)
+    seen, total = settings.vision_steps, settings.vision_steps + settings.language_steps
+    phases: list[Phase] = [
+        (pupil.vision, batches(), range(seen)),
+        (pupil.language, batches(model.model.visual), range(seen, total)),
+    ]
+    return fit(folder, pupil, processor, codec, phases, settings.learning_rate)
+
+
+def fit(
+    folder: Path, pupil: Pupil, processor: Any, codec: Codec, phases: Sequence[Phase], peak: float
+) -> History:
+    """Go through the phases, in each of which the learning rate rises to `peak` and falls."""
+    optimizer, logs, total = Muon(pupil, peak), list[dict[str, float]](), phases[-1][2].stop
     if (folder / CHECKPOINT).exists():
         saved = torch.load(folder / CHECKPOINT, weights_only=True)
         pupil.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
         logs = saved["logs"]
 
-    total = settings.vision_steps + settings.language_steps
-    for losses, encoder, steps in (
-        (pupil.vision, None, range(settings.vision_steps)),
-        (pupil.language, model.model.visual, range(settings.vision_steps, total)),
-    ):
+    for losses, batches, steps in phases:
         left = range(max(steps.start, int(logs[-1]["step"]) if logs else 0), steps.stop)
-        batches = Batches(processor.image_processor, codec, settings.scenes, seed, encoder)
         # So small a model gains nothing from a second thread; the other core makes the batches.
         loader = torch.utils.data.DataLoader(batches, None, sampler=left, num_workers=1)
         recent: dict[str, list[float]] = defaultdict(list)
         with threads(1):
             for step, batch in zip(left, loader, strict=True):
                 done, remaining = step + 1 - steps.start, steps.stop - step
-                rate = settings.learning_rate * min(1, done / WARMUP, 2 * remaining / len(steps))
+                rate = peak * min(1, done / WARMUP, 2 * remaining / len(steps))
                 for name, value in _step(pupil, optimizer, rate, losses(*batch)).items():
                     recent[name].append(value)
                 if done % math.ceil(len(steps) / LOGS) == 0 or remaining == 1:
@@ -66,7 +79,7 @@ def pretrain(folder: Path, settings: Nano, view: View, seed: int = 0) -> History
                     _checkpoint(folder, pupil, optimizer, logs)
                     print(f"step {step + 1} of {total}: {means}", flush=True)
 
-    model.save_pretrained(folder)
+    pupil.model.save_pretrained(folder)
     processor.save_pretrained(folder)
     codec.save(folder)
     (history := History(tuple(logs))).save(folder)
@@ -89,5 +102,5 @@ def _step(
 
 def _checkpoint(folder: Path, pupil: Pupil, optimizer: Muon, logs: list[dict[str, float]]) -> None:
     state = {"weights": pupil.state_dict(), "optimizer": optimizer.state_dict(), "logs": logs}
-    torch.save(state, partial := folder / f".{CHECKPOINT}")
-    partial.replace(folder / CHECKPOINT)
+    torch.save(state, draft := folder / f".{CHECKPOINT}")
+    draft.replace(folder / CHECKPOINT)

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import sys
+from typing import Any
 
 from rcot.errors import InputError
 from rcot.policy.base import Episode, Policy
@@ -15,6 +16,7 @@ __all__ = ["Episode", "Policy", "load_policy"]
 
 DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
 DEFAULT_VLM_GB = 7.5
+SMALL_VLM, SMALL_VLM_GB = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2.03
 
 
 def load_policy(
@@ -46,7 +48,16 @@ def load_policy(
     return (_load if os.path.isdir(spec) else _load_once)(spec, coordinates)
 
 
-def _choose() -> str:
+def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT) -> VLMPolicy:
+    """A policy that can answer questions: as `load_policy`, but never the detector."""
+    if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) != "detector":
+        spec = load_policy(_choose(reading=True) if spec == "auto" else spec, timeout=timeout)
+    if not isinstance(spec, VLMPolicy):
+        raise InputError("only a VLM can answer questions; give its name, folder or URL")
+    return spec
+
+
+def _choose(reading: bool = False) -> str:
     """Pick by hardware, and say so before anything is downloaded."""
     from rcot import hub
     from rcot.device import pick_device
@@ -55,6 +66,8 @@ def _choose() -> str:
     device = pick_device()
     if device.type == "cpu":
         spec, why, sizes = "detector", "there is no GPU", DOWNLOADS_GB
+        if reading:
+            spec, sizes = SMALL_VLM, {SMALL_VLM: SMALL_VLM_GB}
     else:
         spec, why, sizes = DEFAULT_VLM, f"there is a GPU ({device})", {DEFAULT_VLM: DEFAULT_VLM_GB}
     needed = sum(size for name, size in sizes.items() if not hub.is_downloaded(name))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from rcot.trace import Call, Grounding, Proposal, Round, Scan, Step, Verdict
+from rcot.trace import AnswerType, Call, Grounding, Proposal, Round, Scan, Step, Verdict
 from rcot.video import Video
 
 Reply = Scan | Proposal | Verdict | Grounding
@@ -39,6 +39,19 @@ class Turn:
     description: str = ""
     frame: int | None = None
     rejected: tuple[Round, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ask(Turn):
+    """A question about the whole video. `description` is any hint that comes with it.
+
+    `sections` are the tags that the reply is to have before its <answer>.
+    """
+
+    step: Step = "answer"
+    options: tuple[str, ...] = ()
+    type: AnswerType = "free-form"
+    sections: tuple[str, ...] = ("think",)
 
 
 @runtime_checkable

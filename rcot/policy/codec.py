@@ -1,6 +1,7 @@
 """How one model is asked and how it answers. Training and inference both go through this."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -8,10 +9,10 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from rcot.files import read_json, write_text
-from rcot.policy import nano, prompts, replies
-from rcot.policy.base import Episode, Reply, Turn
+from rcot.policy import answers, nano, prompts, replies
+from rcot.policy.base import Ask, Episode, Reply, Turn
 from rcot.policy.replies import Canvas
-from rcot.trace import Grounding, Scan, Step, Verdict
+from rcot.trace import Answer, Grounding, Scan, Step, Verdict
 from rcot.video import Frame
 
 FILE = "rcot_codec.json"  # in a checkpoint's folder
@@ -29,6 +30,7 @@ class Codec(BaseModel):
     scan_pixels: PositiveInt = 448 * 336  # each sampled frame
     keyframe_pixels: PositiveInt = 1920 * 1080  # the keyframe keeps its own size up to this
     max_new_tokens: PositiveInt | None = None  # None: the policy's default
+    sections: tuple[str, ...] | None = None  # before the <answer> to a question, in training
 
     @staticmethod
     def load(path: Path) -> "Codec":
@@ -40,7 +42,9 @@ class Codec(BaseModel):
     def image(self, frame: Frame, step: Step) -> Image.Image:
         """The frame within the step's pixel budget, at a size that a server will not change."""
         image = Image.fromarray(frame)
-        budget = self.scan_pixels if step in ("scan", "reselect") else self.keyframe_pixels
+        budget = (
+            self.keyframe_pixels if step in ("verify", "ground", "choose") else self.scan_pixels
+        )
         scale = min(1.0, math.sqrt(budget / (image.width * image.height)))
         width, height = (max(2, round(side * scale / PATCH)) * PATCH for side in image.size)
         return image.resize((width, height), Image.Resampling.BICUBIC)
@@ -55,8 +59,10 @@ class Codec(BaseModel):
             return nano.retry(prompt, attempt)
         return prompts.retry(prompt, fault, attempt)
 
-    def parse(self, text: str, episode: Episode, turn: Turn, canvas: Canvas) -> Reply:
+    def parse(self, text: str, episode: Episode, turn: Turn, canvas: Canvas) -> Reply | Answer:
         """Raises `MalformedReply`."""
+        if isinstance(turn, Ask):
+            return answers.parse_answer(text, turn.type, turn.options)
         if turn.step == "scan":
             return replies.parse_scan(text, episode.frames)
         if turn.step == "reselect":
@@ -65,8 +71,10 @@ class Codec(BaseModel):
             return replies.parse_verdict(text)
         return (nano if self.language == "nano" else replies).parse_grounding(text, canvas)
 
-    def write(self, reply: Reply, episode: Episode, canvas: Canvas) -> str:
+    def write(self, reply: Reply | Answer, episode: Episode, canvas: Canvas) -> str:
         """The text that `parse` reads back as `reply`."""
+        if isinstance(reply, Answer):
+            return self._tagged([*reply.sections, ("answer", reply.value)])
         decision = reply.proposal if isinstance(reply, Scan) else reply
         sections = {"think": decision.reasoning} if self.reasoning else {}
         if isinstance(reply, Scan):
@@ -78,7 +86,10 @@ class Codec(BaseModel):
             sections["answer"] = decision.answer
         else:
             sections["answer"] = str(episode.number(decision.frame))
+        return self._tagged(sections.items())
+
+    def _tagged(self, sections: Iterable[tuple[str, str]]) -> str:
         form, between = (
             ("<{0}> {1} </{0}>", " ") if self.language == "nano" else ("<{0}>{1}</{0}>", "\n")
         )
-        return between.join(form.format(*section) for section in sections.items())
+        return between.join(form.format(*section) for section in sections)

@@ -1,6 +1,8 @@
 """A transformers image-text-to-text model on this machine, with or without a peft adapter."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -51,16 +53,20 @@ class LocalChat:
         tokens = self.processor.tokenizer.added_tokens_decoder.values()
         self._special = [token.content for token in tokens if token.special]
 
-    @torch.inference_mode()
     def reply(self, message: Message, max_new_tokens: int) -> str:
-        inputs = self.encode(message)
+        return self.replies([message], max_new_tokens)[0]
+
+    @torch.inference_mode()
+    def replies(self, messages: Sequence[Message], max_new_tokens: int) -> list[str]:
+        """Greedy replies, all written at once."""
+        inputs = self._encode(messages, "", tiles=True)
         length = inputs["input_ids"].shape[1]
         try:
             output = self.model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
         except torch.OutOfMemoryError as error:
             raise PolicyError(f"{self.device} ran out of memory; try fewer frames") from error
         start = 0 if self.model.config.is_encoder_decoder else length
-        return str(self.processor.decode(output[0, start:], skip_special_tokens=True))
+        return list(self.processor.batch_decode(output[:, start:], skip_special_tokens=True))
 
     def seen_size(self, image: Image.Image) -> tuple[int, int]:
         resizer = self.processor.image_processor
@@ -81,20 +87,23 @@ class LocalChat:
 
     def encode(self, message: Message, prefix: str = "", tiles: bool = True) -> Any:
         """The model's inputs for a message, with `prefix` as the start of its reply."""
-        images = [part for part in message if isinstance(part, Image.Image)]
-        text = self.processor.apply_chat_template(
-            self.conversation(message), add_generation_prompt=True, tokenize=False
-        )
-        options: dict[str, Any] = {}
+        return self._encode([message], prefix, tiles)
+
+    def _encode(self, messages: Sequence[Message], prefix: str, tiles: bool) -> Any:
+        own = [[part for part in message if isinstance(part, Image.Image)] for message in messages]
+        images = [image for each in own for image in each]
+        template = partial(self.processor.apply_chat_template, add_generation_prompt=True)
+        texts = [template(self.conversation(each), tokenize=False) + prefix for each in messages]
+        options: dict[str, Any] = {"padding": True, "padding_side": "left"} if texts[1:] else {}
         if getattr(self.processor.image_processor, "do_image_splitting", False) and images:
             # SmolVLM would blow every image up to 2048 px and cut it into as many as 17 tiles.
-            options["do_image_splitting"] = tiles and len(images) == 1
+            options["do_image_splitting"] = tiles and max(map(len, own)) == 1
             options["size"] = {"longest_edge": max(max(image.size) for image in images)}
         bos = self.processor.tokenizer.bos_token
         inputs = self.processor(
-            text=[text + prefix],
-            images=[images] if images else None,
-            add_special_tokens=not (bos and text.startswith(bos)),
+            text=texts,
+            images=own if images else None,
+            add_special_tokens=not (bos and texts[0].startswith(bos)),
             return_tensors="pt",
             **options,
         )

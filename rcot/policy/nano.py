@@ -5,25 +5,44 @@ import re
 from collections.abc import Sequence
 
 from rcot.policy import replies
-from rcot.policy.base import Episode, Turn
+from rcot.policy.base import Ask, Episode, Turn
 from rcot.policy.prompts import Prompt
 from rcot.policy.replies import Canvas, MalformedReply
-from rcot.trace import Grounding, Target
+from rcot.trace import LETTERS, Grounding, Segment, Target
+from rcot.video import Video
 
 GRID = 32  # coordinates run from x0 and y0 to x32 and y32
+ACCOUNT = "describe the video"
 _TARGET = re.compile(r"([a-z ]*?) ?x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?)")
 
 
 def prompt(episode: Episode, turn: Turn, reasoning: bool) -> Prompt:
     """The frames come first, so that in pretraining many questions can share them."""
     parts: Prompt = []
+    query = episode.query.lower().rstrip(".?!")
+    if isinstance(turn, Ask):
+        options = [f"{a} {b.lower()}" for a, b in zip(LETTERS, turn.options, strict=False)]
+        words = [turn.description, "ask", query, *options, *turn.sections]
+        return [*timed_frames(episode), " ".join(words).strip()]
     if turn.frame is not None:
         parts.append(turn.frame)
     else:
         for frame in episode.untried(turn.rejected):
             parts += [str(episode.number(frame)), frame]
-    query = episode.query.lower().rstrip(".?!")
     return [*parts, f"{turn.description} {turn.step} {query}{' think' * reasoning}".strip()]
+
+
+def timed_frames(episode: Episode) -> Prompt:
+    return [part for f in episode.frames for part in (str(second(episode.video, f)), f)]
+
+
+def second(video: Video, frame: int) -> int:
+    return int(frame / video.fps)
+
+
+def write_account(segments: Sequence[Segment]) -> str:
+    form = "<time> {0.start:g} to {0.end:g} </time> <caption> {0.caption} </caption>"
+    return " ".join(map(form.format, segments))
 
 
 def retry(prompt: Prompt, attempt: int) -> Prompt:

@@ -6,16 +6,31 @@ frames numbered from 1, whatever the video's length.
 
 from collections.abc import Sequence
 
-from rcot.policy.base import Episode, Turn
+from rcot.policy.base import Ask, Episode, Turn
 from rcot.policy.replies import Canvas
-from rcot.trace import Round
+from rcot.trace import LETTERS, Round, Segment
 
 Prompt = list[str | int]
 
 THINK = "<think>your reasoning</think>\n"
+SECTIONS = {
+    "summary": "what happens in the video, in order",
+    "time": "start-end, in seconds",
+    "caption": "what that stretch shows",
+    "think": "your reasoning",
+}
+ANSWERS = {
+    "multiple choice": "the option's letter",
+    "numerical": "a number",
+    "regression": "a number",
+    "OCR": "the text, exactly as it is written",
+    "free-form": "a short answer",
+}
 
 
 def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool) -> Prompt:
+    if isinstance(turn, Ask):
+        return question(episode, turn)
     if turn.frame is None:
         first = turn.step == "scan"
         *parts, text = (
@@ -74,6 +89,34 @@ def ground(episode: Episode, description: str, frame: int, canvas: Canvas) -> Pr
         "target is not there, answer []. Reply in this form:\n<think>your reasoning</think>\n"
         '<answer>[{"bbox_2d": [x0, y0, x1, y1], "point_2d": [x, y], "label": "name"}]</answer>',
     ]
+
+
+def question(episode: Episode, turn: Ask) -> Prompt:
+    form = "".join(f"<{tag}>{SECTIONS.get(tag, tag)}</{tag}>\n" for tag in turn.sections)
+    again = ", with a time, a caption and a thought for each stretch that matters"
+    return [
+        *timed_frames(episode),
+        (f"Hint: {turn.description}.\n" if turn.description else "")
+        + f"Question: {with_options(episode.query, turn.options)}\n"
+        f"Reply in this form{again * ('time' in turn.sections)}:\n"
+        f"{form}<answer>{ANSWERS[turn.type]}</answer>",
+    ]
+
+
+def with_options(query: str, options: Sequence[str]) -> str:
+    return "\n".join([query, *(f"{a}. {b}" for a, b in zip(LETTERS, options, strict=False))])
+
+
+def hint(segments: Sequence[Segment], spans: bool = True, captions: bool = True) -> str:
+    told = ([f"from {s.start:g} to {s.end:g}" * spans, s.caption * captions] for s in segments)
+    return " and ".join(filter(None, (" ".join(filter(None, parts)) for parts in told)))
+
+
+def timed_frames(episode: Episode) -> Prompt:
+    parts: Prompt = []
+    for frame in episode.frames:
+        parts += [f"At {frame / episode.video.fps:.1f} s:", frame]
+    return parts
 
 
 def retry(prompt: Prompt, fault: str, attempt: int) -> Prompt:

@@ -64,8 +64,11 @@ class VLMPolicy:
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         return self.ask(episode, Turn("ground", description, frame))
 
-    def ask(self, episode: Episode, turn: Turn) -> Any:
-        """The parsed reply. A malformed one is sent back with its fault."""
+    def ask(self, episode: Episode, turn: Turn, first: str | None = None) -> Any:
+        """The parsed reply. A malformed one is sent back with its fault.
+
+        `first` is the model's first reply, if that has been had already.
+        """
         canvas = self.canvas(episode, turn)
         parts = prompt = self.codec.prompt(episode, turn, canvas)
         frames = tuple(part for part in prompt if isinstance(part, int))
@@ -74,7 +77,9 @@ class VLMPolicy:
             reply, fault, started = "", None, time.perf_counter()
             try:
                 added = map(str, parts[len(prompt) :])  # a retry adds only text
-                reply = self.chat.reply([*message, *added], self.max_new_tokens)
+                if first is None or attempt > 1:
+                    first = self.chat.reply([*message, *added], self.max_new_tokens)
+                reply = first
                 return self.codec.parse(reply, episode, turn, canvas)
             except MalformedReply as error:
                 fault = str(error) if reply.strip() else "it is empty"

@@ -13,7 +13,7 @@ from rcot.files import check_out, read_json, replace_results
 from rcot.scoring import submission, summary, toolkit
 from rcot.scoring.predictions import Predictions, open_predictions
 from rcot.scoring.rows import TABLE, Row, score_all, write_rows
-from rcot.settings import PROTOCOLS, check_choice
+from rcot.settings import PROTOCOLS, QA_DATASETS, check_choice
 
 FORMAT = 1
 OUTPUTS = (submission.FILE, TABLE, "metrics.json")
@@ -34,8 +34,13 @@ def score(
 
     `predictions` is a folder of PNGs or Sa2VA's results.json. A split without masks gets a
     submission.zip instead, in which `fill_missing` puts an empty mask for each missing one.
+    For a set of questions it is a file of replies, and the table is questions.csv.
     """
     check_protocol(dataset, protocol)
+    if dataset in QA_DATASETS:
+        from rcot.qa import scoring
+
+        return scoring.score(dataset, root, Path(predictions), Path(out), split)
     expressions, path = read_dataset(dataset, root, split), Path(predictions)
     check_out(Path(out), OUTPUTS)
     if (path / RUN_FILE).is_file():

@@ -13,6 +13,7 @@ from rcot.metrics.intervals import bootstrap
 from rcot.scoring import FORMAT
 from rcot.scoring.rows import TABLE, Row, read_rows, write_table
 from rcot.scoring.summary import weights
+from rcot.settings import QA_DATASETS
 
 OUTPUTS = ("differences.csv", "comparison.json")
 SAME = 1e-4  # a smaller difference in J&F is rounding
@@ -35,6 +36,7 @@ def compare(
     clips = [a[key].clip or a[key].video for key in shared]
     result = {
         "format": FORMAT,
+        "figure": "accuracy" if dataset in QA_DATASETS else "J&F",
         "count": len(shared),
         "first": float(before @ share),
         "second": float(after @ share),
@@ -58,7 +60,13 @@ def compare(
 def _read(folder: Path) -> tuple[str, dict[tuple[str, str, str], Row]]:
     if (metrics := read_json(folder / "metrics.json", dict)).get("format") != FORMAT:
         raise InputError(f"{folder / 'metrics.json'}: not rcot's metrics of format {FORMAT}")
-    dataset, rows = metrics.get("dataset"), read_rows(folder / TABLE)
+    if (dataset := metrics.get("dataset")) in QA_DATASETS:
+        from rcot.qa.scoring import read_scores
+
+        answered = (row for row in read_scores(folder) if row["status"] != "missing")
+        rows = [Row(r["video"], r["id"], r["query"], JF=float(r["accuracy"])) for r in answered]
+    else:
+        rows = read_rows(folder / TABLE)
     if any(row.JF is None for row in rows):
         raise InputError(f"{folder} has no scores to compare: its split has no masks")
     return str(dataset), {(row.video, row.expression, row.query): row for row in rows}

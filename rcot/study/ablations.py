@@ -1,24 +1,17 @@
 """Training and scoring every variant, and saying what each comparison shows."""
 
 import json
-import multiprocessing
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
 from functools import partial
 from itertools import groupby
-from statistics import fmean
 from typing import Any
-
-import torch
-from transformers.utils import logging
 
 from rcot.errors import InputError
 from rcot.files import write_text
-from rcot.metrics.intervals import bootstrap
+from rcot.metrics.intervals import bootstrap, paired
 from rcot.study.jobs import SECONDS, Jobs
 from rcot.study.measures import Row, measure_reasoning, summarise
+from rcot.study.workers import workers
 
 FILE = "ablations.json"
 # What it would show if `full` beat the variant, and whose claim that is.
@@ -44,11 +37,8 @@ def run_ablations(jobs: Jobs) -> None:
     work: list[Callable[[], Any]] = [partial(jobs.seed, seed) for seed in range(1, settings.seeds)]
     work += [jobs.answer_only, jobs.separate_models, jobs.no_hungarian, jobs.sft_longer]
     jobs.folder.mkdir(parents=True, exist_ok=True)
-    threads = max(torch.get_num_threads() // settings.workers, 1)
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(settings.workers, context, torch.set_num_threads, (threads,))
-    try:
-        _finish(pool, [*work, jobs.untrained], "trained and asked")
+    with workers(settings.workers) as finish:
+        finish([*work, jobs.untrained], "trained and asked")
         traces = {name: jobs.traces(name) for name in CLAIMS}
         work = []
         for _, group in groupby(range(len(test)), lambda i: (test[i].dataset, test[i].video)):
@@ -56,9 +46,7 @@ def run_ablations(jobs: Jobs) -> None:
             work.append(
                 partial(jobs.track, own, {k: [t[i] for i in own] for k, t in traces.items()})
             )
-        parts = _finish(pool, work, "videos tracked")
-    finally:
-        pool.shutdown(cancel_futures=True)
+        parts = finish(work, "videos tracked")
     rows = {name: [row for part in parts for row in part[name]] for name in CLAIMS}
 
     def boxes(name: str) -> list[Row]:
@@ -92,9 +80,7 @@ def training_seconds(jobs: Jobs) -> dict[str, int]:
 def compare(rows: Sequence[Row], other: Sequence[Row], figure: str) -> dict[str, Any]:
     """By how much `rows` beat `other` on the same expressions, and whether that is clear."""
     gains = [getattr(a, figure) - getattr(b, figure) for a, b in zip(rows, other, strict=True)]
-    low, high = bootstrap(gains, [row.video for row in rows])
-    finding = "holds" if low > 0 else "reversed" if high < 0 else "not shown"
-    return {"gain": round(fmean(gains), 4), "gain_interval": [low, high], "finding": finding}
+    return paired(gains, [row.video for row in rows])
 
 
 def _variant(name: str, rows: Sequence[Row], full: Sequence[Row]) -> dict[str, Any]:
@@ -107,19 +93,3 @@ def _variant(name: str, rows: Sequence[Row], full: Sequence[Row]) -> dict[str, A
 def _figures(rows: Sequence[Row], figure: str) -> dict[str, Any]:
     interval = bootstrap([getattr(row, figure) for row in rows], [row.video for row in rows])
     return {**summarise(rows), "interval": list(interval)}
-
-
-def _finish(pool: ProcessPoolExecutor, work: Sequence[Callable[[], Any]], what: str) -> list[Any]:
-    results = []
-    for count, result in enumerate(pool.map(_quietly, work), 1):
-        results.append(result)
-        if count % max(len(work) // 6, 1) == 0:
-            print(f"{count} of {len(work)} {what}", flush=True)
-    return results
-
-
-def _quietly(job: Callable[[], Any]) -> Any:
-    """The workers' progress lines would be jumbled together."""
-    logging.disable_progress_bar()
-    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
-        return job()

@@ -22,12 +22,12 @@ class Variant(VLMPolicy):
         self.grounder = Variant(grounder, frames) if grounder else None
         self._said: dict[tuple[Path, str, Turn], Any] = {}
 
-    def ask(self, episode: Episode, turn: Turn) -> Any:
+    def ask(self, episode: Episode, turn: Turn, first: str | None = None) -> Any:
         if self.grounder and turn.step == "ground":
             return self.grounder.ask(episode, turn)
         key = (episode.video.path, episode.query, turn)
         if key not in self._said:
-            self._said[key] = super().ask(episode, turn)
+            self._said[key] = super().ask(episode, turn, first)
         return self._said[key]
 
     def scan(self, episode: Episode) -> Scan:

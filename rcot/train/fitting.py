@@ -14,7 +14,7 @@ import torch
 from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
 
 from rcot import team
-from rcot.cot.samples import Task
+from rcot.cot.samples import AnyTask
 from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError
 from rcot.files import claim, write_text
@@ -97,7 +97,10 @@ def per_process(batch: int) -> int:
 
 
 def shuffled(
-    pool: Sequence[Task], settings: Training, seed: int, weights: Mapping[str, float] | None = None
+    pool: Sequence[AnyTask],
+    settings: Training,
+    seed: int,
+    weights: Mapping[str, float] | None = None,
 ) -> list[int]:
     """Indices for the whole run, epoch after epoch. A trainer resumes exactly only in its first.
 
@@ -116,7 +119,7 @@ def shuffled(
         return epochs(range(len(pool)), needed)
     order: list[int] = []
     for name, total in zip(weights, itertools.accumulate(weights.values()), strict=True):
-        if not (own := [i for i, task in enumerate(pool) if task.expression.dataset == name]):
+        if not (own := [i for i, task in enumerate(pool) if task.dataset == name]):
             raise InputError(f"{name} has a weight in the mix, but no sample to train on")
         order += epochs(own, round(needed * total / sum(weights.values())) - len(order))
     return rng.sample(order, len(order))

@@ -1,55 +1,49 @@
 """One GRPO group, outside the trainer, so that each part of a step can be looked at."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
 
 import torch
 
-from rcot.cot.samples import Task
+from rcot.cot.samples import AnyTask
+from rcot.params import Weights
 from rcot.rollouts import Group, Rollout, Token, advantages
-from rcot.train.judge import Judge
+from rcot.train.judge import is_right
 from rcot.train.student import Student
+from rcot.train.weighing import Weigher
+from rcot.weights import entropy
 
 
 @torch.no_grad()
 def sample_group(
-    student: Student, task: Task, judge: Judge, count: int, temperature: float
+    student: Student,
+    task: AnyTask,
+    judge: Callable[[Any, str], dict[str, float]],
+    count: int,
+    temperature: float,
+    weights: Weights | None = None,
 ) -> Group:
     """Sample `count` replies, and give each its rewards, advantage and token weights."""
-    decode = student.processor.tokenizer.decode
     replies = student.sample_ids(task, count, temperature)
-    texts = [decode(ids, skip_special_tokens=True) for ids in replies]
+    texts = student.processor.batch_decode(replies, skip_special_tokens=True)
     rewards = [judge(task, text) for text in texts]
     gains = advantages([sum(parts.values()) for parts in rewards])
+    scales = [torch.ones(len(ids)) for ids in replies]
+    if weights:
+        right = list(map(is_right, rewards))
+        scales = Weigher(student, weights, temperature)(task, replies, right).weights
     rollouts = []
-    for ids, text, parts, gain in zip(replies, texts, rewards, gains, strict=True):
-        entropies = torch.special.entr(_distributions(student, task, ids, temperature).exp()).sum(1)
-        # A token's text depends on those before it, and a character may take several tokens.
-        whole = decode(ids)
-        ends = [len(decode(ids[:n]).rstrip("\ufffd")) for n in range(len(ids) + 1)]
-        tokens = [
-            Token(id_, whole[start:end], float(entropy), gain / (count * len(ids)))
-            for id_, start, end, entropy in zip(ids, ends, ends[1:], entropies, strict=False)
-        ]
+    for ids, text, parts, gain, scale in zip(replies, texts, rewards, gains, scales, strict=True):
+        entropies = entropy(student.distributions(task, [ids], temperature)[0]).tolist()
+        shares = (scale.double() * gain / (count * len(ids))).tolist()
+        tokens = map(Token, ids, student.pieces(ids), entropies, shares)
         rollouts.append(Rollout(text, tuple(tokens), parts, gain))
-    return Group(task.expression.query, task.turn.step, tuple(rollouts))
+    return Group(task.episode().query, task.turn.step, tuple(rollouts))
 
 
 def log_probabilities(
-    student: Student, task: Task, rollout: Rollout, temperature: float = 1.0
+    student: Student, task: AnyTask, rollout: Rollout, temperature: float = 1.0
 ) -> torch.Tensor:
     """log π(y_t | x, y_<t) for each token of the rollout, with its gradient."""
     ids = [token.id for token in rollout.tokens]
-    return _distributions(student, task, ids, temperature)[range(len(ids)), ids]
-
-
-def _distributions(
-    student: Student, task: Task, ids: Sequence[int], temperature: float
-) -> torch.Tensor:
-    inputs = dict(student.encode(task))
-    reply = torch.tensor([ids], device=inputs["input_ids"].device)
-    added = {"input_ids": reply, "attention_mask": torch.ones_like(reply)}
-    for key in ("input_ids", "attention_mask", "mm_token_type_ids", "token_type_ids"):
-        if key in inputs:
-            inputs[key] = torch.cat([inputs[key], added.get(key, torch.zeros_like(reply))], 1)
-    logits = student.model(**inputs, use_cache=False).logits[0, -len(ids) - 1 : -1]
-    return torch.log_softmax(logits.float() / temperature, 1)
+    return student.distributions(task, [ids], temperature)[0][range(len(ids)), ids]

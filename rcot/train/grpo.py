@@ -1,23 +1,24 @@
-"""GRPO on all of the loop's steps at once."""
+"""GRPO: on all of the loop's steps at once, or on questions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from trl import GRPOConfig, GRPOTrainer
 
-from rcot.cot.samples import Task
+from rcot.cot.samples import AnyTask, QuestionTask
 from rcot.params import ONE_PROCESS, Compute, Grpo, View
 from rcot.train import fitting
 from rcot.train.features import share_image_features
 from rcot.train.history import History
-from rcot.train.judge import PART, Judge
+from rcot.train.judge import PART, Grader, Judge
 from rcot.train.student import Student, lazy_rows
+from rcot.train.weighing import Weigher, WeightedTrainer
 
 
 def train_grpo(
     start: str | Path,
-    tasks: Sequence[Task],
+    tasks: Sequence[AnyTask],
     folder: Path,
     settings: Grpo,
     view: View,
@@ -27,29 +28,35 @@ def train_grpo(
     check: fitting.Check | None = None,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
+    grader: Grader | None = None,
 ) -> History:
     """Train the model `start` and save it in `folder`, resuming a stopped run there.
 
     `check` scores the policy on validation data: at the start, and `settings.checks` more times.
+    `grader` gives the rewards, if they are not RCoT-Seg's.
     """
     about = {"start": Path(start).name, "reasoning": reasoning, "tasks": len(tasks)}
     fitting.begin(folder, seed, settings, view, **about)
     student = Student(str(start), view, reasoning, settings.lora_rank)
-    trainer = make_trainer(student, tasks, folder, settings, seed, weights, compute)
+    trainer = make_trainer(student, tasks, folder, settings, seed, weights, compute, grader)
     share_image_features(student.chat.model, trainer.ref_model)
     return fitting.fit(trainer, student, folder, check, settings.checks)
 
 
 def make_trainer(
     student: Student,
-    tasks: Sequence[Task],
+    tasks: Sequence[AnyTask],
     folder: Path,
     settings: Grpo,
     seed: int,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
+    grader: Grader | None = None,
 ) -> GRPOTrainer:
     tasks = [task for task in tasks if _answerable(task)]
+    student.study(tasks)
+    judge = Judge(student.policy, settings.hungarian, settings.masks)
+    grader = grader or Grader(judge, ["format", *dict.fromkeys(PART.values())], settings.semantic)
     # Or the loss pass marks the wrong tokens as image.
     student.processor.tokenizer.padding_side = "left"
     config = GRPOConfig(
@@ -65,14 +72,18 @@ def make_trainer(
         log_multimodal=False,
     )
     order = fitting.shuffled(tasks, settings, seed + 1_000_000, weights)  # not SFT's order
-    return GRPOTrainer(
+    trainer = (WeightedTrainer if settings.weights else GRPOTrainer)(
         student.model,
-        _reward_functions(Judge(student.policy, settings.hungarian, settings.masks), tasks),
+        grader.functions(tasks),
         fitting.on_one_gpu(config),
         train_dataset=lazy_rows(order, lambda index: student.row(tasks[index]) | {"task": index}),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),
     )
+    if settings.weights:
+        trainer.weigher = Weigher(student, settings.weights, settings.temperature)
+        trainer.grader, trainer.tasks = grader, tasks
+    return trainer
 
 
 def sampler(student: Student, compute: Compute) -> dict[str, Any]:
@@ -83,26 +94,9 @@ def sampler(student: Student, compute: Compute) -> dict[str, Any]:
     return {"use_vllm": True, "vllm_mode": "colocate", "generation_kwargs": bias}
 
 
-def _answerable(task: Task) -> bool:
+def _answerable(task: AnyTask) -> bool:
     """Grounding on a frame without the evidence is a guess, and would be rewarded for luck."""
+    if isinstance(task, QuestionTask):
+        return True
     evidence = task.expression.evidence
     return task.turn.step != "ground" or not evidence or task.turn.frame in evidence
-
-
-def _reward_functions(judge: Judge, tasks: Sequence[Task]) -> list[Callable[..., Any]]:
-    """One for each part, so that trl logs them apart. None says that a part does not apply."""
-    scores: list[dict[str, float]] = []
-    names = ["format", *dict.fromkeys(PART.values())]
-
-    def part(name: str) -> Callable[..., list[float | None]]:
-        def reward(completions: list[Any], task: list[int], **_: Any) -> list[float | None]:
-            if name == names[0]:  # trl calls them in order, so the first judges for all
-                rollouts = [(i, c[0]["content"]) for i, c in zip(task, completions, strict=True)]
-                judged = {(i, text): judge(tasks[i], text) for i, text in set(rollouts)}
-                scores[:] = [judged[rollout] for rollout in rollouts]
-            return [score.get(name) for score in scores]
-
-        reward.__name__ = name
-        return reward
-
-    return [part(name) for name in names]

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from trl import SFTConfig, SFTTrainer
 
-from rcot.cot.samples import Task
+from rcot.cot.samples import AnyTask
 from rcot.params import ONE_PROCESS, Compute, Training, View
 from rcot.policy.base import Reply
+from rcot.trace import Answer
 from rcot.train import fitting
 from rcot.train.history import History
 from rcot.train.student import Student, lazy_rows
@@ -15,7 +16,7 @@ from rcot.train.student import Student, lazy_rows
 
 def train_sft(
     start: str | Path,
-    samples: Sequence[tuple[Task, Reply]],
+    samples: Sequence[tuple[AnyTask, Reply | Answer]],
     folder: Path,
     settings: Training,
     view: View,
@@ -43,7 +44,7 @@ def train_sft(
 
 def make_trainer(
     student: Student,
-    samples: Sequence[tuple[Task, Reply]],
+    samples: Sequence[tuple[AnyTask, Reply | Answer]],
     folder: Path,
     settings: Training,
     seed: int,
@@ -56,7 +57,8 @@ def make_trainer(
         completion_only_loss=True,
         max_length=None,  # a limit would cut image tokens and keep their pixels
     )
-    order = fitting.shuffled([task for task, _ in samples], settings, seed, weights)
+    student.study(tasks := [task for task, _ in samples])
+    order = fitting.shuffled(tasks, settings, seed, weights)
     trainer = SFTTrainer(
         student.model,
         fitting.on_one_gpu(config),

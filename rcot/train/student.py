@@ -1,7 +1,8 @@
 """The model that is being trained: loading it, showing it tasks, and saving it."""
 
+import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,15 @@ from typing import Any
 import torch
 from datasets import Dataset
 from peft import LoraConfig, PeftModel, get_peft_model
+from torch.nn.utils.rnn import pad_sequence
 
-from rcot.cot.samples import Task
+from rcot.cot.samples import AnyTask, QuestionTask
 from rcot.device import pick_device
 from rcot.params import View
 from rcot.policy.base import Reply
 from rcot.policy.local import LocalChat, saved_codec
 from rcot.policy.vlm import VLMPolicy
+from rcot.trace import Answer
 
 VISION = ("visual", "vision")  # how transformers' VLMs name their encoders
 
@@ -50,7 +53,12 @@ class Student:
             )
             self.model = get_peft_model(self.model, config)
 
-    def row(self, task: Task, reply: Reply | None = None) -> Row:
+    def study(self, tasks: Sequence[AnyTask]) -> None:
+        """Have the saved model ask for its answers in the form that these tasks teach."""
+        if tasks and isinstance(tasks[0], QuestionTask):
+            self.policy.codec = self.policy.codec.model_copy(update={"sections": tasks[0].tags})
+
+    def row(self, task: AnyTask, reply: Reply | Answer | None = None) -> Row:
         """The task as trl takes it, in the very words and images that the loop would use."""
         policy, episode = self.policy, task.episode()
         message = policy.question(episode, task.turn)
@@ -62,11 +70,11 @@ class Student:
             row["completion"] = [{"role": "assistant", "content": [{"type": "text", "text": text}]}]
         return row
 
-    def encode(self, task: Task) -> Any:
+    def encode(self, task: AnyTask) -> Any:
         """The model's inputs for the task's prompt."""
         return self.chat.encode(self.policy.question(task.episode(), task.turn))
 
-    def sample_ids(self, task: Task, count: int, temperature: float) -> list[list[int]]:
+    def sample_ids(self, task: AnyTask, count: int, temperature: float) -> list[list[int]]:
         """A group of rollouts, each up to and including the token that ends it."""
         inputs, ends = self.encode(task), self.end_tokens
         options = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
@@ -80,9 +88,35 @@ class Student:
         rows = ids[:, inputs["input_ids"].shape[1] :].tolist()
         return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
 
-    def sample(self, task: Task, count: int, temperature: float) -> list[str]:
+    def sample(self, task: AnyTask, count: int, temperature: float) -> list[str]:
         replies = self.sample_ids(task, count, temperature)
         return list(self.processor.batch_decode(replies, skip_special_tokens=True))
+
+    def distributions(
+        self, task: AnyTask, replies: Sequence[Sequence[int]], temperature: float
+    ) -> list[torch.Tensor]:
+        """For each reply, log π(· | x, y_<t) at each of its tokens."""
+        inputs = {
+            key: torch.cat([value] * len(replies)) for key, value in self.encode(task).items()
+        }
+        rows = [torch.tensor(reply, device=self.chat.device) for reply in replies]
+        ids = pad_sequence(rows, True, self.processor.tokenizer.pad_token_id)
+        added = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        for key in ("input_ids", "attention_mask", "mm_token_type_ids", "token_type_ids"):
+            if key in inputs:
+                inputs[key] = torch.cat([inputs[key], added.get(key, torch.zeros_like(ids))], 1)
+        logits = self.model(**inputs, use_cache=False, logits_to_keep=ids.shape[1] + 1).logits
+        return [
+            torch.log_softmax(own[: len(reply)].float() / temperature, 1)
+            for own, reply in zip(logits, replies, strict=True)
+        ]
+
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        """Each token's text. That depends on those before it, and a character may take several."""
+        decode = self.processor.tokenizer.decode
+        whole = decode(ids)
+        ends = [len(decode(ids[:n]).rstrip("\ufffd")) for n in range(len(ids) + 1)]
+        return [whole[start:end] for start, end in itertools.pairwise(ends)]
 
     @property
     def end_tokens(self) -> set[int]:

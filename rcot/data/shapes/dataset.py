@@ -98,11 +98,15 @@ def write_world(root: Path, videos: Mapping[str, int], seed: int) -> None:
             name, scene = f"{split}-{index:05}", make_scene(rng)
             lines.append(to_line(Record(1, name, scene, tuple(choose_queries(scene, index, rng)))))
             if split != "train":
-                video, folder = SceneVideo(scene), root / "videos" / name
-                folder.mkdir(parents=True, exist_ok=True)
-                for stem, frame in zip(video.names, video, strict=True):
-                    Image.fromarray(frame).save(folder / f"{stem}.png")
+                save_frames(scene, root / "videos" / name)
         write_text(root / f"{split}.jsonl", "".join(lines))
+
+
+def save_frames(scene: Scene, folder: Path) -> None:
+    video = SceneVideo(scene)
+    folder.mkdir(parents=True, exist_ok=True)
+    for stem, frame in zip(video.names, video, strict=True):
+        Image.fromarray(frame).save(folder / f"{stem}.png")
 
 
 def read_shapes(root: Path, split: str) -> list[ShapesExpression]:

@@ -121,8 +121,8 @@ class Scene:
 class SceneVideo(Video):
     """A scene as a `Video` whose frames are drawn on demand."""
 
-    def __init__(self, scene: Scene, name: str = "scene") -> None:
-        self.scene, self.path, self.fps = scene, Path(name), FOLDER_FPS
+    def __init__(self, scene: Scene, name: str = "scene", fps: float = FOLDER_FPS) -> None:
+        self.scene, self.path, self.fps = scene, Path(name), fps
         self.names = [f"{frame:05}" for frame in range(LENGTH)]
         self.width = self.height = SIZE
 

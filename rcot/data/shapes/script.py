@@ -18,7 +18,8 @@ Paths = NDArray[np.float64]  # tries x frames x 2
 FRAMES = range(LENGTH)
 
 
-def make_scene(rng: random.Random) -> Scene:
+def make_scene(rng: random.Random, durations: tuple[int, ...] = DURATIONS, beat: int = 1) -> Scene:
+    """Events begin on multiples of `beat`."""
     twins = rng.choice((2, 3))
     actions: list[Action] = []
     while len(set(actions)) < 2 or set(actions) == {"hits", "hides"}:  # one frame can't tell these
@@ -32,8 +33,8 @@ def make_scene(rng: random.Random) -> Scene:
 
     events = []
     for n, action in enumerate(actions):  # event n befalls look-alike n, or is other thing n's deed
-        duration = rng.choice(DURATIONS)
-        first = rng.randint(EARLIEST, LENGTH - duration)
+        duration = rng.choice(durations)
+        first = rng.randrange(EARLIEST, LENGTH - duration + 1, beat)
         thing = n if action in ("turns", "grows") else twins + n
         other = n if action in ("hits", "hides") else None
         colour = turned if action == "turns" else None

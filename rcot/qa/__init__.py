@@ -1,0 +1,1 @@
+"""Video question answering: asking, evaluating and scoring."""
