@@ -240,3 +240,166 @@ stages:
         - reports/${item}/provenance/ablations.json: {persist: true, cache: false}
         - reports/${item}/ablations.json: {persist: true, cache: false}
         - reports/${item}/plots/ablations.png: {persist: true, cache: false}
+
+  # A profile need not have the sections that these stages read, and DVC cannot watch one that is
+  # missing. So they watch the whole profile, and redo their work only if `meta.settings` change.
+  agent:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline agent ${item}
+      params: ["${item}"]
+      meta: {settings: [agent, data.test, view, eval]}
+      deps:
+        - notebooks/07_agent_rvos.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/grpo
+        - rcot/agent
+        - rcot/aks.py
+        - rcot/inference.py
+        - rcot/settings.py
+        - rcot/policy
+        - rcot/tracking
+        - rcot/metrics
+        - rcot/data
+        - rcot/study/agent.py
+        - rcot/study/measures.py
+      outs:
+        - runs/${item}/agent: {persist: true}
+        - reports/${item}/07_agent_rvos.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/agent.json: {persist: true, cache: false}
+        - reports/${item}/agent_ablations.json: {persist: true, cache: false}
+
+  qa_base:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline qa_base ${item}
+      params: ["${item}"]
+      meta: {settings: [qa.view, qa.base, seed]}
+      deps:
+        - notebooks/B_qa_base.ipynb
+        - runs/${item}/base
+        - rcot/nano
+        - rcot/data/shapes
+        - rcot/policy/codec.py
+        - rcot/policy/nano.py
+        - rcot/train/muon.py
+      outs:
+        - runs/${item}/qa_base: {persist: true}
+        - runs/${item}/qa_data: {persist: true}
+        - reports/${item}/B_qa_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/qa_base.json: {persist: true, cache: false}
+
+  videorft:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline videorft ${item}
+      params: ["${item}"]
+      meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/08_videorft.ipynb
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - rcot/recipes.py
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/qa
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/cot/samples.py
+        - rcot/study/questions.py
+        - rcot/study/papers.py
+        - rcot/cot/curation.py
+        - rcot/cot/videorft.py
+      outs:
+        - runs/${item}/videorft: {persist: true}
+        - reports/${item}/08_videorft.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/videorft.json: {persist: true, cache: false}
+        - reports/${item}/videorft_ablations.json: {persist: true, cache: false}
+
+  video_thinker:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline video_thinker ${item}
+      params: ["${item}"]
+      meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/09_video_thinker.ipynb
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - rcot/recipes.py
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/qa
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/cot/samples.py
+        - rcot/study/questions.py
+        - rcot/study/papers.py
+        - rcot/cot/curation.py
+        - rcot/cot/thinker.py
+      outs:
+        - runs/${item}/video_thinker: {persist: true}
+        - reports/${item}/09_video_thinker.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/video_thinker.json: {persist: true, cache: false}
+        - reports/${item}/video_thinker_ablations.json: {persist: true, cache: false}
+
+  sdrl:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline sdrl ${item}
+      params: ["${item}"]
+      meta: {settings: [sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/10_sdrl.ipynb
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - rcot/recipes.py
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/qa
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/cot/samples.py
+        - rcot/study/questions.py
+        - rcot/study/papers.py
+      outs:
+        - runs/${item}/sdrl: {persist: true}
+        - reports/${item}/10_sdrl.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/sdrl.json: {persist: true, cache: false}
+        - reports/${item}/sdrl_ablations.json: {persist: true, cache: false}
+
+  transfer:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline transfer ${item}
+      params: ["${item}"]
+      meta: {settings: [transfer, seed, data, view, grpo, eval, ablations.expressions]}
+      deps:
+        - notebooks/11_side_by_side.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/cot
+        - runs/${item}/sft
+        - runs/${item}/videorft
+        - runs/${item}/video_thinker
+        - runs/${item}/sdrl
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/tracking
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/study/jobs.py
+        - rcot/study/transfer.py
+      outs:
+        - runs/${item}/transfer: {persist: true}
+        - reports/${item}/11_side_by_side.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/transfer.json: {persist: true, cache: false}
+        - reports/${item}/recipes.json: {persist: true, cache: false}
+        - reports/${item}/transfer_ablations.json: {persist: true, cache: false}

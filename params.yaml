@@ -70,8 +70,8 @@ laptop:
     describer: base
     reasoner: templates
     reviser: templates
-    sft: {steps: 120, batch_size: 16, accumulation: 1, learning_rate: 1.0e-3, optimizer: muon, lora_rank: 0}
-    grpo: {steps: 20, batch_size: 8, accumulation: 1, learning_rate: 1.0e-4, optimizer: muon, lora_rank: 0,
+    sft: {steps: 200, batch_size: 8, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 15, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.02}
     semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 2} # w, and frames encoded
   video_thinker:
@@ -81,12 +81,12 @@ laptop:
     verifier: templates
     retries: 3
     min_frames: 12
-    sft: {steps: 120, batch_size: 16, accumulation: 1, learning_rate: 1.0e-3, optimizer: muon, lora_rank: 0}
-    grpo: {steps: 20, batch_size: 8, accumulation: 1, learning_rate: 1.0e-4, optimizer: muon, lora_rank: 0,
+    sft: {steps: 200, batch_size: 8, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 15, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.02}
     frames: [2, 3, 12] # to test with, besides the usual number
-  sdrl: # 50 steps of 64 rollouts are as many sequences as the others' SFT and GRPO together
-    grpo: {steps: 50, batch_size: 8, accumulation: 1, learning_rate: 1.0e-4, optimizer: muon, lora_rank: 0,
+  sdrl: # 40 steps of 64 rollouts are as many sequences as the others' SFT and GRPO together
+    grpo: {steps: 40, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.02}
     weights:
       cvk: self # or supervised, or "off"

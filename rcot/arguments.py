@@ -7,14 +7,17 @@ from typing import Any, NoReturn
 import rcot
 from rcot.errors import InputError
 from rcot.settings import (
+    ANSWER_TYPES,
     COORDINATES,
     DATASETS,
     FRAMES,
     METHODS,
     PROTOCOLS,
+    QA_DATASETS,
     QUALITIES,
     TIMEOUT,
     Settings,
+    Steps,
 )
 
 
@@ -39,7 +42,14 @@ def make_parser() -> argparse.ArgumentParser:
     segment = command("segment", "find what a sentence means in a video, and track it")
     segment.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
     segment.add_argument("query", metavar="QUERY", help="what to find, in quotes")
-    evaluate = command("eval", "segment every expression of a dataset, then score")
+    ask = command("ask", "answer a question about a video", "for the trace", required=False)
+    ask.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
+    ask.add_argument("question", metavar="QUESTION", help="in quotes")
+    purpose = "a possible answer; repeat it for each"
+    ask.add_argument("--option", action="append", default=[], metavar="TEXT", help=purpose)
+    purpose = "of the answer, if there are no options (default: free-form)"
+    ask.add_argument("--type", choices=ANSWER_TYPES, metavar="TYPE", help=purpose)
+    evaluate = command("eval", "segment or answer all of a dataset, then score")
     score = command("score", "score anyone's predictions, or pack them for a server")
     overlays = "for the overlays (default: runs/check/DATASET)"
     check = command("check", "read all of a dataset, and report", overlays, required=False)
@@ -47,11 +57,12 @@ def make_parser() -> argparse.ArgumentParser:
     view = command("view", "make one HTML page of a trace", "the page", metavar="PAGE.html")
 
     for sub in (evaluate, score, check):
-        sub.add_argument("dataset", metavar="DATASET", choices=DATASETS, help=", ".join(DATASETS))
+        names = (*DATASETS, *QA_DATASETS)
+        sub.add_argument("dataset", metavar="DATASET", choices=names, help=", ".join(names))
         sub.add_argument("root", metavar="ROOT", help="the dataset's folder")
         sub.add_argument("--split", default="val", metavar="NAME", help="default: %(default)s")
     evaluate.add_argument("--limit", type=int, metavar="N", help="only the first N expressions")
-    predictions = "a folder with VIDEO/ID/FRAME.png under it, or Sa2VA's results.json"
+    predictions = "a folder with VIDEO/ID/FRAME.png under it, Sa2VA's results.json, or replies"
     score.add_argument("predictions", metavar="PREDICTIONS", help=predictions)
     score.add_argument("--fill-missing", action="store_true", help="submit empty masks for gaps")
     for sub in (evaluate, score):
@@ -71,28 +82,36 @@ def make_parser() -> argparse.ArgumentParser:
     view.add_argument("traces", nargs="+", metavar="TRACE", help=purpose)
     view.add_argument("--video", metavar="VIDEO", help="the video, if it has moved")
     view.add_argument("--truth", metavar="DIR", help="a true mask for each frame, as PNGs")
-    for sub in (segment, evaluate):
-        _add_run_options(sub)
+    for sub in (segment, ask, evaluate):
+        _add_run_options(sub, segments=sub is not ask)
+    for sub in (ask, evaluate):
+        purpose = (
+            "for questions: grpo, videorft, video-thinker or sdrl (default: as it was trained)"
+        )
+        sub.add_argument("--recipe", metavar="NAME", help=purpose)
     return parser
 
 
-def _add_run_options(parser: argparse.ArgumentParser) -> None:
+def _add_run_options(parser: argparse.ArgumentParser, segments: bool) -> None:
     def option(flag: str, default: object, purpose: str, **more: Any) -> None:
         shown = "" if default is None else " (default: %(default)s)"
         parser.add_argument(flag, default=default, help=purpose + shown, **more)
 
     spec = "auto, detector, a hub name, a checkpoint or adapter folder, or a URL[#MODEL]"
     scanned = f"frames that the policy scans (default: as in its training, or {FRAMES})"
-    option("--method", Settings.method, "the paper's loop to run", choices=METHODS)
     option("--policy", "auto", spec, metavar="SPEC")
+    option("--frames", Settings.frames, scanned, type=int, metavar="N")
+    option("--timeout", TIMEOUT, "to wait for a served model", type=float, metavar="SECONDS")
+    if not segments:
+        return
+    option("--method", Settings.method, "the paper's loop to run", choices=METHODS)
     option("--quality", None, "default: balanced on a CPU, exact on a GPU", choices=QUALITIES)
     option(
         "--tracker",
         Settings.tracker,
-        "a SAM2 hub name or folder; sam2:NAME uses Meta's package",
+        "a SAM2 or SAM3 hub name or folder; sam2:NAME uses Meta's package",
         metavar="MODEL",
     )
-    option("--frames", Settings.frames, scanned, type=int, metavar="N")
     option("--max-rounds", Settings.max_rounds, "keyframes judged at most", type=int, metavar="N")
     option(
         "--coordinates",
@@ -100,4 +119,19 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         "how the VLM writes boxes, if not as its family does",
         choices=COORDINATES,
     )
-    option("--timeout", TIMEOUT, "to wait for a served model", type=float, metavar="SECONDS")
+    flag, count = {"action": argparse.BooleanOptionalAction}, {"type": int, "metavar": "N"}
+    option("--presence", None, "first check that the target is there (on in agent-rvos)", **flag)
+    option("--presence-policy", None, "who checks that, if not the policy", metavar="SPEC")
+    option(
+        "--anchors",
+        None,
+        f"frames to track from (default: 1, or {Steps.anchors} in agent-rvos)",
+        **count,
+    )
+    option(
+        "--critic-rounds",
+        None,
+        f"to mend drift (default: 0, or {Steps.critic_rounds} in agent-rvos)",
+        **count,
+    )
+    option("--coarse", None, "another model's masks: a folder, or results.json", metavar="PATH")

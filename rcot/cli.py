@@ -10,9 +10,7 @@ from typing import Any
 import rcot
 from rcot.arguments import make_parser
 from rcot.errors import InputError
-from rcot.settings import (
-    Settings,
-)
+from rcot.settings import QA_DATASETS, Settings
 
 OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -41,25 +39,64 @@ def _segment(args: argparse.Namespace) -> int:
 
     options, query = _options(args), clean_query(args.query)
     check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
-    result = rcot.segment(rcot.Video(args.video), query, policy=_policy(args), **options)
-    result.save(args.out)
-    trace = result.trace
-    if trace.outcome == "failed":
-        _say(trace.summary())
-    else:
-        print(trace.summary())
-    print(f"trace: {args.out / 'trace.html'}")
-    return FAILED if trace.outcome == "failed" else OK
+    result = rcot.segment(rcot.Video(args.video), query, **_policies(args), **options)
+    return _conclude(result, args.out)
+
+
+def _ask(args: argparse.Namespace) -> int:
+    from rcot.files import check_out
+    from rcot.inference import OUTPUTS
+    from rcot.qa.asking import check_question
+
+    check_question(args.question, args.option, args.type)
+    if args.out:
+        check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
+    video = rcot.Video(args.video)
+    result = rcot.ask(video, args.question, args.option, type=args.type, **_answerer(args))
+    for tag, text in result.trace.answer.sections if result.trace.answer else ():
+        print(f"{tag}: {_printable(text)}")
+    return _conclude(result, args.out)
+
+
+def _conclude(result: Any, out: Path | None) -> int:
+    failed = result.trace.outcome == "failed"
+    if out:
+        result.save(out)
+    (_say if failed else print)(_printable(result.trace.summary()))
+    if out:
+        print(f"trace: {out / 'trace.html'}")
+    return FAILED if failed else OK
+
+
+def _eval_questions(args: argparse.Namespace) -> int:
+    from rcot import team
+    from rcot.qa.evaluation import check_request
+
+    unused = _options(args) | {"presence_policy": args.presence_policy, "frames": None}
+    if given := [key for key, value in unused.items() if value != getattr(Settings, key, None)]:
+        raise InputError(f"--{given[0].replace('_', '-')} is not for a set of questions")
+    request = {"split": args.split, "limit": args.limit}
+    check_request(args.dataset, args.root, args.out, **request)  # before any download
+    request["protocol"] = args.protocol
+    metrics = rcot.evaluate(args.dataset, args.root, args.out, **request, **_answerer(args))
+    if team.rank():
+        return OK
+    _report_answers(metrics, args.out)
+    return FAILED if metrics["missing"] or metrics["unreadable"] else OK
 
 
 def _eval(args: argparse.Namespace) -> int:
+    if args.dataset in QA_DATASETS:
+        return _eval_questions(args)
+    if args.recipe:
+        raise InputError(f"--recipe is for a set of questions, which {args.dataset} is not")
     from rcot import team
     from rcot.evaluation import check_request
 
     request = {"split": args.split, "limit": args.limit, "protocol": args.protocol}
     options = _options(args) | request
     check_request(args.dataset, args.root, args.out, **request)  # before any download
-    metrics = rcot.evaluate(args.dataset, args.root, args.out, policy=_policy(args), **options)
+    metrics = rcot.evaluate(args.dataset, args.root, args.out, **_policies(args), **options)
     if team.rank():
         return OK
     _report(metrics, args.out)
@@ -74,6 +111,9 @@ def _eval(args: argparse.Namespace) -> int:
 def _score(args: argparse.Namespace) -> int:
     options = {"split": args.split, "protocol": args.protocol, "fill_missing": args.fill_missing}
     metrics = rcot.score(args.dataset, args.root, args.predictions, args.out, **options)
+    if args.dataset in QA_DATASETS:
+        _report_answers(metrics, args.out)
+        return OK
     _report(metrics, args.out)
     if metrics["missing"]:
         fate = "are empty in the submission" if metrics["JF"] is None else "scored zero"
@@ -84,7 +124,7 @@ def _score(args: argparse.Namespace) -> int:
 def _compare(args: argparse.Namespace) -> int:
     result = rcot.compare(args.first, args.second, args.out)
     print(
-        "J&F {first:.4f} to {second:.4f}: {gain:+.4f} (95% interval {interval[0]:+.4f} to "
+        "{figure} {first:.4f} to {second:.4f}: {gain:+.4f} (95% interval {interval[0]:+.4f} to "
         "{interval[1]:+.4f}) over {count} expressions, {better} better and {worse} worse".format(
             **result
         )
@@ -121,11 +161,38 @@ def _view(args: argparse.Namespace) -> int:
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
-    return vars(Settings(args.method, args.quality, args.tracker, args.frames, args.max_rounds))
+    settings = Settings(**{name: getattr(args, name) for name in vars(Settings())})
+    return vars(settings) | {"coarse": args.coarse}
 
 
-def _policy(args: argparse.Namespace) -> Any:
-    return rcot.load_policy(args.policy, coordinates=args.coordinates, timeout=args.timeout)
+def _policies(args: argparse.Namespace) -> dict[str, Any]:
+    load = rcot.load_policy
+    policy = load(args.policy, coordinates=args.coordinates, timeout=args.timeout)
+    witness = args.presence_policy and load(args.presence_policy, timeout=args.timeout)
+    return {"policy": policy, "presence_policy": witness or None}
+
+
+def _answerer(args: argparse.Namespace) -> dict[str, Any]:
+    from rcot.policy import load_vlm
+    from rcot.recipes import as_recipe
+
+    options = {"frames": Settings(frames=args.frames).frames}
+    options |= {"recipe": args.recipe and as_recipe(args.recipe)}
+    return options | {"policy": load_vlm(args.policy, timeout=args.timeout)}
+
+
+def _report_answers(metrics: dict[str, Any], out: Path) -> None:
+    from rcot.qa.scoring import FIGURES, TABLE
+
+    print("accuracy {accuracy:.4f} over {count} questions".format(**metrics))
+    for name, group in metrics["types"].items() if len(metrics["types"]) > 1 else ():
+        print("    {accuracy:.4f}  {0} ({count})".format(name, **group))
+    if more := [f"{key} {metrics[key]:.4f}" for key in FIGURES[1:] if key in metrics]:
+        print("  ".join(more))
+    print(f"metrics: {out / 'metrics.json'}")
+    if metrics["missing"] or metrics["unreadable"]:
+        counts = "{missing} had no reply and {unreadable} an unreadable one".format(**metrics)
+        _say(f"{counts}, and scored zero; {out / TABLE} lists them")
 
 
 def _report(metrics: dict[str, Any], out: Path) -> None:
@@ -160,6 +227,7 @@ def _printable(text: str) -> str:
 
 COMMANDS = {
     "segment": _segment,
+    "ask": _ask,
     "eval": _eval,
     "score": _score,
     "check": _check,

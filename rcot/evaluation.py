@@ -18,10 +18,9 @@ from rcot.data.expression import Expression
 from rcot.data.readers import read_dataset, require_frames, require_masks
 from rcot.errors import InputError
 from rcot.files import check_out, write_text
-from rcot.inference import clean_query, segment, usual_frames
-from rcot.policy import load_policy
+from rcot.inference import as_policy, clean_query, segment, usual_frames
 from rcot.policy.base import Policy
-from rcot.scoring.predictions import PngFolder
+from rcot.scoring.predictions import PngFolder, Predictions, open_predictions, track_of
 from rcot.scoring.rows import Row, score_all
 from rcot.settings import QA_DATASETS, Settings
 from rcot.team import Team, join
@@ -51,20 +50,24 @@ def evaluate(
 
         scoring.check_protocol(dataset, protocol)
         return evaluation.evaluate(dataset, root, Path(out), split, limit, policy, **options)
+    witness, coarse = options.pop("presence_policy", None), options.pop("coarse", None)
     settings, out = Settings(**options), Path(out)
     expressions = check_request(dataset, root, out, split, limit, protocol)
-    if not isinstance(policy, Policy):
-        policy = load_policy(policy)
+    given = None if coarse is None else open_predictions(Path(coarse), expressions)
+    policy = as_policy(policy)
+    options["presence_policy"] = witness = witness and as_policy(witness)
     tracker = load_tracker(os.fspath(settings.tracker), settings.quality)
     about: dict[str, Any] = {"dataset": dataset, "split": split, "quality": tracker.quality}
     run = vars(settings) | about | {"tracker": os.fspath(settings.tracker)}
     run["frames"] = settings.frames or usual_frames(policy)
     run |= {"policy": policy.settings, "models": policy.models | tracker.models}
+    run["presence_policy"] = witness and [witness.settings, witness.models]
+    run["coarse"] = coarse and str(Path(coarse).absolute())
 
     with join() as team, ExitStack() as held:
         claim_folder(team, out, run, Path(root), held)
         mine = team.share(expressions, lambda expression: expression.clip)
-        traces = _predict(mine, out, policy, options)
+        traces = _predict(mine, out, policy, options, given)
         found = PngFolder(out / "predictions")
         own = list(map(_with_cause, score_all(mine, found, strict=False), traces))
         parts = team.gather((own, Counter(trace.outcome for trace in traces)))
@@ -124,7 +127,11 @@ def _claim(out: Path, run: dict[str, Any], root: Path, held: ExitStack) -> None:
 
 
 def _predict(
-    expressions: Sequence[Expression], out: Path, policy: Policy, options: dict[str, Any]
+    expressions: Sequence[Expression],
+    out: Path,
+    policy: Policy,
+    options: dict[str, Any],
+    given: Predictions | None,
 ) -> list[Trace]:
     """The policy gets frames and a query, never the annotations."""
     traces, clip, video = list[Trace](), "", None
@@ -141,18 +148,21 @@ def _predict(
                 query = clean_query(expression.query)
                 if video is None or (clip, video.names) != (expression.video, expression.names()):
                     clip, video = expression.video, expression.open().checked()
+                coarse = given and track_of(given, expression, video)
             except InputError as error:
                 unread = VideoInfo(expression.video, 0, 0, 0, 0.0)
                 trace = Trace(
                     query=expression.query, outcome="failed", error=str(error), video=unread
                 )
             else:
-                result = segment(video, query, policy=policy, **options)
+                result = segment(video, query, policy=policy, coarse=coarse, **options)
                 trace = result.trace
                 if trace.outcome != "failed":
                     result.masks.save(masks)
             write_text(record, trace.to_json())
-        traces.append(replace(trace, calls=(), rounds=(), scan=None))  # thousands are held
+        traces.append(
+            replace(trace, calls=(), rounds=(), scan=None, sightings=(), choices=())
+        )  # thousands are held
     return traces
 
 

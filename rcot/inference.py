@@ -8,19 +8,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rcot import __version__, aks
+from rcot import __version__, agent, aks
 from rcot.errors import InputError, PolicyError
 from rcot.files import replace_results
 from rcot.masks import Masks
 from rcot.policy import load_policy
+from rcot.policy.advice import advise
 from rcot.policy.base import Episode, Policy
 from rcot.policy.vlm import VLMPolicy
 from rcot.render.overlay import write_overlay
 from rcot.render.page import render_traces
 from rcot.render.runs import open_trace
-from rcot.settings import FRAMES, Settings
-from rcot.trace import Round, Trace, VideoInfo, remember
+from rcot.scoring.predictions import open_coarse
+from rcot.settings import FRAMES, Settings, Steps
+from rcot.trace import Trace, VideoInfo, remember
 from rcot.tracking import load_tracker, track
+from rcot.tracking.base import Tracker
 from rcot.video import Video, as_video
 
 MAX_QUERY = 2000  # characters
@@ -65,29 +68,44 @@ def segment(
     frames: int | None = Settings.frames,
     max_rounds: int = Settings.max_rounds,
     keyframe: int | None = None,
+    presence: bool | None = None,
+    presence_policy: Policy | str | os.PathLike[str] | None = None,
+    anchors: int | None = None,
+    critic_rounds: int | None = None,
+    coarse: Any = None,
 ) -> Result:
     """Find what `query` means in the video, and track it.
 
     `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
     evenly (by default as many as in its training, or 12), and judges at most `max_rounds` of them
     (λ); 0 trusts its first proposal. `keyframe` overrules its choice.
+
+    `presence`, `anchors` and `critic_rounds` are AgentRVOS's steps, which either method can have.
+    `presence_policy` judges presence in the policy's place. `coarse` is another model's track:
+    a mask for each frame, a folder of them, or Sa2VA's results.json.
+
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
     """
-    settings = Settings(method, quality, os.fspath(tracker), frames, max_rounds)
+    if presence_policy is not None and presence is None:
+        presence = True
+    more = (presence, anchors, critic_rounds)
+    settings = Settings(method, quality, os.fspath(tracker), frames, max_rounds, *more)
     query, video = clean_query(query), as_video(video)
     if keyframe is not None and not 0 <= (keyframe := operator.index(keyframe)) < len(video):
         raise InputError(f"{video.path} has {len(video)} frames, so no frame {keyframe}")
-    if not isinstance(policy, Policy):
-        policy = load_policy(policy)
+    given = None if coarse is None else open_coarse(coarse, video, query)
+    policy, witness = as_policy(policy), presence_policy and as_policy(presence_policy)
     sam2 = load_tracker(settings.tracker, quality)  # now, so that a wrong name costs no reasoning
 
-    trace = reason(video, query, policy, frames, max_rounds, keyframe)
-    started, masks = time.perf_counter(), Masks(video)
-    if trace.grounding:
-        targets = trace.grounding.targets
-        masks = track(
-            video, keyframe=trace.keyframe, boxes=targets, quality=quality, tracker=tracker
-        )
+    steps = replace(settings.steps, keyframe=keyframe)
+    if steps.presence or steps.looks_around or given is not None:
+        trace, masks = follow(video, query, policy, sam2, frames, steps, witness or None, given)
+    else:
+        trace = reason(video, query, policy, frames, max_rounds, keyframe)
+        started, targets = time.perf_counter(), trace.grounding.targets if trace.grounding else ()
+        prompts = {trace.keyframe or 0: targets}
+        masks = track(video, prompts=prompts, quality=quality, tracker=tracker)
+        trace = replace(trace, timings=trace.timings | {"tracking": time.perf_counter() - started})
     trace = replace(
         trace,
         visible=masks.visible(),
@@ -95,7 +113,6 @@ def segment(
         | {"quality": sam2.quality, "device": str(sam2.device), "rcot": __version__}
         | trace.settings,
         models=trace.models | sam2.models,
-        timings=trace.timings | {"tracking": time.perf_counter() - started},
     )
     # A video with a file is opened again when it is shown, or a list of traces would hold them all.
     remember(trace, masks=masks, **({} if video.path.exists() else {"video": video}))
@@ -110,39 +127,70 @@ def reason(
     max_rounds: int,
     chosen: int | None = None,
 ) -> Trace:
-    """Everything that comes before tracking. A `chosen` keyframe is not judged."""
+    """RCoT-Seg up to its tracking. A `chosen` keyframe is not judged."""
+    episode, trace = _begin(video, query, policy, frames, max_rounds, chosen)
+    notes, started = dict[str, Any](), time.perf_counter()
+    try:
+        aks.locate(policy, episode, trace.settings["max_rounds"], chosen, notes)
+    except PolicyError as failure:
+        notes["error"] = str(failure)
+    return _end(trace, episode, notes, {"reasoning": time.perf_counter() - started})
+
+
+def follow(
+    video: Video,
+    query: str,
+    policy: Policy,
+    tracker: Tracker,
+    frames: int | None,
+    steps: Steps,
+    witness: Policy | None = None,
+    given: Any = None,
+) -> tuple[Trace, Masks]:
+    """AgentRVOS, or as many of its `steps` as are switched on."""
+    episode, trace = _begin(video, query, policy, frames, steps.max_rounds, steps.keyframe)
+    steps, advisor = replace(steps, max_rounds=trace.settings["max_rounds"]), advise(policy)
+    judge = advisor if witness in (None, policy) else advise(witness or policy)
+    notes, started, masks = dict[str, Any](), time.perf_counter(), Masks(video)
+    try:
+        masks = agent.run(episode, advisor, judge, tracker, steps, notes, given)
+    except PolicyError as failure:
+        notes["error"] = str(failure)
+    used = {name: getattr(steps, name) for name in ("presence", "anchors", "critic_rounds")}
+    used |= {"coarse": "the policy's" if given is None else "given"}
+    used |= {"presence_policy": witness.settings} if witness else {}
+    notes |= {"settings": trace.settings | used, "models": advisor.models | judge.models}
+    notes["visible"] = masks.visible()
+    return _end(trace, episode, notes, {"all steps": time.perf_counter() - started}), masks
+
+
+def _begin(
+    video: Video, query: str, policy: Policy, frames: int | None, rounds: int, chosen: int | None
+) -> tuple[Episode, Trace]:
     frames = frames or usual_frames(policy)
-    sampled, settings = list(video.sample(frames)), dict[str, Any]()
+    sampled = list(video.sample(frames))
+    settings = {"frames": frames, "max_rounds": rounds, "policy": policy.settings}
     if chosen is not None:  # a policy grounds only on a frame that it has scanned
         sampled[min(range(len(sampled)), key=lambda i: abs(sampled[i] - chosen))] = chosen
-        max_rounds, settings = 0, {"keyframe": chosen}
-    episode = Episode(video, query, tuple(sampled))
-    rounds: list[Round] = []
-    scan = keyframe = grounding = error = None
-    started = time.perf_counter()
-    try:
-        scan = policy.scan(episode)
-        for round_ in aks.select_keyframe(policy, episode, scan, max_rounds):
-            rounds.append(round_)  # one by one, so that those before a failure are kept
-        keyframe = aks.final_keyframe(scan, rounds) if chosen is None else chosen
-        grounding = policy.ground(episode, scan.description, keyframe)
-    except PolicyError as failure:
-        error = str(failure)
-    return Trace(
+        settings |= {"max_rounds": 0, "keyframe": chosen}
+    return Episode(video, query, tuple(sampled)), Trace(
         query=query,
-        outcome="failed" if grounding is None else "found" if grounding.targets else "absent",
-        error=error,
+        outcome="failed",
         video=VideoInfo(str(video.path), len(video), video.width, video.height, video.fps),
-        frames=episode.frames,
-        scan=scan,
-        rounds=tuple(rounds),
-        keyframe=keyframe,
-        grounding=grounding,
-        calls=tuple(episode.calls),
-        settings={"frames": frames, "max_rounds": max_rounds, "policy": policy.settings} | settings,
+        frames=tuple(sampled),
+        settings=settings,
         models=policy.models,
-        timings={"reasoning": time.perf_counter() - started},
     )
+
+
+def _end(trace: Trace, episode: Episode, notes: dict[str, Any], timings: dict[str, float]) -> Trace:
+    if "error" not in notes:
+        notes["outcome"] = "found" if notes["grounding"].targets else "absent"
+    return replace(trace, **notes, calls=tuple(episode.calls), timings=timings)
+
+
+def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
+    return policy if isinstance(policy, Policy) else load_policy(policy)
 
 
 def usual_frames(policy: Policy) -> int:

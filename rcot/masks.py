@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -25,6 +26,13 @@ _COLOURS = ["56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7"
 PALETTE = np.array(
     [(0, 0, 0)] + [tuple(bytes.fromhex(_COLOURS[i % len(_COLOURS)])) for i in range(255)], np.uint8
 )
+
+
+class Layer(Protocol):
+    """A mask for each frame. In the truth, None stands for a frame that nobody labelled."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, frame: int, /) -> Any: ...
 
 
 class Masks:

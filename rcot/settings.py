@@ -1,10 +1,10 @@
 """The choices behind one run, with their defaults. Light to import: `rcot --help` reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rcot.errors import InputError
 
-METHODS = ("rcot-seg",)
+METHODS = ("rcot-seg", "agent-rvos")
 DATASETS = ("ref-davis", "mevis", "revos", "reasonvos", "ref-youtube-vos", "custom", "shapes")
 QA_DATASETS = (
     *("video-r1", "nextgqa", "tempcompass", "mmvu", "video-holmes", "cg-bench", "vrbench"),
@@ -37,20 +37,50 @@ QUALITIES = {
 
 
 @dataclass(frozen=True)
+class Steps:
+    """Which of AgentRVOS's steps run. With the first four off, what is left is RCoT-Seg."""
+
+    presence: bool = True
+    anchors: int = 3
+    critic_rounds: int = 2
+    planner: bool = True
+    screening: bool = True  # whether a sighting must agree with the rest to be an anchor
+    propagation: bool = True
+    max_rounds: int = 3
+    keyframe: int | None = None
+
+    @property
+    def looks_around(self) -> bool:
+        """Whether anything needs the coarse track beyond its keyframe."""
+        return self.anchors > 1 or self.critic_rounds > 0 or self.planner or not self.propagation
+
+
+RCOT_SEG = Steps(presence=False, anchors=1, critic_rounds=0, planner=False)
+
+
+@dataclass(frozen=True)
 class Settings:
     method: str = "rcot-seg"
     quality: str | None = None  # balanced on a CPU, exact on a GPU
     tracker: str = "facebook/sam2.1-hiera-tiny"
     frames: int | None = None  # as many as the policy was trained with, or else FRAMES
     max_rounds: int = 3
+    presence: bool | None = None  # this and the next two: None is as the method has it
+    anchors: int | None = None
+    critic_rounds: int | None = None
+
+    @property
+    def steps(self) -> Steps:
+        names = ("presence", "anchors", "critic_rounds", "max_rounds")
+        given = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return replace(RCOT_SEG if self.method == "rcot-seg" else Steps(), **given)
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
         check_choice("quality", self.quality, tuple(QUALITIES))
-        if self.frames is not None and self.frames < 1:
-            raise InputError(f"frames must be 1 or more, not {self.frames}")
-        if self.max_rounds < 0:
-            raise InputError(f"max_rounds must be 0 or more, not {self.max_rounds}")
+        for name, least in {"frames": 1, "max_rounds": 0, "anchors": 1, "critic_rounds": 0}.items():
+            if (value := getattr(self, name)) is not None and value < least:
+                raise InputError(f"{name} must be {least} or more, not {value}")
 
 
 def check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:

@@ -19,7 +19,7 @@ FORMAT = 1
 LETTERS = string.ascii_uppercase  # of a question's options
 
 Outcome = Literal["found", "absent", "failed", "answered"]
-Step = Literal["scan", "verify", "reselect", "ground", "presence", "choose", "answer"]
+Step = Literal["scan", "verify", "reselect", "ground", "presence", "sight", "choose", "answer"]
 AnswerType = Literal["multiple choice", "numerical", "OCR", "free-form", "regression"]
 Point = tuple[FiniteFloat, FiniteFloat]
 

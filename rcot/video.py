@@ -4,7 +4,7 @@ import operator
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +70,21 @@ class Video:
         """The middle frame of each of `count` equal stretches; every frame if there are fewer."""
         count = min(count, len(self))
         return tuple((2 * i + 1) * len(self) // (2 * count) for i in range(count))
+
+
+class Excerpt(Video):
+    """Some frames of a video, of which any may be `edited`."""
+
+    def __init__(
+        self, video: Video, frames: range, edited: Mapping[int, Frame] | None = None
+    ) -> None:
+        self.whole, self.frames, self.edited = video, frames, edited or {}
+        self.path, self.fps, self.names = video.path, video.fps, [video.names[f] for f in frames]
+        self.width, self.height = video.width, video.height
+
+    def __getitem__(self, index: int) -> Frame:
+        frame = self.frames[index]
+        return self.edited[frame] if frame in self.edited else self.whole[frame]
 
 
 def as_video(video: Video | str | os.PathLike[str]) -> Video:

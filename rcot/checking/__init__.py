@@ -10,9 +10,12 @@ from rcot.checking.faults import by_clip, find_faults, frame_count, usable
 from rcot.checking.sharing import shared_videos
 from rcot.checking.sheets import draw_overlays, overlay
 from rcot.data.expression import Expression
+from rcot.data.qa import read_questions
+from rcot.data.question import unreadable
 from rcot.data.readers import read_dataset
 from rcot.data.real import RealExpression
 from rcot.errors import InputError
+from rcot.settings import QA_DATASETS
 
 __all__ = ["check", "overlay", "survey", "usable"]
 
@@ -49,7 +52,14 @@ def check(
 
     Videos are looked for on the other side of the dataset's own divide between training and test,
     and in each (dataset, root, split) of `against`.
+    Of a set of questions, only the videos are read.
     """
+    if dataset in QA_DATASETS:
+        questions = read_questions(dataset, root, split)
+        faults = unreadable(questions)
+        return Findings(
+            len({q.video for q in questions}), len(questions), [*faults.values()], [], []
+        )
     expressions = read_dataset(dataset, root, split)
     others = {f"{d} {s}": read_dataset(d, r, s) for d, r, s in against}
     notes = []

@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -50,6 +50,7 @@ class Pipeline:
     verifier: Role | None
     retries: int = 3
     min_frames: int = 64
+    _captions: dict[tuple[Path, str], str] = field(default_factory=dict)
 
     def run(self, clips: Sequence[Clip], path: Path) -> None:
         """`clips` may hold both kinds of source: questions, and clips that have only captions."""
@@ -117,7 +118,9 @@ class Pipeline:
                 raise InputError(f"templates need an event log, and {question.dataset} has none")
             return question.segments
         prompt = CAPTION.format(question=asked(question), answer=question.answer)
-        reply = role.say(nano.ACCOUNT if role.is_nano else prompt, question)
+        key = (question.source, nano.ACCOUNT if role.is_nano else prompt)  # nano tells all it sees
+        if (reply := self._captions.get(key)) is None:
+            reply = self._captions[key] = role.say(key[1], question)
         if not (segments := tuple(s for s in read_segments(read_sections(reply)) if s.caption)):
             raise MalformedReply(reply)
         return segments

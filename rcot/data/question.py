@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rcot.data.shapes.scene import Scene, SceneVideo
+from rcot.errors import InputError
 from rcot.trace import LETTERS, AnswerType, Segment
 from rcot.video import Video
 
@@ -43,6 +44,17 @@ class Question(Clip):
     type: AnswerType = "multiple choice"
     kind: str = ""
     summary: str = ""
+
+
+def unreadable(clips: Sequence[Clip]) -> dict[Path, str]:
+    """The cause, for each video that cannot be read."""
+    causes = {}
+    for source, clip in {clip.source: clip for clip in clips}.items():
+        try:
+            clip.open()
+        except InputError as error:
+            causes[source] = str(error)
+    return causes
 
 
 def unlabelled(options: Sequence[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """`python -m rcot.pipeline [STAGE PROFILE]`: check params.yaml, then run the stage's notebook."""
 
+import json
 import logging
 import os
 import sys
@@ -10,7 +11,7 @@ from rcot.files import write_text
 from rcot.params import load_params
 from rcot.pipeline.index import write_index
 from rcot.pipeline.readiness import require_ready
-from rcot.pipeline.stage import Stage, find_root
+from rcot.pipeline.stage import Skipped, Stage, find_root
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -25,9 +26,25 @@ def main(arguments: list[str]) -> int:
         params = load_params(root / "params.yaml")
         require_ready(params.name, params.profile, root / "runs" / params.name)
         return 0
+    except Skipped as skipped:
+        return _skip(skipped)
     except InputError as error:
         print(f"rcot: {error}", file=sys.stderr)
         return 2
+
+
+def _skip(skipped: Skipped) -> int:
+    """DVC wants every output, so a note stands in for each that no earlier run has left."""
+    import nbformat
+
+    note = f"Skipped: {skipped}."
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(note, id="note")])
+    texts = {".ipynb": nbformat.writes(notebook), ".json": json.dumps({"format": 1, "note": note})}
+    for out in skipped.outs:
+        if not out.exists():
+            write_text(out if out.suffix else out / "skipped.txt", texts.get(out.suffix, note))
+    print(note)
+    return 0
 
 
 def _execute(stage: Stage) -> int:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from rcot.data.qa import read_questions
 from rcot.data.readers import require_frames
 from rcot.data.splits import read_source
 from rcot.errors import InputError
@@ -14,8 +15,10 @@ from rcot.settings import PACKAGE
 GB = 10**9
 
 
-def require_ready(name: str, params: Profile, runs: Path) -> None:
-    if lacks := [*_data(params), *_gpus(params), *_packages(params), *_disk(params, runs)]:
+def require_ready(name: str, params: Profile, runs: Path, questions: bool = False) -> None:
+    """Only a stage that is about `questions` needs their data, and it needs no other."""
+    data = _questions(params) if questions else _data(params)
+    if lacks := [*data, *_gpus(params), *_packages(params), *_disk(params, runs)]:
         raise InputError(
             f"the profile {name} cannot run here:" + "".join(f"\n- {x}" for x in lacks)
         )
@@ -32,6 +35,15 @@ def _data(params: Profile) -> Iterator[str]:
                 yield f"data.{split}, {source.label}: {error}"
     if not isinstance(params.data.test, int) and scored == [False] * len(params.data.test):
         yield "data.test: none of its datasets has masks, and the reports need one that does"
+
+
+def _questions(params: Profile) -> Iterator[str]:
+    for split, given in params.qa.data if params.qa else ():
+        for source in () if isinstance(given, int) else given:
+            try:
+                read_questions(source.dataset, source.root, source.split)
+            except InputError as error:
+                yield f"qa.data.{split}, {source.label}: {error}"
 
 
 def _gpus(params: Profile) -> Iterator[str]:

@@ -30,6 +30,12 @@ from rcot.settings import check_choice
 FORMAT = 1
 
 
+class Skipped(InputError):
+    """The profile has no settings for the stage. `outs` are what DVC expects of it even so."""
+
+    outs: list[Path]
+
+
 class Stage:
     """`name` is a stage of dvc.yaml, which is looked for here and in the folders above.
 
@@ -55,6 +61,13 @@ class Stage:
         spec = stages[name]["do"]
         fields = self.params.model_dump(mode="json")
         sections = [entry.removeprefix("${item}.") for entry in spec["params"]]
+        # DVC refuses to watch a section that is not there, so an optional one is named in `meta`.
+        sections = spec.get("meta", {}).get("settings", sections)
+        if absent := [key for key in (s.split(".")[0] for s in sections) if fields[key] is None]:
+            skipped = Skipped(f"the profile {self.profile} has no `{absent[0]}` section")
+            outs = (next(iter(out)).replace("${item}", self.profile) for out in spec["outs"])
+            skipped.outs = [self.root / out for out in outs]
+            raise skipped
         self.settings = {key: reduce(getitem, key.split("."), fields) for key in sections}
         names = (dep.replace("${item}", self.profile) for dep in spec["deps"])
         deps = [self.videos if dep == "${videos}" else self.root / dep for dep in names]
@@ -65,7 +78,7 @@ class Stage:
             for dep in each.get("do", {}).get("deps", ())
             if dep.endswith(".ipynb")
         }
-        require_ready(self.profile, self.params, self.runs)
+        require_ready(self.profile, self.params, self.runs, "qa.view" in sections)
         if missing := [dep for dep in deps if dep.is_relative_to(self.runs) and not dep.exists()]:
             remedy = self._remedy(stages, {dep.relative_to(self.runs).parts[0] for dep in missing})
             raise InputError(f"{missing[-1].relative_to(self.root)} is missing; {remedy}")
@@ -77,6 +90,13 @@ class Stage:
         """The model that training starts from."""
         model = self.params.base.model
         return str(self.runs / "base") if model == "nano" else model
+
+    @property
+    def qa_base(self) -> str:
+        """The model that the question-answering recipes start from."""
+        assert self.params.qa
+        model = self.params.qa.base.model
+        return f"runs/{self.profile}/qa_base" if model == "nano" else model
 
     def split(self, name: str) -> list[Expression]:
         """The profile's `train`, `val` or `test` expressions, from whichever datasets it lists."""
@@ -158,6 +178,7 @@ class Stage:
 
     def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:
         """One command. DVC also runs what a stage depends on, so only the last ones are named."""
+        missing = {name.replace("qa_data", "qa_base") for name in missing}  # one stage makes both
         needed = " ".join(dep for name in missing for dep in stages[name]["do"]["deps"]) + " "
         last = [
             name for name in stages if name in missing and not re.search(f"}}/{name}[/ ]", needed)

@@ -42,9 +42,7 @@ class Codec(BaseModel):
     def image(self, frame: Frame, step: Step) -> Image.Image:
         """The frame within the step's pixel budget, at a size that a server will not change."""
         image = Image.fromarray(frame)
-        budget = (
-            self.keyframe_pixels if step in ("verify", "ground", "choose") else self.scan_pixels
-        )
+        budget = self.keyframe_pixels if step in ("verify", "ground") else self.scan_pixels
         scale = min(1.0, math.sqrt(budget / (image.width * image.height)))
         width, height = (max(2, round(side * scale / PATCH)) * PATCH for side in image.size)
         return image.resize((width, height), Image.Resampling.BICUBIC)
@@ -67,7 +65,7 @@ class Codec(BaseModel):
             return replies.parse_scan(text, episode.frames)
         if turn.step == "reselect":
             return replies.parse_proposal(text, episode.frames, episode.untried(turn.rejected))
-        if turn.step == "verify":
+        if turn.step in ("verify", "presence"):
             return replies.parse_verdict(text)
         return (nano if self.language == "nano" else replies).parse_grounding(text, canvas)
 

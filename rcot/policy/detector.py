@@ -15,6 +15,7 @@ from rcot import hub
 from rcot.errors import PolicyError
 from rcot.policy import ranking
 from rcot.policy.base import Episode
+from rcot.policy.checker import DetectorAdvisor
 from rcot.policy.judges import MAX_CHOICES, Judges
 from rcot.policy.proposals import Detection, Proposer
 from rcot.policy.wording import Wording, read_wording
@@ -35,15 +36,21 @@ COMPANION = 3.0  # a plural query takes objects of the best one's class within t
 
 class DetectorPolicy:
     def __init__(self) -> None:
-        self._proposer = Proposer(DETECTOR, RANKER)
+        self.proposer = Proposer(DETECTOR, RANKER)
         self._judges = Judges(READER, CHECKER)
         self.settings: dict[str, Any] = {"kind": "detector"}
         self.models = {name: hub.revision(name) for name in DOWNLOADS_GB}
         self._detect = functools.lru_cache(maxsize=1)(self._detect_all)
-        self._survey = functools.lru_cache(maxsize=1)(self._make_survey)
+        self.survey = functools.lru_cache(maxsize=1)(self._make_survey)
+
+    def advisor(self) -> DetectorAdvisor:
+        return DetectorAdvisor(self)
+
+    def detections(self, episode: Episode) -> list[Detection]:
+        return self._detect(episode.video, episode.frames)
 
     def scan(self, episode: Episode) -> Scan:
-        survey = self._survey(episode)
+        survey = self.survey(episode)
         seen = Counter(label for label, _ in {(c.label, c.frame) for c in survey.candidates})
         ordered = sorted(seen.items(), key=lambda item: (-item[1], item[0]))
         listing = ", ".join(f"{label} on {count}" for label, count in ordered) or "nothing"
@@ -52,12 +59,12 @@ class DetectorPolicy:
         return Scan(description, Proposal(frame, candidates=survey.candidates))
 
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
-        survey = self._survey(episode)
+        survey = self.survey(episode)
         frame = max(episode.untried(rejected), key=survey.merit)
         return Proposal(frame, candidates=tuple(c for c in survey.candidates if c.frame == frame))
 
     def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
-        survey = self._survey(episode)
+        survey = self.survey(episode)
         if not (chosen := survey.chosen(frame)):
             return Verdict("B", "Nothing was detected on this frame.", score=-1000.0)
         best, presence = chosen[0], self._presence(episode, "verify", frame)
@@ -75,7 +82,7 @@ class DetectorPolicy:
         return Verdict("A", facts, presence / 2 - behind)
 
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
-        survey = self._survey(episode)
+        survey = self.survey(episode)
         if not (chosen := survey.chosen(frame)):
             if self._judges.visible(episode, "ground", frame) > 1:
                 raise PolicyError(
@@ -90,7 +97,7 @@ class DetectorPolicy:
 
     def _presence(self, episode: Episode, step: Step, frame: int) -> float:
         """The VLM's log-odds, moved by SigLIP's best logit: neither is reliable alone."""
-        survey = self._survey(episode)
+        survey = self.survey(episode)
         if frame not in survey.presence:
             odds = self._judges.visible(episode, step, frame)
             survey.presence[frame] = odds + (survey.best_logit + 6) / 4
@@ -98,16 +105,16 @@ class DetectorPolicy:
 
     def _detect_all(self, video: Video, frames: tuple[int, ...]) -> list[Detection]:
         bar = tqdm(frames, "detecting", unit="frame", delay=2, leave=False)
-        return [detection for frame in bar for detection in self._proposer.detect(video, frame)]
+        return [detection for frame in bar for detection in self.proposer.detect(video, frame)]
 
     def _make_survey(self, episode: Episode) -> "_Survey":
         wording = read_wording(episode.query)
-        detections = self._detect(episode.video, episode.frames)
+        detections = self.detections(episode)
         if not detections:
             return _Survey((), wording, best_logit=0.0)
         names = ranking.classes_seen(detections)
         texts = [episode.query, wording.subject, *(f"a {name}" for name in names)]
-        logits = self._proposer.match(detections, texts)
+        logits = self.proposer.match(detections, texts)
         shares = ranking.class_shares(detections, names, logits[:, 2:])
         labels = [names[i] for i in shares.argmax(axis=1)]
         strongest = shares.max(axis=0)

@@ -31,7 +31,9 @@ ANSWERS = {
 def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool) -> Prompt:
     if isinstance(turn, Ask):
         return question(episode, turn)
-    if turn.frame is None:
+    if turn.step == "presence":
+        *parts, text = presence(episode)
+    elif turn.frame is None:
         first = turn.step == "scan"
         *parts, text = (
             scan(episode) if first else reselect(episode, turn.description, turn.rejected)
@@ -51,6 +53,17 @@ def scan(episode: Episode) -> Prompt:
         "choose the one frame that shows the target most clearly. Reply in this form:\n"
         "<think>your reasoning</think>\n<description>the description</description>\n"
         f"<answer>a frame number from 1 to {len(episode.frames)}</answer>",
+    ]
+
+
+def presence(episode: Episode) -> Prompt:
+    return [
+        *_filmstrip(episode),
+        f'These frames come from one video, in order. We are looking for: "{episode.query}".\n'
+        "Is it anywhere in the video? Check each thing that is said of it.\n"
+        "A. Yes: something fits all of it, on one frame or more.\n"
+        "B. No: there is no such thing, or only something like it.\n"
+        "Reply in this form:\n<think>your reasoning</think>\n<answer>A or B</answer>",
     ]
 
 

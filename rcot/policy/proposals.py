@@ -63,14 +63,19 @@ class Proposer:
         found = self._boxes(image)
         if not found:
             return []
-        crops = [_crop(image, box) for box, _, _ in found]
-        inputs = self._ranker_input(images=crops, return_tensors="pt").to(self.device)
-        embeddings = _unit(self._ranker.get_image_features(**inputs).pooler_output)
+        embeddings = self.embed(pixels, [box for box, _, _ in found])
         speed = _speed(pixels, video[frame + 1 if frame + 1 < len(video) else max(frame - 1, 0)])
         return [
             Detection(frame, box, confidence, labels, embedding, _motion(speed, box, image.size))
             for (box, confidence, labels), embedding in zip(found, embeddings, strict=True)
         ]
+
+    @torch.inference_mode()
+    def embed(self, pixels: Frame, boxes: Sequence[Box]) -> NDArray[np.float32]:
+        """SigLIP's view of each box, of unit length."""
+        crops = [_crop(Image.fromarray(pixels), box) for box in boxes]
+        inputs = self._ranker_input(images=crops, return_tensors="pt").to(self.device)
+        return _unit(self._ranker.get_image_features(**inputs).pooler_output)
 
     @torch.inference_mode()
     def match(self, detections: Sequence[Detection], texts: Sequence[str]) -> NDArray[np.floating]:

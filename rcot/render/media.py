@@ -4,24 +4,17 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rcot.errors import InputError
-from rcot.masks import Mask, read_mask
+from rcot.masks import Layer, Mask, read_mask
 from rcot.trace import Trace
 from rcot.video import Video, as_video, image_files
 
 Place = str | os.PathLike[str]
-
-
-class Layer(Protocol):
-    """A mask for each frame. In the truth, None stands for a frame that nobody labelled."""
-
-    def __len__(self) -> int: ...
-    def __getitem__(self, frame: int, /) -> Any: ...
 
 
 @dataclass(frozen=True)

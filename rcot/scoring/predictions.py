@@ -1,15 +1,20 @@
 """Predicted masks in the forms that other tools write them."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+
+import numpy as np
 
 from rcot.data.expression import Expression
 from rcot.data.text import read_annotations
 from rcot.data.truth import Binary, decode
 from rcot.errors import InputError
-from rcot.masks import read_mask
+from rcot.masks import Layer, read_mask
+from rcot.video import Video, image_files
 
 
 class Predictions(Protocol):
@@ -70,10 +75,7 @@ class ResultsFile:
             frame = names.index(name)
         elif isinstance(names, list) and any(each in names for each in expression.names()):
             return None
-        rle = masks[frame] if frame < len(masks) else None
-        if isinstance(rle, list) and len(rle) == 1:  # as pycocotools encodes an H x W x 1 array
-            (rle,) = rle
-        return decode(rle, self.where(expression, name)) if rle else None
+        return _decode(masks[frame] if frame < len(masks) else None, self.where(expression, name))
 
     def where(self, expression: Expression, name: str) -> str:
         return f"{self.path}: {expression.video}, expression {expression.id}, frame {name}"
@@ -89,7 +91,7 @@ def open_predictions(path: Path, expressions: Sequence[Expression]) -> Predictio
         raise InputError(f"{path}: no such file or folder")
     forms: list[Predictions] = [ResultsFile(path)] if path.is_file() else [PngFolder(path)]
     if path.is_dir():
-        forms.append(PngFolder(path / "Annotations"))
+        forms += [PngFolder(path / name) for name in ("Annotations", "predictions")]
         if expressions[0].dataset == "ref-davis" and all(e.id.isdecimal() for e in expressions):
             forms.append(MergedFolder(path))
     for form in forms:
@@ -99,3 +101,63 @@ def open_predictions(path: Path, expressions: Sequence[Expression]) -> Predictio
         return open_predictions(path / "results.json", expressions)
     example = f"{expressions[0].video}/{expressions[0].id}"
     raise InputError(f"{path} holds no predictions for this split, such as for {example}")
+
+
+def track_of(found: Predictions, expression: Expression, video: Video) -> Layer:
+    """One expression's predictions, as a mask for each frame of its video."""
+    pairs = list(enumerate(video.names))
+    return _checked(
+        _Lazy(len(pairs), lambda n: found.mask(expression, *pairs[n])),
+        video,
+        found.where(expression, "*"),
+    )
+
+
+def open_coarse(source: Any, video: Video, query: str) -> Layer:
+    """Another model's track: masks, a folder of PNGs, or the entry of a results.json whose video
+    has this one's name and whose `exp` is the query."""
+    if not isinstance(source, str | os.PathLike):
+        return _checked(source, video, "the coarse track")
+    if (path := Path(source).expanduser()).is_dir():
+        files = image_files(path / "masks" if (path / "masks").is_dir() else path, (".png",))
+        return _checked(_Lazy(len(files), lambda n: read_mask(files[n])), video, path)
+
+    def plain(text: object) -> list[str]:
+        return re.findall(r"\w+", str(text).casefold())
+
+    own = (video.path.name, video.path.stem)
+    videos = [v for name, v in ResultsFile(path).videos.items() if name.split("/")[-1] in own]
+    found = [e for v in videos for e in v.values() if plain(e.get("exp")) == plain(query)]
+    if not found or not isinstance(masks := found[0].get("prediction_masks"), list):
+        raise InputError(f"{path} has no masks for {query[:80]!r} in a video named {own[1]}")
+    return _checked(
+        _Lazy(len(masks), lambda n: _decode(masks[n], f"{path}, mask {n}")), video, path
+    )
+
+
+@dataclass(frozen=True)
+class _Lazy:
+    length: int
+    read: Callable[[int], Any]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, frame: int) -> Any:
+        return self.read(range(self.length)[frame])
+
+
+def _checked(layer: Layer, video: Video, where: object) -> Layer:
+    if len(layer) != len(video):
+        raise InputError(f"{where}: {len(layer)} masks for the {len(video)} frames of {video.path}")
+    for frame, name in enumerate(video.names):
+        if np.shape(layer[frame]) != (video.height, video.width):
+            size = f"{video.width}x{video.height}"
+            raise InputError(f"{where}: the mask of frame {name} is missing, or is not {size}")
+    return layer
+
+
+def _decode(rle: Any, where: str) -> Binary | None:
+    if isinstance(rle, list) and len(rle) == 1:  # as pycocotools encodes an H x W x 1 array
+        (rle,) = rle
+    return decode(rle, where) if rle else None

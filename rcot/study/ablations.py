@@ -39,15 +39,7 @@ def run_ablations(jobs: Jobs) -> None:
     jobs.folder.mkdir(parents=True, exist_ok=True)
     with workers(settings.workers) as finish:
         finish([*work, jobs.untrained], "trained and asked")
-        traces = {name: jobs.traces(name) for name in CLAIMS}
-        work = []
-        for _, group in groupby(range(len(test)), lambda i: (test[i].dataset, test[i].video)):
-            own = list(group)
-            work.append(
-                partial(jobs.track, own, {k: [t[i] for i in own] for k, t in traces.items()})
-            )
-        parts = finish(work, "videos tracked")
-    rows = {name: [row for part in parts for row in part[name]] for name in CLAIMS}
+        rows = track_all(jobs, list(CLAIMS), finish)
 
     def boxes(name: str) -> list[Row]:
         return list(map(measure_reasoning, test, jobs.traces(name)))
@@ -57,7 +49,7 @@ def run_ablations(jobs: Jobs) -> None:
     result = {
         "format": 1,
         "variants": {name: _variant(name, own, rows["full"]) for name, own in rows.items()},
-        "max_rounds": {n: _figures(boxes(f"rounds-{n}"), "box_iou") for n in settings.max_rounds},
+        "max_rounds": {n: figures(boxes(f"rounds-{n}"), "box_iou") for n in settings.max_rounds},
         "seeds": {
             jobs.params.seed + n: {
                 "sft": summarise(sft)["box_iou"],
@@ -68,6 +60,18 @@ def run_ablations(jobs: Jobs) -> None:
         },
     }
     write_text(jobs.folder / FILE, json.dumps(result, indent=1) + "\n")
+
+
+def track_all(
+    jobs: Jobs, names: Sequence[str], finish: Callable[..., list[Any]]
+) -> dict[str, list[Row]]:
+    """Each variant's rows, once it has reasoned about every test expression."""
+    test, traces, work = jobs.test(), {name: jobs.traces(name) for name in names}, []
+    for _, group in groupby(range(len(test)), lambda i: (test[i].dataset, test[i].video)):
+        own = list(group)
+        work.append(partial(jobs.track, own, {k: [t[i] for i in own] for k, t in traces.items()}))
+    parts = finish(work, "videos tracked")
+    return {name: [row for part in parts for row in part[name]] for name in names}
 
 
 def training_seconds(jobs: Jobs) -> dict[str, int]:
@@ -84,12 +88,12 @@ def compare(rows: Sequence[Row], other: Sequence[Row], figure: str) -> dict[str,
 
 
 def _variant(name: str, rows: Sequence[Row], full: Sequence[Row]) -> dict[str, Any]:
-    figures = _figures(rows, "JF")
+    found = figures(rows, "JF")
     if claim := CLAIMS[name]:
-        figures |= {"claim": claim[0], "claimed_by": claim[1]} | compare(full, rows, "JF")
-    return figures
+        found |= {"claim": claim[0], "claimed_by": claim[1]} | compare(full, rows, "JF")
+    return found
 
 
-def _figures(rows: Sequence[Row], figure: str) -> dict[str, Any]:
+def figures(rows: Sequence[Row], figure: str) -> dict[str, Any]:
     interval = bootstrap([getattr(row, figure) for row in rows], [row.video for row in rows])
     return {**summarise(rows), "interval": list(interval)}

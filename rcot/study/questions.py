@@ -12,10 +12,9 @@ from filelock import FileLock
 
 from rcot.cot import curation
 from rcot.data.qa import read_captioned
-from rcot.data.question import Clip, Question
+from rcot.data.question import Clip, Question, unreadable
 from rcot.data.shapes.captions import true_segments
 from rcot.data.splits import read_question_split, spread
-from rcot.errors import InputError
 from rcot.files import read_lines, to_line, write_text
 from rcot.launch import in_processes
 from rcot.metrics.intervals import bootstrap, paired
@@ -77,6 +76,11 @@ class Study:
 
     def split(self, name: str) -> list[Question]:
         return read_question_split(self.qa.data, name, self.data)
+
+    def roles(self, *specs: str) -> list[curation.Role | None]:
+        """`base` stands for the model that training starts from."""
+        named = [self.base if spec == "base" else spec for spec in specs]
+        return curation.load_roles(named, self.qa.view.frames)
 
     def captioned(self) -> list[Clip]:
         """Video-Thinker's caption-labelled sources: datasets, or so many of the drawn videos."""
@@ -185,17 +189,8 @@ def _train(study: Study, name: str, start: str) -> None:
         traces = curation.kept(study.records(), model.drafts)
         recipe.sft(start, traces, folder, model.settings, view, **common)
     else:
-        recipe.grpo(start, readable(study.split("train")), folder, model.settings, view, **common)
-
-
-def readable(questions: Sequence[Question]) -> list[Question]:
-    """Without those whose video cannot be read, each of which is named."""
-    kept = []
-    for question in questions:
-        try:
-            question.open()
-        except InputError as error:
-            print(f"skipped {question.id}: {error}", flush=True)
-        else:
-            kept.append(question)
-    return kept
+        broken = unreadable(questions := study.split("train"))
+        for cause in broken.values():
+            print(f"skipped: {cause}", flush=True)
+        questions = [question for question in questions if question.source not in broken]
+        recipe.grpo(start, questions, folder, model.settings, view, **common)

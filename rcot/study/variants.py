@@ -11,6 +11,7 @@ from rcot.policy.base import Episode, Turn
 from rcot.policy.local import LocalChat, saved_codec
 from rcot.policy.vlm import VLMPolicy
 from rcot.trace import Grounding, Proposal, Scan, Trace, VideoInfo
+from rcot.video import Excerpt
 
 
 class Variant(VLMPolicy):
@@ -25,6 +26,8 @@ class Variant(VLMPolicy):
     def ask(self, episode: Episode, turn: Turn, first: str | None = None) -> Any:
         if self.grounder and turn.step == "ground":
             return self.grounder.ask(episode, turn)
+        if isinstance(episode.video, Excerpt):  # one of its frames has been painted on
+            return super().ask(episode, turn, first)
         key = (episode.video.path, episode.query, turn)
         if key not in self._said:
             self._said[key] = super().ask(episode, turn, first)

@@ -51,6 +51,10 @@ class Doubt:
         self._last |= {n: box for n in self._numbers if (box := bounding_box(mask, n))}
 
 
+def is_cut(before: Frame, after: Frame) -> bool:
+    return cv2.compareHist(_colours(before), _colours(after), cv2.HISTCMP_BHATTACHARYYA) > CUT
+
+
 def _colours(frame: Frame) -> cv2.typing.MatLike:
     small = cv2.resize(frame, (96, 64), interpolation=cv2.INTER_AREA)
     return cv2.calcHist([small], [0, 1, 2], None, [16] * 3, [0, 256] * 3)

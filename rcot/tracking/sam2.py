@@ -1,18 +1,15 @@
-"""SAM2 through transformers, holding only as many frames as its memory can reach."""
+"""SAM2 or SAM3 through transformers, holding only as many frames as its memory can reach."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
-from transformers import (
-    Sam2VideoConfig,
-    Sam2VideoInferenceSession,
-    Sam2VideoModel,
-    Sam2VideoProcessor,
-)
+import transformers
+from transformers import AutoConfig, Sam2VideoConfig, Sam3TrackerVideoConfig
 
 from rcot import hub
 from rcot.device import pick_device, pick_dtype
+from rcot.errors import InputError
 from rcot.masks import Mask, bounding_box
 from rcot.settings import QUALITIES
 from rcot.trace import Box, Target
@@ -21,10 +18,13 @@ from rcot.tracking.doubt import Doubt
 from rcot.tracking.window import Window
 from rcot.video import Video
 
+SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker alone
 SHARED_PIXELS = 10 * 1024**2  # of encoder input whose features are kept: about 1 GB
 
 
 class Sam2Tracker(Tracker):
+    """SAM3's tracker has the same interface. It runs only at its own input size."""
+
     def __init__(self, name: str, quality: str | None) -> None:
         self.device = pick_device()
         self.quality = quality or ("balanced" if self.device.type == "cpu" else "exact")
@@ -32,14 +32,22 @@ class Sam2Tracker(Tracker):
         self.follow = settings.follow
         self.dtype = pick_dtype(self.device) if self.device.type == "cuda" else torch.float32
 
-        config = load_config(name)
-        size = min(settings.size or config.image_size, config.image_size)
-        set_input_size(config, size)
-        self.model = hub.load_model(Sam2VideoModel, name, config=config, dtype=self.dtype).to(
-            self.device
+        if hub.load(AutoConfig, name).model_type in SAM3:
+            if quality not in (None, "exact"):
+                raise InputError(f"SAM3 tracks only at exact quality, not {quality}")
+            self.quality, self.follow, family = "exact", False, "Sam3TrackerVideo"
+            settings, config = QUALITIES["exact"], hub.load(Sam3TrackerVideoConfig, name)
+        else:
+            family, config = "Sam2Video", load_config(name)
+            set_input_size(config, min(settings.size or config.image_size, config.image_size))
+        model, processor, self.session_class = (
+            getattr(transformers, family + part)
+            for part in ("Model", "Processor", "InferenceSession")
         )
+        size = config.image_size
+        self.model = hub.load_model(model, name, config=config, dtype=self.dtype).to(self.device)
         self.model.num_maskmem = settings.memories or config.num_maskmem
-        self.processor = hub.load(Sam2VideoProcessor, name)
+        self.processor = hub.load(processor, name)
         self.processor.video_processor.size = {"height": size, "width": size}
         self.processor.target_size = size  # or prompts stay scaled for 1024
         self.models = {name: hub.revision(name)}
@@ -78,7 +86,7 @@ class _Run:
         self.tracker, self.video, self.shared = tracker, video, shared
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
-        self.session = Sam2VideoInferenceSession(
+        self.session = tracker.session_class(
             inference_device=tracker.device,
             inference_state_device=tracker.device,
             dtype=tracker.dtype,
