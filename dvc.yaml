@@ -379,7 +379,7 @@ stages:
     do:
       cmd: python -m rcot.pipeline transfer ${item}
       params: ["${item}"]
-      meta: {settings: [transfer, seed, data, view, grpo, eval, ablations.expressions]}
+      meta: {settings: [transfer, videorft, video_thinker, sdrl, seed, data, view, grpo, eval, ablations.expressions]}
       deps:
         - notebooks/11_side_by_side.ipynb
         - runs/${item}/data/shapes

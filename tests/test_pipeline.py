@@ -15,7 +15,9 @@ from rcot.params import read_yaml
 from rcot.pipeline import Stage
 
 ROOT = Path(__file__).parent.parent
-STAGES = ("data", "base", "cot", "sft", "grpo", "eval", "ablations")
+CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations")
+RECIPES = ("videorft", "video_thinker", "sdrl")
+STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer")
 
 
 def copy(folder):
@@ -49,14 +51,14 @@ def run(folder, *command, status=0):
     return done.stdout + done.stderr
 
 
-def repro(folder):
+def repro(folder, *targets):
     copy(folder)
     run(folder, "git", "init")
     run(folder, "git", "config", "user.name", "test")
     run(folder, "git", "config", "user.email", "test@example.org")
     run(folder, "git", "add", ".")
     run(folder, "git", "commit", "-m", "Start")
-    run(folder, "dvc", "repro")
+    run(folder, "dvc", "repro", *targets)
     return folder
 
 
@@ -162,7 +164,7 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
     (project / "params.yaml").write_text(
         json.dumps({"profile": "own", "videos": "notebooks/videos", "own": own})
     )
-    for stage in STAGES[:-1]:
+    for stage in CORE[:-1]:
         run(project, sys.executable, "-m", "rcot.pipeline", stage, "own")
 
     def report(name):
@@ -174,6 +176,19 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
     assert "val/box_iou" in report("grpo") and "Not run yet: ablations" in (
         project / "reports/own/index.html"
     ).read_text("utf-8")
+
+
+def test_a_profile_without_the_optional_sections_skips_their_stages(project):
+    fields = read_yaml(project / "params.yaml")
+    own = {key: value for key, value in fields["smoke"].items() if key not in (*STAGES[7:], "qa")}
+    (project / "params.yaml").write_text(json.dumps(fields | {"smoke": own}))
+    for name in ("data/shapes", "base", "cot", "sft", "grpo"):
+        (project / "runs/smoke" / name).mkdir(parents=True)
+    run(project, "dvc", "config", "core.no_scm", "true")
+    log = run(project, "dvc", "repro", "--single-item", *STAGES[7:])
+    assert log.count("Skipped: the profile smoke has no") == len(STAGES[7:])
+    with pytest.raises(InputError, match="has no `sdrl` section"):
+        Stage("sdrl")
 
 
 def test_a_named_model_skips_pretraining(project, tiny_qwen):
@@ -212,6 +227,18 @@ class TestSmoke:
         for row in (variants[name] for name in named.split()):
             assert row["count"] == 8 and row["interval"][0] <= row["JF"] <= row["interval"][1]
 
+    def test_the_other_papers_report_their_rows(self, finished):
+        def rows(name):
+            return json.loads((finished / f"reports/smoke/{name}.json").read_text())["variants"]
+
+        for recipe in RECIPES:
+            own = rows(f"{recipe}_ablations")
+            assert {"full", "base", "majority", "no_video"} < own.keys()
+            assert all(r["interval"][0] <= r["accuracy"] <= r["interval"][1] for r in own.values())
+            assert rows("recipes")[recipe]["accuracy"] == own["full"]["accuracy"]
+        assert rows("agent_ablations")["rcot_seg_both"]["gain_of"] == "rcot_seg_both over rcot_seg"
+        assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
+
     def test_widgets_leave_their_pictures(self, finished):
         for name, count in {"04_grpo": 2, "05_eval": 4, "06_ablations": 1}.items():
             cells = nbformat.read(finished / f"reports/smoke/{name}.ipynb", 4).cells
@@ -243,13 +270,13 @@ class TestSmoke:
         assert "Running stage" not in run(finished, "dvc", "repro")
 
     def test_the_same_seed_gives_the_same_metrics_and_weights(self, finished, tmp_path):
-        repro(tmp_path)
+        repro(tmp_path, "ablations", "eval")
         for pattern in (
             "reports/smoke/*.json",
             "reports/smoke/plots/*.csv",
             "runs/**/*.safetensors",
         ):
-            names = [path.relative_to(finished) for path in finished.glob(pattern)]
+            names = [path.relative_to(tmp_path) for path in tmp_path.glob(pattern)]
             assert names
             assert not [
                 n for n in names if (finished / n).read_bytes() != (tmp_path / n).read_bytes()

@@ -1,6 +1,7 @@
 """Tiny models with random weights, built from the real classes."""
 
 import torch
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import (
     PreTrainedTokenizerFast,
@@ -14,6 +15,11 @@ from transformers import (
     Sam2VideoModel,
     Sam2VideoProcessor,
     Sam2VideoVideoProcessor,
+    Sam3ImageProcessor,
+    Sam3TrackerVideoConfig,
+    Sam3TrackerVideoModel,
+    Sam3TrackerVideoProcessor,
+    Sam3VideoConfig,
 )
 
 from rcot.tracking.sam2 import set_input_size
@@ -108,3 +114,47 @@ def save_sam2(folder, size=128):
     )
     processor.save_pretrained(folder)
     return folder
+
+
+def save_sam3(folder, whole, size=112):
+    """`whole` saves it as facebook/sam3 is saved: inside a larger model's config and names."""
+    backbone = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
+    backbone |= {
+        "model_type": "sam3_vit_model",
+        "num_attention_heads": 2,
+        "window_size": 4,
+        "global_attn_indexes": [0],
+    }
+    config = Sam3TrackerVideoConfig(
+        vision_config={"model_type": "sam3_vision_model", "backbone_config": backbone},
+        mask_decoder_config={"mlp_dim": 32, "num_hidden_layers": 1},
+        memory_attention_num_layers=1,
+        memory_attention_feed_forward_hidden_size=32,
+        memory_fuser_num_layers=1,
+        memory_fuser_intermediate_dim=32,
+        initializer_range=0.08,
+    )
+    config.image_size = size
+    torch.manual_seed(0)
+    model = Sam3TrackerVideoModel(config)
+    with torch.no_grad():
+        model.mask_decoder.pred_obj_score_head.proj_out.bias.fill_(20)
+    model.save_pretrained(folder, save_original_format=False)
+    if whole:
+        Sam3VideoConfig(tracker_config=config).save_pretrained(folder)
+        homes = {
+            "vision_encoder.backbone.": "detector_model.vision_encoder.backbone.",
+            "vision_encoder.neck.": "tracker_neck.",
+            "": "tracker_model.",
+        }
+        weights = {
+            next(
+                new + key.removeprefix(old) for old, new in homes.items() if key.startswith(old)
+            ): w
+            for key, w in load_file(folder / "model.safetensors").items()
+        }
+        save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    square = {"height": size, "width": size}
+    images, videos = Sam3ImageProcessor(size=square), Sam2VideoVideoProcessor(size=square)
+    Sam3TrackerVideoProcessor(images, videos, target_size=size).save_pretrained(folder)
+    return str(folder)

@@ -5,7 +5,6 @@ objects, of about that size and colour, and near that place.
 """
 
 import functools
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,7 +13,7 @@ import cv2
 import numpy as np
 
 from rcot import rewards
-from rcot.agent.coarse import Coarse, Targets
+from rcot.agent.coarse import REACH, Coarse, Targets, distance
 from rcot.data.targets import target_of
 from rcot.policy.base import Episode
 from rcot.settings import Steps
@@ -23,7 +22,6 @@ from rcot.tracking.doubt import is_cut
 
 SIZE = 2.5  # the largest ratio of two boxes' areas
 COLOUR = 0.55  # the largest Bhattacharyya distance between their colour histograms
-REACH = 0.75  # the longest step between their centres, in diagonals
 
 FIRST, AGREES = "the most trusted frame", "it agrees with the rest"
 ELSEWHERE = "it looks right, but has come back in another place"
@@ -126,7 +124,7 @@ def _compare(coarse: Coarse, looks: _Looks, last: Sighting, own: Sighting) -> st
         return AGREES
     if any(max(a.area, b.area) > SIZE * min(a.area, b.area) for a, b in pairs):
         return f"its size is not that of frame {last.frame}"
-    if all(_distance(a, b) <= REACH for a, b in pairs):
+    if all(distance(a, b) <= REACH for a, b in pairs):
         return AGREES
     hidden = any(ends[0] < f < ends[1] and f not in coarse.seen for f in coarse.sampled)
     return ELSEWHERE if hidden else f"it has jumped away from where frame {last.frame} has it"
@@ -136,16 +134,11 @@ def _numbered(targets: Targets, like: Targets) -> Targets:
     """The targets in the order of the nearest of `like`, and any further ones after those."""
 
     def nearness(a: Target | None, b: Target | None) -> float:
-        return -_distance(a.box, b.box) if a and b and a.box and b.box else -1e6
+        return -distance(a.box, b.box) if a and b and a.box and b.box else -1e6
 
     pairs = {place: own for own, place, _ in rewards.hungarian_matching(targets, like, nearness)}
     matched = [targets[pairs[place]] if place in pairs else None for place in range(len(like))]
     return (*matched, *(t for own, t in enumerate(targets) if own not in pairs.values()))
-
-
-def _distance(a: Box, b: Box) -> float:
-    diagonals = [math.hypot(box.x1 - box.x0, box.y1 - box.y0) for box in (a, b)]
-    return 2 * math.dist(a.center, b.center) / sum(diagonals)
 
 
 def _area(targets: Targets) -> float:

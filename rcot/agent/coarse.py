@@ -1,6 +1,7 @@
 """The coarse track: a hypothesis about the whole video, from a policy or from another model."""
 
 import functools
+import math
 import statistics
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from rcot.trace import Box, Target
 from rcot.tracking.base import Tracker
 
 PIECE = 0.2  # of the largest piece of a mask: a smaller one is no object of its own
+REACH = 0.75  # the longest step of an object between two sampled frames, in diagonals
 
 Targets = tuple[Target | None, ...]  # the nth is object n
 
@@ -71,9 +73,9 @@ class SightedTrack(Coarse):
         everywhere: bool,
     ) -> None:
         super().__init__(episode)
-        self._tracker, keyframe, grounding = tracker, notes["keyframe"], notes.pop("grounding")
+        self._tracker = tracker
         self._cut_out = functools.lru_cache(maxsize=4)(self._segment)
-        found = {keyframe: grounding.targets}
+        found = {notes["keyframe"]: notes["grounding"].targets}
         for frame in episode.frames if everywhere else ():
             if not found.get(frame):
                 try:
@@ -83,7 +85,6 @@ class SightedTrack(Coarse):
         self.seen = {frame: own for frame, own in sorted(found.items()) if own}
         if self.unread and not self.seen:  # which would otherwise read as "absent"
             raise UnusableReplies(next(iter(self.unread.values())))
-        notes["grounding"] = grounding
 
     def is_firm(self, frame: int) -> bool:
         return frame in self.seen
@@ -94,7 +95,7 @@ class SightedTrack(Coarse):
         share = (frame - ends[0]) / (ends[1] - ends[0])
         return tuple(
             Target(Box(*(p + share * (q - p) for p, q in zip(a.box, b.box, strict=True))))
-            if a and b and a.box and b.box
+            if a and b and a.box and b.box and distance(a.box, b.box) <= REACH
             else None
             for a, b in zip(*(self.seen[end] for end in ends), strict=False)
         )
@@ -169,6 +170,12 @@ class GivenTrack(Coarse):
 
     def _union(self, frame: int) -> Mask:
         return (np.asarray(self._layer[frame]) != 0).astype(np.uint8)
+
+
+def distance(a: Box, b: Box) -> float:
+    """Between their centres, in lengths of their mean diagonal."""
+    diagonals = [math.hypot(box.x1 - box.x0, box.y1 - box.y0) for box in (a, b)]
+    return 2 * math.dist(a.center, b.center) / sum(diagonals)
 
 
 def boxes(mask: Mask) -> list[Target]:

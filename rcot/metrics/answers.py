@@ -16,7 +16,10 @@ RIGHT = 0.5  # a partly right answer counts as right from here
 
 def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
     """Exact for a letter or a count; 1 - word error rate for OCR; 1 - relative error for
-    regression; and for free-form text the mean F of ROUGE-1, -2 and -L. Clipped to [0, 1]."""
+    regression; and for free-form text the mean F of ROUGE-1, -2 and -L. Clipped to [0, 1].
+
+    ROUGE-2 is left out for a one-word truth, or the right answer could score only 2/3.
+    """
     if type_ == "multiple choice":
         return float(predicted == true)
     if type_ == "numerical":
@@ -25,7 +28,10 @@ def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
         return max(1 - relative_error(float(predicted), float(true)), 0.0)
     if type_ == "OCR":
         return max(1 - float(jiwer.wer(" ".join(true.split()), " ".join(predicted.split()))), 0.0)
-    return fmean(rouge(predicted, true).values())
+    scores = rouge(predicted, true)
+    if len(_Words(use_stemmer=False).tokenize(true)) < 2:  # it has no pair that could be matched
+        del scores["rouge2"]
+    return fmean(scores.values())
 
 
 def relative_error(predicted: float, true: float) -> float:

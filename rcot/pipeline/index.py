@@ -8,6 +8,15 @@ from typing import Any
 from rcot.files import read_json, write_text
 from rcot.render.page import render
 
+MORE = {  # the tables of the other papers
+    "agent_ablations": "AgentRVOS",
+    "videorft_ablations": "VideoRFT",
+    "video_thinker_ablations": "Video-Thinker",
+    "sdrl_ablations": "SDRL",
+    "recipes": "The three recipes, with their gain over plain GRPO",
+    "transfer_ablations": "Their ideas in RCoT-Seg, with their gain over its own GRPO",
+}
+
 
 def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
     """`notebooks` has the file name of each stage's notebook."""
@@ -33,6 +42,8 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         kinds=figures("eval_by_kind").get("kinds", {}),
         benchmarks=figures("benchmarks").get("benchmarks", {}),
         variants=figures("ablations").get("variants", {}),
+        more={name: figures(name).get("variants") for name in MORE},
+        titles=MORE,
         plots=plots,
         traces=[path.read_text(encoding="utf-8") for path in sorted(reports.glob("traces/*.html"))],
     )

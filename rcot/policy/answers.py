@@ -64,8 +64,9 @@ def read_span(text: str) -> tuple[float, float] | None:
 def read_choice(text: str, options: Sequence[str]) -> str:
     """The letter of the one option that the text picks."""
     letters, plain = LETTERS[: len(options)], [_plain(option) for option in options]
+    exact = [a for a, option in zip(letters, options, strict=True) if option == text.strip()]
     text = re.sub(r"\\\w+|[*_`${}\"“”]", "", unicodedata.normalize("NFKC", text)).strip()
-    text = re.sub(r"(?i)\boption (\d)\b", lambda m: f"option {LETTERS[int(m[1]) - 1]}", text)
+    text = re.sub(r"(?i)\boption ([1-9])\b", lambda m: f"option {LETTERS[int(m[1]) - 1]}", text)
     concluded = re.split(r"(?i)\b(?:answer|choice)(?: is| would be)?\s*:|\banswer is\b", text)[-1]
     claim = re.split(r"(?i)\b(?:because|since)\b|(?<=\w{2})\.\s|\n\s*\n", concluded.strip())[0]
     bare = re.fullmatch(r"(?i)(?:option )?[\s(\['<]*([a-z])[\s)\]'>.:]*", claim)
@@ -73,8 +74,9 @@ def read_choice(text: str, options: Sequence[str]) -> str:
     mentioned = [p for p in plain if p and f" {p} " in f" {_plain(claim)} "]
     mentioned = [p for p in mentioned if not any(p != q and p in q for q in mentioned)]
     for found in (
-        [bare[1].upper()] if bare else [],
-        [letter for letter, p in zip(letters, plain, strict=True) if p == _plain(text)][:1],
+        [bare[1].upper()] if bare and bare[1].upper() in letters else [],
+        exact[:1],
+        [letter for letter, p in zip(letters, plain, strict=True) if p and p == _plain(text)],
         labelled if re.match(r"\(?[A-Z][.):]", concluded.strip()) else [],
         [letters[plain.index(p)] for p in ("yes", "no") if p in plain and _opens(claim, p)],
         [] if _NEGATION.search(claim) else [x for x in re.findall(_LETTER, claim) if x in letters],

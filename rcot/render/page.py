@@ -14,7 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rcot.masks import PALETTE
 from rcot.render import playback
 from rcot.render.media import Media
-from rcot.render.steps import sections, split_steps
+from rcot.render.steps import frames_of, sections, split_steps
+from rcot.trace import LETTERS
 
 # A frame cannot size itself, so the page inside it posts its height.
 FIT = (
@@ -35,7 +36,7 @@ def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
     """The viewer, with the traces side by side."""
     titles = titles or [""] * len(shown)
     views = [_view(media) | {"title": title} for media, title in zip(shown, titles, strict=True)]
-    return render("trace", views=views, sections=sections)
+    return render("trace", views=views, sections=sections, frames_of=frames_of, letters=LETTERS)
 
 
 def render(name: str, **values: Any) -> str:

@@ -33,16 +33,7 @@ def ablations(result: Mapping[str, Any]) -> Figure:
     """Each variant's J&F, what `full` gains over it, and the sweep of λ; with 95% intervals."""
     figure, variants = Figure(figsize=(11, 3.6), layout="constrained"), result["variants"]
     scores, gains, sweep = (_axes(figure, 1, 3, place) for place in (1, 2, 3))
-    for y, row in enumerate(variants.values()):
-        scores.plot(row["interval"], [y, y], "-", [row["JF"]], [y], "o", color=BLUE)
-        if "gain" in row:
-            colour = {"holds": GREEN, "reversed": ORANGE}.get(row["finding"], GREY)
-            gains.plot(row["gain_interval"], [y, y], "-", [row["gain"]], [y], "o", color=colour)
-    for axes, title in ((scores, "J&F"), (gains, "J&F of full, minus the variant's")):
-        axes.set_yticks(range(len(variants)), list(variants))
-        axes.set_ylim(len(variants) - 0.5, -0.5)
-        axes.set_title(title, fontsize=10)
-    gains.axvline(0, color="black", linewidth=0.8)
+    _compare(scores, gains, variants, "JF", "J&F of full, minus the variant's")
     rounds, rows = list(map(int, result["max_rounds"])), list(result["max_rounds"].values())
     if rows:
         sweep.fill_between(rounds, *np.transpose([r["interval"] for r in rows]), alpha=0.2)
@@ -50,6 +41,13 @@ def ablations(result: Mapping[str, Any]) -> Figure:
     sweep.set_xticks(rounds)
     sweep.set_xlabel("λ, the most rounds of AKS", fontsize=9)
     sweep.set_title("Box IoU on the keyframe", fontsize=10)
+    return figure
+
+
+def comparison(variants: Mapping[str, Any], figure_name: str, gain: str) -> Figure:
+    """Each variant's figure, `JF` or `accuracy`, and its paired `gain`; with 95% intervals."""
+    figure = Figure(figsize=(9, 0.26 * len(variants) + 0.9), layout="constrained")
+    _compare(_axes(figure, 1, 2, 1), _axes(figure, 1, 2, 2), variants, figure_name, gain)
     return figure
 
 
@@ -83,6 +81,19 @@ def against_truth(
                     f"{'keyframe' if frame == keyframe else 'frame'} {frame}", fontsize=9
                 )
     return figure
+
+
+def _compare(scores: Any, gains: Any, variants: Mapping[str, Any], name: str, gain: str) -> None:
+    for y, row in enumerate(variants.values()):
+        scores.plot(row["interval"], [y, y], "-", [row[name]], [y], "o", color=BLUE)
+        if "gain" in row:
+            colour = {"holds": GREEN, "reversed": ORANGE}.get(row["finding"], GREY)
+            gains.plot(row["gain_interval"], [y, y], "-", [row["gain"]], [y], "o", color=colour)
+    for axes, title in ((scores, name.replace("JF", "J&F")), (gains, gain)):
+        axes.set_yticks(range(len(variants)), list(variants))
+        axes.set_ylim(len(variants) - 0.5, -0.5)
+        axes.set_title(title, fontsize=10)
+    gains.axvline(0, color="black", linewidth=0.8)
 
 
 def _axes(figure: Figure, *place: int) -> Any:

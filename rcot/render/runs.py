@@ -113,7 +113,7 @@ def open_trace(source: Any, **given: Any) -> Media:
     if not isinstance(source, Trace):
         return gather(Media(source.trace), {"video": source.video, "masks": source.masks}, given)
     found = remembered(source)
-    if path := found.get("path"):
+    if (path := found.get("path")) and not source.is_question:
         for folder in path.parents:
             if folder.name == "traces" and (folder.parent / scoring.RUN_FILE).is_file():
                 run = Run(folder.parent)

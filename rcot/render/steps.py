@@ -1,19 +1,23 @@
 """A trace as the steps that a reader goes through, each with its own questions and replies."""
 
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from rcot.policy.answers import read_span
 from rcot.trace import Call, Candidate, Target, Trace
 
 Shape = Target | Candidate
 
-_SECTION = re.compile(r"<(think|description|answer)>(.*?)(?:</\1>|\Z)", re.I | re.S)
+_SECTION = re.compile(
+    r"<(think|description|summary|time|caption|answer)>(.*?)(?:</\1>|\Z)", re.I | re.S
+)
 
 
 @dataclass(frozen=True)
 class Step:
-    """`verdict` is A, B or failed. `said` has the parsed text that no raw reply shows."""
+    """`verdict` is A, B, found, absent or failed. `said` is text that no raw reply shows."""
 
     name: str
     frame: int | None
@@ -24,12 +28,52 @@ class Step:
 
 
 def split_steps(trace: Trace) -> list[Step]:
-    """The scan, each round, and the grounding; a run that failed ends with the step that did."""
+    """Every step that ran, in order. A run that failed ends with the step that did."""
+    failed = "failed" * (trace.outcome == "failed")
+    if trace.is_question:
+        return [Step("Answer", None, failed, trace.calls)]
+
+    def calls(*names: str) -> tuple[Call, ...]:
+        return tuple(call for call in trace.calls if call.step in names)
+
+    steps = []
+    if presence := trace.presence:
+        verdict, said = "found" if presence.present else "absent", ("reasoning", presence.reasoning)
+        own = calls("presence")
+        shown = () if any(said[1] in call.reply for call in own) else (said,)
+        steps.append(Step("Presence", None, verdict, own, shown))
+        if not presence.present:
+            return steps
+    elif trace.settings.get("presence"):
+        return [Step("Presence", None, failed, calls("presence"))]
+    if trace.settings.get("coarse") != "given":
+        steps += _loop(trace)
+    for sighting in (each for each in trace.sightings if each.anchor):
+        shapes = tuple(filter(None, sighting.targets))
+        steps.append(Step("Anchor", sighting.frame, "", (), (("reason", sighting.reason),), shapes))
+    stopped = failed and not (steps and steps[-1].verdict == failed)
+    if trace.sightings or stopped or not steps:
+        steps.append(Step("Plan", trace.keyframe, failed, calls("sight", "choose")))
+    return steps
+
+
+def frames_of(span: str, trace: Trace) -> tuple[int, int] | None:
+    """The first and last frame of a <time>; None if it is no span, or lies past the video's end."""
+    info = trace.video
+    if not (seconds := read_span(span)) or (first := int(seconds[0] * info.fps)) >= info.length:
+        return None
+    return first, max(first, min(math.ceil(seconds[1] * info.fps), info.length) - 1)
+
+
+def _loop(trace: Trace) -> list[Step]:
+    """RCoT-Seg's: the scan, each round, and the grounding."""
     asked: dict[str | int, list[Call]] = defaultdict(list)
     frames, waiting = [round_.frame for round_ in trace.rounds], list[Call]()
     for call in trace.calls:
         if call.step in ("scan", "ground"):
             asked[call.step].append(call)
+            continue
+        if call.step not in ("verify", "reselect"):
             continue
         waiting.append(call)  # a reselection belongs to the round that judges its pick
         if call.step == "verify" and (judged := set(call.frames) & set(frames)):

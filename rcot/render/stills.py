@@ -126,8 +126,13 @@ def _draw_frame(axes: Any, media: Media, frame: int) -> None:
         axes.contour(true, [0.5], colors="white", linewidths=1, linestyles="--")
     if frame == trace.keyframe and trace.grounding:
         _draw_targets(axes, trace.grounding.targets, "#56b4e9", "-")
+    for sighting in trace.sightings:
+        if sighting.anchor and sighting.frame == frame:
+            _draw_targets(axes, [*filter(None, sighting.targets)], "#56b4e9", "-")
     verdict = next((r.verdict.answer for r in trace.rounds if r.frame == frame), "")
-    label = f"{frame} {verdict} {'★' * (frame == trace.keyframe)}"
+    label = (
+        f"{frame} {verdict} {'◆' if frame in trace.anchors else '★' * (frame == trace.keyframe)}"
+    )
     colour = {"A": BLUE, "B": ORANGE}.get(verdict, GREY)
     axes.set_title(label, fontsize=10, color=colour, weight="bold" if verdict else None, pad=3)
     axes.set_axis_off()
@@ -149,6 +154,8 @@ def _account(media: Media) -> list[str]:
     lines = [_short(line, 150) for line in (summary, *media.missing)]
     for step in split_steps(media.trace)[:SHOWN]:
         said = [text for _, text in step.said] or [call.reply for call in step.calls]
+        if step.name == "Plan":
+            said = [f"{c.first}–{c.last} {c.source}: {c.reason}." for c in media.trace.choices]
         where = "" if step.frame is None else f", frame {step.frame}"
         head = f"{step.name}{where}{' → ' * bool(step.verdict)}{step.verdict}: "
         lines += textwrap.wrap(

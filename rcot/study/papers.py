@@ -1,9 +1,12 @@
 """Each question-answering paper's ablations: the models to train, and the rows of its table."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
+from rcot.metrics.intervals import paired
 from rcot.params import Sdrl, VideoRft, VideoThinker
-from rcot.study.questions import Model, Trial
+from rcot.study.questions import Model, Study, Trial, figures
 
 Plan = tuple[dict[str, Model], dict[str, Trial]]
 
@@ -57,3 +60,20 @@ def sdrl(settings: Sdrl) -> Plan:
 def _trials(recipe: str, *models: str) -> dict[str, Trial]:
     own = {name: Trial(name, recipe) for name in ("full", *models)}
     return own | {"base": Trial(None, recipe), "no_video": Trial("full", recipe, frames=0)}
+
+
+def side_by_side(studies: Mapping[str, Study]) -> dict[str, Any]:
+    """Each recipe's `full` model beside plain GRPO, with what it gains over that."""
+    sdrl = studies["sdrl"]
+    named = {"base": (studies["videorft"], "base"), "grpo": (sdrl, "grpo")}
+    named |= {name: (study, "full") for name, study in studies.items()}
+    plain, table = sdrl.rows("grpo"), {}
+    for name, (study, trial) in named.items():
+        rows = study.rows(trial)
+        table[name] = figures(rows, rows) | {
+            "sequences": study.sequences(study.trials[trial].model)
+        }
+        if name != "grpo":
+            gains = [a["accuracy"] - b["accuracy"] for a, b in zip(rows, plain, strict=True)]
+            table[name] |= paired(gains, [row["video"] for row in rows])
+    return table

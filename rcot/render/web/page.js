@@ -46,10 +46,12 @@ function mount(root, moved) {
 
   const advance = (by) => go(shots[Math.max(0, Math.min(shots.length - 1, index + by))].frame);
 
-  function play(on) {
+  // With a `last` frame it stops there; without one it goes round.
+  function play(on, last) {
     clearInterval(timer);
     const seconds = Math.max(length / (Number(root.dataset.fps) || 24), SHORTEST_PLAY);
-    const next = () => go(shots[(index + 1) % shots.length].frame);
+    const ended = () => last !== undefined && !(shots[index + 1]?.frame <= last);
+    const next = () => (ended() ? play(false) : go(shots[(index + 1) % shots.length].frame));
     timer = on ? setInterval(next, (1000 * seconds) / shots.length) : null;
     button.textContent = on ? "Pause" : "Play";
   }
@@ -94,6 +96,12 @@ function mount(root, moved) {
   tabs.forEach((tab, i) => (tab.onclick = () => select(i)));
   all("[data-step]").forEach((mark) => (mark.onclick = () => select(Number(mark.dataset.step))));
   all(".strip button").forEach((thumbnail) => (thumbnail.onclick = () => scrub(Number(thumbnail.dataset.frame))));
+  all("[data-first]").forEach((span) => {
+    span.onclick = () => {
+      go(Number(span.dataset.first));
+      play(true, Number(span.dataset.last));
+    };
+  });
   all(".lane").forEach((lane) => {
     lane.onclick = (event) => {
       const { left, width } = lane.getBoundingClientRect();

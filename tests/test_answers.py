@@ -1,0 +1,180 @@
+"""Reading answers, and a worked example of each reward, weight and metric."""
+
+import math
+
+import pytest
+import torch
+
+from rcot import rewards, weights
+from rcot.metrics import answers, segments
+from rcot.params import Weights
+from rcot.policy.answers import parse_answer, read_span
+from rcot.policy.replies import MalformedReply
+from rcot.trace import Segment
+
+OPTIONS = ("A man is dunking", "a dog runs", "It does not move", "red square")
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        *((text, "B") for text in ("B", "b", "(B)", "B.", "**B**", "[B]", "Ｂ", "$\\boxed{B}$")),
+        ("<think>A is wrong. <answer>A</answer></think><answer> B </answer>", "B"),
+        ("<summary>A. It runs</summary><think>hm</think>B", "B"),
+        ("Answer: B", "B"),
+        ("The answer is B because A shows a man.", "B"),
+        ("A man runs past, so the correct answer is (D).", "D"),
+        ("**Final answer:** option c", "C"),
+        ("I think it is B", "B"),
+        ("B) a dog runs", "B"),
+        ("C. It does not move", "C"),
+        ("Option 2", "B"),
+        ("Caption B: a dog runs", "B"),
+        ("A dog runs.", "B"),
+        ("A man is dunking", "A"),
+        ("It is the red square.", "D"),
+        ("The answer is A", "A"),
+        ("A is correct", "A"),
+    ],
+)
+def test_letters_as_models_write_them(reply, letter):
+    assert parse_answer(reply, "multiple choice", OPTIONS).value == letter
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["", "E", "A or B", "A, B", "A. x\nB. y", "Not B", "A cat sleeps", "<answer>B", "Option 0"],
+)
+def test_no_clear_letter_is_no_answer(reply):
+    with pytest.raises(MalformedReply):
+        parse_answer(reply, "multiple choice", OPTIONS)
+
+
+def test_options_that_are_letters_or_signs():
+    options = ("y", "C++", "C#", "A")
+    assert [parse_answer(text, "multiple choice", options).value for text in options] == [*"ABCA"]
+
+
+def test_yes_and_no():
+    said = ("Yes, he is not sitting.", "no", "A", "No.")
+    found = [parse_answer(text, "multiple choice", ("yes", "no")).value for text in said]
+    assert found == ["A", "B", "A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [("3", "3"), ("3.0", "3"), ("There are three.", "3"), ("1,200 cm", "1200"), ("−.5", "-0.5"),
+     ("12.5 m²", "12.5"), ("twenty-one", "21")],
+)  # fmt: skip
+def test_numbers(reply, value):
+    assert parse_answer(reply, "numerical").value == value
+
+
+@pytest.mark.parametrize("reply", ["2 or 3", "many", "1e999"])
+def test_no_clear_number_is_no_answer(reply):
+    with pytest.raises(MalformedReply):
+        parse_answer(reply, "regression")
+
+
+def test_spans():
+    written = ("1.5-63", "1.5 to 63 s", "[0:01.5 -> 00:01:03]", "1.5s – 63s")
+    assert {read_span(text) for text in written} == {(1.5, 63)}
+    assert read_span("5-2") is read_span("soon") is None
+    reply = "<time>1-2</time><caption>it runs</caption><think>so</think><time>4-5</time>Yes"
+    assert parse_answer(reply, "free-form").segments == (Segment(1, 2, "it runs"), Segment(4, 5))
+
+
+@pytest.mark.parametrize(
+    ("kind", "predicted", "true", "expected"),
+    [
+        ("multiple choice", "B", "B", 1),
+        ("numerical", "3", "3.0", 1),
+        ("numerical", "3.1", "3", 0),
+        ("regression", "8", "10", 0.8),
+        ("regression", "25", "10", 0),
+        ("regression", "0", "0", 1),
+        ("OCR", "keep off the glass", "keep off\nthe grass", 0.75),
+        ("OCR", "a b c d", "stop", 0),
+        # Two of three words, one of two pairs, and a common run of two.
+        ("free-form", "the dog sleeps", "the dog runs", (2 / 3 + 1 / 2 + 2 / 3) / 3),
+        ("free-form", "ο σκύλος τρέχει", "Ο σκύλος τρέχει", 1),
+        ("free-form", "Cats", "cat", 1),
+    ],
+)
+def test_accuracy(kind, predicted, true, expected):
+    assert answers.accuracy(predicted, true, kind) == pytest.approx(expected)
+
+
+def test_mean_relative_accuracy():
+    assert answers.mean_relative_accuracy(8.8, 10) == 0.8  # 12% is under 15%, 20% ... 50%
+
+
+def test_span_and_caption_scores():
+    true = [Segment(0, 4, "the dog runs"), Segment(10, 12, "it sits")]
+    predicted = [Segment(10, 15, "it sits"), Segment(0, 3, "the dog running")]
+    assert segments.span_scores(predicted, true) == pytest.approx(
+        {"mIoU": (0.75 + 0.4) / 2, "R@0.3": 1, "R@0.5": 0.5}
+    )
+    # Stems match all five words in one run, for which METEOR takes off 0.5 x (1/5)^3.
+    assert segments.caption_scores(predicted, true) == pytest.approx(
+        {"BLEU-1": 0.8, "METEOR": 0.996, "ROUGE-L": 1}
+    )
+    assert not any((segments.span_scores([], true) | segments.caption_scores([], true)).values())
+
+
+def test_the_semantic_reward_is_gated_scaled_and_capped():
+    found = [rewards.semantic_reward(*pair) for pair in ((0.2, 0.1), (0.7, 1), (-0.3, 1), (0.4, 0))]
+    assert found == [0.4, 1, 0, 0]
+    assert rewards.described("Let me look at 2.5 s. A dog runs. So B.") == "A dog runs. So B."
+    assert rewards.described("One sentence only.") == ""
+
+
+def test_a_repeated_format():
+    tags, once = ("time", "caption", "answer"), "<time>1-2</time> <caption>a</caption>"
+    replies = (once * 2, once + "<time>3-4</time>", "")
+    assert [rewards.format_reward(f"{r}<answer>A</answer>", tags, True) for r in replies] == [
+        1,
+        0,
+        0,
+    ]
+
+
+def rollout(summary, think, right, similarity=0.0):
+    """Three tokens over two words: one of the summary, one of the thought, and the answer."""
+    log_p = torch.tensor([[p, 1 - p] for p in (summary, think, 0.5)]).log()
+    return weights.Scored(log_p, [0], [1], right, similarity)
+
+
+GROUP = [rollout(0.9, 0.5, True, 0.8), rollout(0.7, 0.5, True), rollout(0.2, 1 - 1e-7, False)]
+
+
+def weighed(group=GROUP, **settings):
+    return torch.stack(weights.token_weights(group, Weights(**settings))).T.tolist()
+
+
+def test_self_supervised_cvk_and_dynamic_dvr():
+    def cvk(p):  # the two right rollouts make an anchor of 0.8
+        kl = p * math.log(p / 0.8) + (1 - p) * math.log((1 - p) / 0.2)
+        return 1 - 0.5 * (1 - math.exp(-kl))
+
+    summary, think, answer = weighed()
+    assert summary == pytest.approx([cvk(0.9), cvk(0.7), cvk(0.2)], abs=1e-5)
+    # An even guess has 1 - exp(-H) = 1/2, and a third of the group is wrong.
+    assert think == pytest.approx([1 + 0.7 / 2 / 3] * 2 + [1], abs=1e-5) and answer == [1, 1, 1]
+
+
+def test_supervised_cvk_and_the_other_dvrs():
+    assert weights.similarity(0.5, 1.0) == pytest.approx(0.65)
+    summary, think, _ = weighed(cvk="supervised", dvr="static", summary_scale=2)
+    assert summary == pytest.approx([2.8, 2, 2]) and think[0] == pytest.approx(1.35)
+    # The group's mean thought is (2/3, 1/3), so the sure rollout has KL = ln 1.5.
+    assert weighed(dvr="static", dvr_by="kl")[1][2] == pytest.approx(1 + 0.7 / 3, abs=1e-4)
+    assert weighed(cvk="off", dvr="off") == [[1, 1, 1]] * 3
+
+
+def test_no_right_answer_and_a_missing_section_leave_weights_of_one():
+    assert weighed([GROUP[2], rollout(0.9, 0.5, False)])[0] == [1, 1]
+    bare = weights.Scored(GROUP[0].log_p, [], [], True)
+    assert [row[0] for row in weighed([bare, *GROUP])] == [1, 1, 1]
+    longer = weights.Scored(GROUP[2].log_p, [0, 1], [], False)  # past the anchor's end
+    assert weighed([longer, GROUP[0]])[1][0] == 1

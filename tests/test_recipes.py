@@ -1,0 +1,224 @@
+"""The three recipes' data pipelines and training."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from scripted import scripted
+
+import rcot
+from rcot.cot import curation, thinker, videorft
+from rcot.data.qa import read_questions
+from rcot.data.question import Clip, Question
+from rcot.data.shapes.questions import write_questions
+from rcot.params import Semantic, Weights
+from rcot.policy import load_vlm
+from rcot.qa.asking import answer_all
+from rcot.recipes import GRPO, SDRL, VIDEO_THINKER
+from rcot.study.questions import majority
+from rcot.trace import Segment
+from rcot.train import grpo
+from rcot.train.group import sample_group
+from rcot.train.judge import Grader
+from rcot.train.student import Student
+from rcot.train.weighing import places
+
+ROOT = Path(__file__).parent.parent
+BASE = str(ROOT / "reports/checkpoints/qa_base")
+ACCOUNT = '```json\n[{"timestamp": 1, "scene": "a wall", "objects": ["bars"], "actions": []}]\n```'
+TRACE = "<time>0-1</time><caption>{}</caption><think>secret</think><answer>B</answer>"
+
+
+@pytest.fixture(scope="module")
+def questions(tmp_path_factory):
+    write_questions(root := tmp_path_factory.mktemp("questions"), {"train": 6}, 0)
+    return read_questions("shapes-qa", root, "train")
+
+
+@pytest.fixture
+def real(video):
+    about = {"dataset": "own", "video": "bars", "source": video.path}
+    return Question(**about, id="0", query="What?", options=("cats", "bars"), answer="B")
+
+
+@pytest.fixture
+def view(smoke):
+    return smoke.qa.view.but(frames=6, scan_side=84)
+
+
+@pytest.fixture
+def settings(smoke):
+    return smoke.sdrl.grpo.but(steps=2, batch_size=2, rollouts=4, temperature=1.5)
+
+
+def role(*replies):
+    return curation.Role(scripted(*replies), frames=2)
+
+
+def sees(own):
+    return [any(not isinstance(part, str) for part in m) for m in own.policy.chat.messages]
+
+
+def test_videorft_s_roles_and_filter(real, tmp_path):
+    thought = "<think>{}</think><answer>{}</answer>".format
+    describer = role(ACCOUNT)
+    reasoner = role(thought("draft", "A"), thought("draft", "B"), "B")
+    reviser = role(thought("mended", "B"), thought("spoilt", "A"))
+    asked = [replace(real, id=str(n)) for n in range(3)]
+    asked.append(replace(real, id="3", source=tmp_path / "gone.mp4"))
+    pipeline, path = videorft.Pipeline(describer, reasoner, reviser), tmp_path / "traces.jsonl"
+    pipeline.run(asked[:2], path)
+    path.write_bytes(path.read_bytes() + b'{"cut')
+    pipeline.run(asked, path)
+    causes = ("kept", "wrong", "ill-formed draft", "corrupt video")
+    assert curation.yields(path) == dict.fromkeys(causes, 1)
+    assert (sees(describer), sees(reasoner), sees(reviser)) == ([True], [False] * 3, [True] * 2)
+    assert "a wall; bars" in reasoner.policy.chat.messages[0][0]
+    pairs = curation.read_records(path, asked)
+    for drafts, expected in ((False, ("0", "mended")), (True, ("1", "draft"))):
+        ((question, answer),) = curation.kept(pairs, drafts)
+        assert (question.id, answer.sections[0][1]) == expected
+    broken = videorft.Pipeline(role('[{"timestamp": 1}]'), None, None)
+    assert broken.write(real).dropped == "ill-formed account"
+    with pytest.raises(rcot.InputError, match="other teachers"):
+        broken.run(asked, path)
+
+
+def test_revision_removes_what_a_describer_made_up(questions):
+    question = questions[0]
+    told = f"<time>0 to 6</time><caption>there are 9 {question.scene.name(0)}s</caption>"
+    (describer := role(told)).is_nano = True
+    record = videorft.Pipeline(describer, None, None).write(question)
+    assert (record.draft.value, record.trace.value) == ("9", question.answer)
+    assert videorft.hallucination([(question, record)]) == {"before": 1, "after": 0, "count": 1}
+
+
+def test_video_thinker_retries_until_the_captions_give_the_answer(real):
+    writer = role("B", TRACE.format("a blur"), "<think>It is B.</think>" + TRACE.format("bars"))
+    captioner, verifier = role(TRACE.format("bars")), role("A", "B")
+    record = thinker.Pipeline(writer, captioner, verifier, min_frames=24).write(real)
+    assert (record.attempts, record.dropped, record.trace.segments[0].caption) == (3, None, "bars")
+    assert "The answer is: B" in captioner.policy.chat.messages[0][-1]
+    assert not any(sees(writer) + sees(verifier))
+    assert not any(re.search("secret|answer is", m[0]) for m in verifier.policy.chat.messages)
+    assert thinker.Pipeline(None, None, None).write(real).dropped == "too short"
+
+
+def test_video_thinker_writes_questions_from_captions(real, tmp_path):
+    steps = (Segment(0, 1, "cats"), Segment(1, 2, "bars"))
+    clip = Clip(dataset="own", video="bars", source=real.source, segments=steps)
+    written = json.dumps({"query": "Then?", "options": ["A. cats", "B. bars"], "answer": "bars"})
+    roles = role(written, *[TRACE.format("cats")] * 4), None, role(*"AAAA")
+    thinker.Pipeline(*roles, min_frames=1).run([clip], path := tmp_path / "traces.jsonl")
+    ((question, record),) = curation.read_records(path, [clip])
+    assert (question.options, question.answer) == (("cats", "bars"), "B")
+    assert (record.attempts, record.dropped) == (4, "not verified")
+
+
+def test_template_traces_earn_full_rewards_and_teach_the_form(questions, smoke, view, tmp_path):
+    pipeline = thinker.Pipeline(None, None, None, min_frames=12)
+    traces, student = [(q, pipeline.write(q).trace) for q in questions], Student(BASE, view)
+    for question, trace in traces:
+        task = VIDEO_THINKER.task(question, 6)
+        text = student.row(task, trace)["completion"][0]["content"][0]["text"]
+        assert VIDEO_THINKER.judge(task, text) == {"format": 1, "accuracy": 1}
+    assert VIDEO_THINKER.judge(task, text.replace(" to ", " and "))["format"] == 0
+    VIDEO_THINKER.sft(BASE, traces, tmp_path, smoke.videorft.sft.but(steps=1), view)
+    trace = rcot.ask(question.open(), question.query, question.options, policy=tmp_path).trace
+    assert trace.settings["recipe"] == "video-thinker"
+
+
+def test_a_batch_answers_as_one_by_one_and_beats_the_commonest_answer(questions):
+    tasks, policy = [SDRL.task(question, 6) for question in questions], load_vlm(BASE)
+    together, alone = (answer_all(policy, tasks[:n], SDRL, size) for n, size in ((99, 32), (4, 1)))
+    assert [trace.answer for trace in together[:4]] == [trace.answer for trace in alone]
+    right = sum(t.answer.value == q.answer for t, q in zip(together, questions, strict=True))
+    assert (
+        len(questions) / 3 < sum(row["accuracy"] for row in majority(questions, questions)) < right
+    )
+
+
+def test_weights_of_one_train_exactly_as_stock_trl(questions, settings, view, tmp_path):
+    hard = [question for question in questions if question.kind in ("order", "direction")]
+    ones = Weights(cvk_strength=0, dvr_strength=0)
+    trained = {}
+    for name, weights in {"stock": None, "ones": ones, "sdrl": Weights()}.items():
+        own = settings.but(accumulation=2)
+        history = replace(SDRL, weights=weights).grpo(BASE, hard, tmp_path / name, own, view)
+        trained[name] = load_file(tmp_path / name / "model.safetensors")
+
+    def same(name):
+        return all(torch.equal(w, trained[name][key]) for key, w in trained["stock"].items())
+
+    assert same("ones") and not same("sdrl")
+    assert history.last("weights/mean")["weights/mean"] != 1
+
+
+def test_hopeless_groups_and_missing_sections_are_counted(questions, settings, view, tmp_path):
+    hopeless = replace(SDRL, rewards={"accuracy": lambda attempt: 0})
+    history = hopeless.grpo(
+        BASE, questions, tmp_path, settings.but(steps=1), view.but(max_new_tokens=3)
+    )
+    keys = ("weights/no_right_answer", "weights/missing_section", "weights/mean")
+    assert history.last(*keys) == dict.fromkeys(keys, 1)
+
+
+def test_a_section_s_tokens():
+    pieces = ["<th", "ink>", "A", "", "é", " dog</", "think>", "<think></think>", "<think>cut"]
+    assert places(pieces, "think") == [2, 3, 4, 5]
+
+
+def test_a_group_shows_its_weights(questions, view):
+    torch.manual_seed(0)
+    task = SDRL.task(next(q for q in questions if q.kind == "order"), 6)
+    group = sample_group(Student(BASE, view), task, SDRL.judge, 8, 1.0, Weights(dvr="static"))
+    tokens = next(rollout for rollout in group.rollouts if rollout.advantage).tokens
+    heaviest = max(tokens, key=lambda token: abs(token.weight))
+    assert heaviest.entropy > 0.5 and heaviest.weight / tokens[0].weight > 1.2
+
+
+@pytest.mark.parametrize("reward", [lambda _: 1 / 0, lambda _: None, lambda _: float("nan")])
+def test_a_failing_reward_raises(questions, settings, view, tmp_path, reward):
+    with pytest.raises((ZeroDivisionError, ValueError), match=r"division|the reward mine gave"):
+        replace(GRPO, rewards={"mine": reward}).grpo(BASE, questions, tmp_path, settings, view)
+
+
+@pytest.mark.weights
+def test_the_semantic_reward_on_real_siglip(real, tmp_path):
+    from clips import save_frames
+    from skimage import data
+
+    question = replace(real, source=save_frames(tmp_path / "cat", [data.cat()]))
+    semantic = Semantic(model="google/siglip-base-patch16-224", frames=1)
+    grader, task = Grader(GRPO.judge, list(GRPO.rewards), semantic), GRPO.task(question, 1)
+    said = [("a tabby cat", "B"), ("a train in the snow", "B"), ("a tabby cat", "A")]
+    reply = "<think>A cat. I see {}.</think><answer>{}</answer>".format
+    fitting, other, wrong = (grader(task, reply(*each))["semantic"] for each in said)
+    assert fitting > other + 0.1 and wrong == 0 and len(grader.siglip.videos) == 1
+
+
+@pytest.mark.weights
+def test_rcot_seg_takes_both_ideas_by_its_settings(nano, taught, smoke, view, tmp_path):
+    scans = [task for task, _ in taught if task.turn.step == "scan"]
+    own = smoke.grpo.but(
+        steps=1, checks=0, weights={"cvk": "supervised"}, semantic=smoke.transfer.semantic
+    )
+    last = grpo.train_grpo(nano, scans, tmp_path, own, view).rows[-1]
+    assert last["weights/mean"] > 1.05 and last["rewards/semantic/mean"] > 0
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch, capsys):
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"), re.S
+    )
+    assert len(code.splitlines()) < 30
+    for name in ("params.yaml", "reports"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    monkeypatch.chdir(tmp_path)
+    exec(code, made := {})
+    assert 0 < made["history"].last("rewards/brevity/mean")["rewards/brevity/mean"] < 1
+    assert made["metrics"]["recipe"] == "brief" and made["metrics"]["accuracy"] > 0.5
