@@ -176,7 +176,7 @@ def _answerer(args: argparse.Namespace) -> dict[str, Any]:
     from rcot.policy import load_vlm
     from rcot.recipes import as_recipe
 
-    options = {"frames": Settings(frames=args.frames).frames}
+    options: dict[str, Any] = {"frames": Settings(frames=args.frames).frames}
     options |= {"recipe": args.recipe and as_recipe(args.recipe)}
     return options | {"policy": load_vlm(args.policy, timeout=args.timeout)}
 

@@ -96,7 +96,7 @@ class Recipe:
         from rcot.train.grpo import train_grpo
         from rcot.train.judge import Grader
 
-        own = {"semantic": self.semantic, "weights": self.weights}
+        own: dict[str, Any] = {"semantic": self.semantic, "weights": self.weights}
         whole = Grpo(**dict(settings) | {"hungarian": True, "masks": None, "checks": 0} | own)
         tasks = [self.task(question, view.frames) for question in questions]
         grader = Grader(self.judge, list(self.rewards), self.semantic)

@@ -195,7 +195,7 @@ def _pieces(union: Mask) -> Mask:
     areas, numbers = stats[1:, cv2.CC_STAT_AREA], np.zeros(count, np.uint8)
     large = [i for i in np.argsort(-areas)[:16] if areas[i] >= PIECE * areas.max()]
     numbers[np.array(large, int) + 1] = np.arange(1, len(large) + 1)
-    return numbers[labels]
+    return np.take(numbers, labels.astype(np.intp))
 
 
 def _stretched(mask: Any, source: Box, to: Box) -> Any:

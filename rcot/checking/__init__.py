@@ -56,10 +56,8 @@ def check(
     """
     if dataset in QA_DATASETS:
         questions = read_questions(dataset, root, split)
-        faults = unreadable(questions)
-        return Findings(
-            len({q.video for q in questions}), len(questions), [*faults.values()], [], []
-        )
+        causes = [*unreadable(questions).values()]
+        return Findings(len({q.video for q in questions}), len(questions), causes, [], [])
     expressions = read_dataset(dataset, root, split)
     others = {f"{d} {s}": read_dataset(d, r, s) for d, r, s in against}
     notes = []
