@@ -289,9 +289,12 @@ class Profile(Section):
                 check_choice(f"dataset in {where}", source.dataset, names)
         if not self.qa and (self.videorft or self.video_thinker or self.sdrl):
             raise ValueError("videorft, video_thinker and sdrl need a qa section")
-        if self.qa and self.qa.base.model == "nano" != self.base.model:
-            raise ValueError("qa.base.model: nano goes on from base.model: nano")
         return self
+
+    @property
+    def qa_model(self) -> str:
+        """`nano` goes on from `base`, so it stands for any other model that is named there."""
+        return self.qa.base.model if self.qa and self.qa.base.model != "nano" else self.base.model
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

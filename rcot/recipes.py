@@ -97,7 +97,8 @@ class Recipe:
         from rcot.train.judge import Grader
 
         own: dict[str, Any] = {"semantic": self.semantic, "weights": self.weights}
-        whole = Grpo(**dict(settings) | {"hungarian": True, "masks": None, "checks": 0} | own)
+        own |= {"hungarian": True, "masks": None, "checks": 0}
+        whole = Grpo(**dict(settings) | own)
         tasks = [self.task(question, view.frames) for question in questions]
         grader = Grader(self.judge, list(self.rewards), self.semantic)
         return train_grpo(start, tasks, Path(folder), whole, view, grader=grader, **options)

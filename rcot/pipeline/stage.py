@@ -94,8 +94,7 @@ class Stage:
     @property
     def qa_base(self) -> str:
         """The model that the question-answering recipes start from."""
-        assert self.params.qa
-        model = self.params.qa.base.model
+        model = self.params.qa_model
         return f"runs/{self.profile}/qa_base" if model == "nano" else model
 
     def split(self, name: str) -> list[Expression]:
