@@ -6,7 +6,7 @@ import time
 import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rcot import __version__, agent, aks
 from rcot.errors import InputError, PolicyError
@@ -23,8 +23,10 @@ from rcot.scoring.predictions import open_coarse
 from rcot.settings import FRAMES, Settings, Steps
 from rcot.trace import Trace, VideoInfo, remember
 from rcot.tracking import load_tracker, track
-from rcot.tracking.base import Tracker
 from rcot.video import Video, as_video
+
+if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
+    from rcot.tracking.base import Tracker
 
 MAX_QUERY = 2000  # characters
 OUTPUTS = ("masks", "overlay.mp4", "trace.html", "trace.json")
@@ -141,7 +143,7 @@ def follow(
     video: Video,
     query: str,
     policy: Policy,
-    tracker: Tracker,
+    tracker: "Tracker",
     frames: int | None,
     steps: Steps,
     witness: Policy | None = None,

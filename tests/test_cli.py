@@ -75,7 +75,8 @@ def test_eval_then_score(davis, tmp_path, tiny_sam2, server, capsys):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--help"], ["segment", "missing.mp4", "it", "--out", "out"]]
+    "arguments",
+    [["--help"], ["segment", "missing.mp4", "it", "--out", "out"], ["ask", "missing.mp4", "why"]],
 )
 def test_help_and_early_errors_do_not_wait_for_torch(tmp_path, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "rcot", *arguments]

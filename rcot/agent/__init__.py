@@ -1,7 +1,7 @@
 """AgentRVOS's loop: presence, a coarse track, anchors, propagation, a critic and a planner."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rcot import aks
 from rcot.agent import anchors, planner
@@ -12,14 +12,16 @@ from rcot.policy.advice import Advisor
 from rcot.policy.base import Episode
 from rcot.settings import Steps
 from rcot.trace import Critique, Grounding
-from rcot.tracking.base import Tracker
+
+if TYPE_CHECKING:
+    from rcot.tracking.base import Tracker
 
 
 def run(
     episode: Episode,
     advisor: Advisor,
     witness: Advisor,
-    tracker: Tracker,
+    tracker: "Tracker",
     steps: Steps,
     notes: dict[str, Any],
     given: Layer | None = None,

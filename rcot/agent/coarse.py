@@ -4,7 +4,7 @@ import functools
 import math
 import statistics
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -16,7 +16,9 @@ from rcot.masks import Layer, Mask, Masks, bounding_box
 from rcot.policy.advice import Advisor
 from rcot.policy.base import Episode
 from rcot.trace import Box, Target
-from rcot.tracking.base import Tracker
+
+if TYPE_CHECKING:
+    from rcot.tracking.base import Tracker
 
 PIECE = 0.2  # of the largest piece of a mask: a smaller one is no object of its own
 REACH = 0.75  # the longest step of an object between two sampled frames, in diagonals
@@ -68,7 +70,7 @@ class SightedTrack(Coarse):
         self,
         episode: Episode,
         advisor: Advisor,
-        tracker: Tracker,
+        tracker: "Tracker",
         notes: dict[str, Any],
         everywhere: bool,
     ) -> None:

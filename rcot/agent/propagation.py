@@ -1,15 +1,19 @@
 """Masks for every frame from the anchors, and mending a stretch from one more."""
 
+from typing import TYPE_CHECKING
+
 from rcot.agent import anchors
 from rcot.agent.coarse import Coarse, overlaid
 from rcot.agent.planner import AGREE
 from rcot.masks import Masks
 from rcot.trace import Sighting, Target
-from rcot.tracking.base import Tracker
 from rcot.video import Excerpt
 
+if TYPE_CHECKING:
+    from rcot.tracking.base import Tracker
 
-def propagate(tracker: Tracker, coarse: Coarse, sightings: dict[int, Sighting]) -> Masks:
+
+def propagate(tracker: "Tracker", coarse: Coarse, sightings: dict[int, Sighting]) -> Masks:
     """A target that has come back elsewhere may be a look-alike, so that sighting becomes an
     anchor only if the tracker has nothing there."""
     prompts = {frame: _prompt(own) for frame, own in sightings.items() if own.anchor}
@@ -21,7 +25,9 @@ def propagate(tracker: Tracker, coarse: Coarse, sightings: dict[int, Sighting]) 
     return masks
 
 
-def repair(tracker: Tracker, coarse: Coarse, masks: Masks, anchor: Sighting, wrong: range) -> None:
+def repair(
+    tracker: "Tracker", coarse: Coarse, masks: Masks, anchor: Sighting, wrong: range
+) -> None:
     """Track from the anchor, each way as far as a sighting that the two tracks agree on.
 
     Outside the `wrong` frames, the old mask stays wherever the new track has none.

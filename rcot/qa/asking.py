@@ -13,7 +13,6 @@ from rcot.inference import Result, clean_query, usual_frames
 from rcot.masks import Masks
 from rcot.policy import load_vlm
 from rcot.policy.base import Ask, Episode
-from rcot.policy.local import LocalChat
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes import GRPO, RECIPES, Recipe, as_recipe
 from rcot.settings import ANSWER_TYPES, Settings, check_choice
@@ -101,6 +100,8 @@ def answer_all(
     policy: VLMPolicy, tasks: Sequence[QuestionTask], recipe: Recipe, batch_size: int = 1
 ) -> list[Trace]:
     """The policy gets frames, a question and its options, and no truth but a task's own hint."""
+    from rcot.policy.local import LocalChat
+
     traces = []
     for start in range(0, len(tasks), batch_size):
         asked = [(task.episode(), task.turn) for task in tasks[start : start + batch_size]]
