@@ -119,6 +119,17 @@ def test_video_thinker_writes_questions_from_captions(real, tmp_path):
     assert (record.attempts, record.dropped) == (4, "not verified")
 
 
+def test_a_copy_of_the_prompt_s_example_is_dropped(real):
+    reasoner = role("<think>the five steps</think><answer>B</answer>")
+    assert (
+        videorft.Pipeline(role(ACCOUNT), reasoner, None).write(real).dropped == "ill-formed draft"
+    )
+    example = {"query": "the question", "options": ["four", "short"], "answer": "short"}
+    clip = Clip(dataset="own", video="bars", source=real.source, segments=(Segment(0, 1, "cats"),))
+    pipeline = thinker.Pipeline(role(json.dumps(example)), None, None, min_frames=1)
+    assert pipeline.write(clip).dropped == "no usable question"
+
+
 def test_template_traces_earn_full_rewards_and_teach_the_form(questions, smoke, view, tmp_path):
     pipeline = thinker.Pipeline(None, None, None, min_frames=12)
     traces, student = [(q, pipeline.write(q).trace) for q in questions], Student(BASE, view)

@@ -107,7 +107,8 @@ class Pipeline:
         except ValidationError as error:
             raise MalformedReply(reply) from error
         own = unlabelled(written.options)
-        if not (written.query.strip() and 1 < len({*own}) == len(own) <= len(LETTERS)):
+        copied = written.query.strip() in QUESTION  # small models send the example back
+        if copied or not 1 < len({*own}) == len(own) <= len(LETTERS):
             raise MalformedReply(reply)
         return Written(written.query, own, read_choice(written.answer, own))
 

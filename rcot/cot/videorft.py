@@ -147,7 +147,7 @@ def _ask(role: Role, template: str, question: Question, sees: bool, **parts: str
         answer = parse_answer(reply, question.type, question.options)
     except MalformedReply as error:
         raise MalformedReply(reply) from error
-    if not (thought := _thought(answer)):
+    if (thought := _thought(answer)) in form:  # empty, or a small model's copy of the form
         raise MalformedReply(reply)
     return Answer(answer.value, (("think", thought),))
 
