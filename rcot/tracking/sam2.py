@@ -15,6 +15,7 @@ from rcot.settings import QUALITIES
 from rcot.trace import Box, Target
 from rcot.tracking.base import Features, Tracker, load_config
 from rcot.tracking.doubt import Doubt
+from rcot.tracking.lean import drop_waste
 from rcot.tracking.window import Window
 from rcot.video import Video
 
@@ -46,6 +47,8 @@ class Sam2Tracker(Tracker):
         )
         size = config.image_size
         self.model = hub.load_model(model, name, config=config, dtype=self.dtype).to(self.device)
+        if family == "Sam2Video":
+            drop_waste(self.model)
         self.model.num_maskmem = settings.memories or config.num_maskmem
         self.processor = hub.load(processor, name)
         self.processor.video_processor.size = {"height": size, "width": size}
