@@ -20,6 +20,7 @@ from rcot.cot.samples import read_samples
 from rcot.cot.shares import write_cot
 from rcot.device import threads
 from rcot.launch import in_processes
+from rcot.params import Weights
 from rcot.train.history import History
 
 
@@ -51,7 +52,9 @@ def test_a_step_in_two_processes_is_that_of_one(smoke, world, cot, nano, tmp_pat
         "lora_rank": 0,
         "learning_rate": 1e-3,
     }
-    params = smoke.but(sft=smoke.sft.but(**common), grpo=smoke.grpo.but(**common, batch_size=3))
+    # Of three groups, one is split between the processes, and each must weigh all of that one.
+    grpo = smoke.grpo.but(**common, batch_size=3, weights=None if deepspeed else Weights())
+    params = smoke.but(sft=smoke.sft.but(**common), grpo=grpo)
     two = with_compute(params, processes=2, deepspeed=deepspeed, checkpointing=True)
     for count, each in ((1, params), (2, two)):
         folder = tmp_path / str(count)
@@ -63,6 +66,7 @@ def test_a_step_in_two_processes_is_that_of_one(smoke, world, cot, nano, tmp_pat
         one, other = (History.load(folder).rows[-1] for folder in folders)
         for key in ("grad_norm", "loss" if stage == "sft" else "reward"):
             assert other[key] == pytest.approx(one[key], rel=1e-3) and one[key] > 0
+        assert stage == "sft" or deepspeed or one["weights/mean"] != 1
         weights = (load_file(folder / "model.safetensors") for folder in folders)
         a, b = (torch.cat([(own[k] - start[k]).flatten() for k in start]) for own in weights)
         # AdamW's first step is a sign, so a gradient that is nearly 0 may round either way.
