@@ -15,6 +15,7 @@ from rcot.errors import InputError
 from rcot.files import validate
 
 FORMAT = 1
+OPTIONAL = ("presence", "sightings", "critiques", "choices", "options", "answer")  # saved if used
 
 LETTERS = string.ascii_uppercase  # of a question's options
 
@@ -276,8 +277,9 @@ class Trace:
         )
 
     def to_json(self) -> str:
+        unused = {key for key in OPTIONAL if not getattr(self, key)}
         # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
-        return json.dumps(TypeAdapter(Trace).dump_python(self), indent=1) + "\n"
+        return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Trace":
