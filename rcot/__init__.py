@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rcot.scoring.comparison import compare
     from rcot.trace import Box, Target, Trace
     from rcot.tracking import track
+    from rcot.tracking.reuse import encode_once
     from rcot.video import Video
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "ask",
     "check",
     "compare",
+    "encode_once",
     "evaluate",
     "load_policy",
     "metrics",
@@ -53,6 +55,7 @@ _HOMES = {
     "scoring.comparison": ("compare",),
     "trace": ("Box", "Target", "Trace"),
     "tracking": ("track",),
+    "tracking.reuse": ("encode_once",),
     "video": ("Video",),
 }
 

@@ -67,7 +67,7 @@ def evaluate(
     with join() as team, ExitStack() as held:
         claim_folder(team, out, run, Path(root), held)
         mine = team.share(expressions, lambda expression: expression.clip)
-        traces = _predict(mine, out, policy, options, given)
+        traces = _predict(mine, out, policy, options, given, held.enter_context(ExitStack()))
         found = PngFolder(out / "predictions")
         own = list(map(_with_cause, score_all(mine, found, strict=False), traces))
         parts = team.gather((own, Counter(trace.outcome for trace in traces)))
@@ -132,9 +132,13 @@ def _predict(
     policy: Policy,
     options: dict[str, Any],
     given: Predictions | None,
+    sharing: ExitStack,
 ) -> list[Trace]:
     """The policy gets frames and a query, never the annotations."""
+    from rcot.tracking.reuse import encode_once
+
     traces, clip, video = list[Trace](), "", None
+    queries = Counter(expression.video for expression in expressions)
     for expression in tqdm(expressions, "expressions", unit="expression"):
         masks = out / "predictions" / expression.video / expression.id
         record = out / "traces" / expression.video / f"{expression.id}.json"
@@ -148,6 +152,9 @@ def _predict(
                 query = clean_query(expression.query)
                 if video is None or (clip, video.names) != (expression.video, expression.names()):
                     clip, video = expression.video, expression.open().checked()
+                    sharing.close()
+                    if queries[clip] > 1:
+                        sharing.enter_context(encode_once(video))
                 coarse = given and track_of(given, expression, video)
             except InputError as error:
                 unread = VideoInfo(expression.video, 0, 0, 0, 0.0)

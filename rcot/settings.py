@@ -15,6 +15,7 @@ ANSWER_TYPES = ("multiple choice", "numerical", "OCR", "free-form", "regression"
 PROTOCOLS = ("expression", "toolkit")
 COORDINATES = ("pixels", "thousandths")
 PACKAGE = "sam2:"  # before a tracker's name: run it through Meta's package
+BENCHES = ("tracking", "queries", "length", "grpo", "scores", "startup")
 FRAMES = 12
 TIMEOUT = 300.0  # seconds to wait for one reply from a served model
 
@@ -25,14 +26,16 @@ class Quality:
 
     size: int | None  # side of the model's input; None keeps the checkpoint's (1024)
     memories: int | None  # frames attended to, the keyframe included; None keeps the stock 7
-    follow: bool  # look through a window around the targets, and doubt cuts and jumps
+    # Look through a window so many times the targets' size, and doubt cuts and jumps.
+    context: float | None = None
+    keyframe_size: int | None = None  # a first mask is made at this size: its faults would last
 
 
 QUALITIES = {
-    "draft": Quality(size=192, memories=3, follow=False),  # for small, plain videos
-    "fast": Quality(size=384, memories=3, follow=True),
-    "balanced": Quality(size=512, memories=4, follow=True),
-    "exact": Quality(size=None, memories=None, follow=False),
+    "draft": Quality(size=192, memories=3),  # for small, plain videos
+    "fast": Quality(size=256, memories=3, context=1.5, keyframe_size=672),
+    "balanced": Quality(size=448, memories=3, context=2.0, keyframe_size=672),
+    "exact": Quality(size=None, memories=None),
 }
 
 

@@ -9,7 +9,6 @@ from rcot.study.ablations import compare
 from rcot.study.measures import Row, measure, summarise, validate
 from rcot.study.variants import Variant, oracle
 from rcot.trace import Grounding
-from rcot.tracking import load_tracker
 
 
 def test_an_absent_answer_earns_only_the_frames_without_the_target(train):
@@ -50,15 +49,3 @@ def test_the_committed_checkpoints_open_and_the_final_one_reasons(nano, world):
     base, final = (rcot.load_policy(path) for path in (nano.replace("final", "base"), nano))
     assert 1e6 < base.chat.model.num_parameters() < 5e6
     assert validate(final, test)["box_iou"] > 0.6
-
-
-@pytest.mark.parametrize("quality", ["draft", "fast"])
-def test_shared_features_give_the_same_masks_and_are_encoded_once(
-    tiny_sam2, train, quality, monkeypatch
-):
-    tracker, video, shared = load_tracker(tiny_sam2, quality), train[0].open(), {}
-    prompts = {5: {1: rcot.Target(rcot.Box(40, 40, 120, 120))}}
-    alone = np.array(list(tracker.track(video, prompts)))
-    tracker.track(video, prompts, shared)
-    monkeypatch.setattr(tracker.model, "get_image_features", None)
-    assert alone.any() and (np.array(list(tracker.track(video, prompts, shared))) == alone).all()

@@ -11,6 +11,7 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
 from rcot.tracking.doubt import Doubt
+from rcot.tracking.lean import drop_waste, reorder
 from rcot.tracking.window import Window
 
 
@@ -45,6 +46,58 @@ def test_exact_equals_stock_sam2_though_it_forgets_old_frames(tmp_path, tiny_sam
     assert np.array_equal(list(ours), [stock[i] for i in range(60)])
 
 
+def test_reordered_sums_give_the_plain_logits(tiny_sam2):
+    frames, found = np.random.default_rng(0).integers(0, 255, (4, 48, 64, 3), np.uint8), []
+    processor = Sam2VideoProcessor.from_pretrained(tiny_sam2)
+    for change in (drop_waste, reorder):
+        change(model := Sam2VideoModel.from_pretrained(tiny_sam2))
+        session = processor.init_video_session(video=frames)
+        processor.add_inputs_to_inference_session(session, 0, [1], input_boxes=[[[8, 6, 40, 30]]])
+        seen = []
+        model.memory_attention.register_forward_hook(lambda *a, seen=seen: seen.append(a[-1]))
+        masks = [output.pred_masks for output in model.propagate_in_video_iterator(session, 0)]
+        found.append((seen, masks))
+    torch.testing.assert_close(*found, atol=2e-3, rtol=0)  # memories are kept in bf16
+
+
+def test_queries_on_one_video_encode_each_frame_once(video, tiny_sam2, monkeypatch):
+    encoded, encode_ = [], Sam2VideoModel.get_image_features
+    monkeypatch.setattr(
+        Sam2VideoModel, "get_image_features", lambda *a, **k: encoded.append(1) or encode_(*a, **k)
+    )
+
+    def two():
+        options = {"boxes": [(8, 6, 60, 50)], "quality": "exact", "tracker": tiny_sam2}
+        return [list(rcot.track(video, keyframe=frame, **options)) for frame in (3, 20)]
+
+    with rcot.encode_once(video):
+        shared = two()
+    assert len(encoded) == len(video)
+    assert np.array_equal(shared, two()) and len(encoded) >= 3 * len(video)
+    assert not np.array_equal(*shared)
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("quality", ["fast", "balanced"])
+@pytest.mark.parametrize(
+    ("radius", "speed", "wall"),
+    [(7, 6, 0), (18, 60, 0), (16, 25, 110)],
+    ids=["small", "quick", "hidden"],
+)
+def test_hard_targets_survive(tmp_path, quality, radius, speed, wall):
+    truth = np.array([disc(60 + speed * t, 200, radius, (360, 640)) for t in range(9)])
+    frames = np.tile(
+        np.asarray(Image.fromarray(data.grass()).convert("RGB").resize((640, 360))), (9, 1, 1, 1)
+    )
+    frames[truth] = (220, 30, 30)
+    frames[:, :, 105 : 105 + wall], truth[:, :, 105 : 105 + wall] = (40, 60, 140), False
+    box = (60 - radius, 200 - radius, 61 + radius, 201 + radius)
+    masks = rcot.track(
+        save_frames(tmp_path / "frames", frames), keyframe=0, boxes=[box], quality=quality
+    )
+    assert truth[4].any() != bool(wall) and iou(masks[8] > 0, truth[8]) > 0.7
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_is_level_from_200_to_2000_frames(tmp_path, tiny_sam2, server):
     from scripted import ACCEPT, BOX, SCAN
@@ -60,6 +113,7 @@ def test_memory_is_level_from_200_to_2000_frames(tmp_path, tiny_sam2, server):
         server.replies = [SCAN, ACCEPT, BOX]
         out = tmp_path / str(count)
         arguments = [clip, "bar", "--out", out, "--policy", server.url, "--tracker", tiny_sam2]
+        arguments += ["--quality", "exact"]  # `rcot bench` measures the default
         output = subprocess.check_output([sys.executable, "-c", script, "segment", *arguments])
         assert len(list((out / "masks").iterdir())) == count
         peaks.append(int(output.split()[-1]))
@@ -102,9 +156,11 @@ def test_a_point_outside_its_box_stays_in_view(video, tiny_sam2, monkeypatch):
 
 def test_windows_stay_inside_the_frame_and_shrink_slowly():
     whole = Window(0, 0, 1000, 500)
-    corner = whole.around([rcot.Box(980, 480, 1000, 500)])
+    corner = whole.around([rcot.Box(980, 480, 1000, 500)], 2)
     assert corner == Window(650, 150, 350, 350)
-    assert whole.around([rcot.Box(490, 240, 510, 260)], previous=whole) == Window(50, 0, 900, 500)
+    assert whole.around([rcot.Box(490, 240, 510, 260)], 2, previous=whole) == Window(
+        50, 0, 900, 500
+    )
     assert not corner.clips(rcot.Box(980, 480, 1000, 500), whole)
     assert corner.clips(rcot.Box(650, 200, 700, 250), whole)
 
@@ -147,22 +203,27 @@ def test_a_target_that_pops_in_late_has_no_masks_before(tmp_path):
     assert masks.visible() == ((3, 5),)
 
 
-def test_only_a_sure_mask_may_jump_or_follow_a_cut():
+def test_only_a_sure_mask_or_a_like_one_may_jump():
     grey, mask = np.full((160, 240, 3), 90, np.uint8), disc(40, 50).astype(np.uint8)
-    near, far = rcot.Box(65, 30, 100, 70), rcot.Box(150, 90, 200, 140)
+    near, far, twin = (
+        disc(*centre).astype(np.uint8) for centre in [(85, 50), (175, 115), (190, 30)]
+    )
+    grey[mask | twin > 0] = (220, 30, 30)
     doubt = Doubt(grey, mask, [1])
     assert not doubt.advance(grey)
-    assert [doubt.rejects(1, *case) for case in [(near, 1), (far, 1), (far, 6)]] == [0, 1, 0]
+    cases = [(near, 1), (far, 1), (far, 6), (twin, 1)]
+    assert [doubt.rejects(1, *case) for case in cases] == [0, 1, 0, 0]
     assert doubt.advance(255 - grey)
     assert [doubt.rejects(1, near, score) for score in (1, 6, 1)] == [1, 0, 0]
 
 
 @pytest.mark.weights
-def test_a_cut_does_not_hand_the_mask_to_something_else(tmp_path):
+@pytest.mark.parametrize("quality", ["fast", "balanced"])
+def test_a_cut_does_not_hand_the_mask_to_something_else(tmp_path, quality):
     cup, astronaut = (
         np.asarray(Image.fromarray(photo).resize((300, 200)))
         for photo in (data.coffee(), data.astronaut())
     )
     folder = save_frames(tmp_path / "frames", [cup] * 2 + [astronaut] * 4 + [cup] * 2)
-    masks = rcot.track(folder, keyframe=7, boxes=[(85, 8, 207, 155)], quality="balanced")
+    masks = rcot.track(folder, keyframe=7, boxes=[(85, 8, 207, 155)], quality=quality)
     assert masks.visible() == ((0, 1), (6, 7))

@@ -21,7 +21,8 @@ from rcot.study.measures import Row, measure
 from rcot.study.variants import Variant
 from rcot.study.workers import workers
 from rcot.tracking import load_tracker
-from rcot.tracking.base import Features, Prompts, Run, Tracker
+from rcot.tracking.base import Prompts, Run, Tracker
+from rcot.tracking.reuse import encode_once
 from rcot.video import Video
 
 
@@ -74,31 +75,29 @@ class AgentStudy:
         plans = variants(self.params.agent.anchors, settings.max_rounds)
         if not (path := self.folder / "rows" / f"{number}.jsonl").exists():
             video, policy = expressions[0].open(), Variant(self.model, frames)
-            tracker = _Thrifty(
-                load_tracker(settings.tracker.model, settings.tracker.quality), video
-            )
-            rows = [
-                measure(e, *follow(video, e.query, policy, tracker, frames, steps))
-                for steps in plans.values()
-                for e in expressions
-            ]
+            tracker = _Thrifty(load_tracker(settings.tracker.model, settings.tracker.quality))
+            with encode_once(video):
+                rows = [
+                    measure(e, *follow(video, e.query, policy, tracker, frames, steps))
+                    for steps in plans.values()
+                    for e in expressions
+                ]
             write_text(path, "".join(map(to_line, rows)))
         saved = iter(read_lines(path, Row))
         return {name: [next(saved) for _ in expressions] for name in plans}
 
 
 class _Thrifty(Tracker):
-    """For one video: a frame is encoded once, and a set of prompts tracked once."""
+    """For one video: a set of prompts is tracked once."""
 
-    def __init__(self, tracker: Tracker, video: Video) -> None:
-        self.tracker, self.video = tracker, video
-        self.features: Features = {}
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
         self.tracks: dict[str, Masks] = {}
 
-    def start(self, video: Video, shared: Features | None) -> Run:
-        return self.tracker.start(video, self.features if video is self.video else None)
+    def start(self, video: Video) -> Run:
+        return self.tracker.start(video)
 
-    def track(self, video: Video, prompts: Prompts, shared: Features | None = None) -> Masks:
+    def track(self, video: Video, prompts: Prompts) -> Masks:
         if (key := repr((video.names, prompts))) not in self.tracks:
             self.tracks[key] = super().track(video, prompts)
         copy = Masks(video)  # the planner writes on it

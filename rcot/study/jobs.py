@@ -20,7 +20,7 @@ from rcot.study.measures import Row, measure
 from rcot.study.variants import Variant, oracle
 from rcot.trace import Step, Trace
 from rcot.tracking import load_tracker
-from rcot.tracking.base import Features
+from rcot.tracking.reuse import encode_once
 
 TVR, KTP = training.STEPS[:3], training.STEPS[3:]
 CONTROL = 1000  # added to the seed, so that the longer SFT does not repeat the first one's order
@@ -125,15 +125,15 @@ class Jobs:
         if not path.exists():
             settings, clip = self.params.eval.tracker, expressions[0].open()
             tracker, rows = load_tracker(settings.model, settings.quality), []
-            features: Features = {}
             tracks: dict[object, Masks] = {(): Masks(clip)}
-            for own in traces.values():
-                for expression, trace in zip(expressions, own, strict=True):
+            pairs = (pair for own in traces.values() for pair in zip(expressions, own, strict=True))
+            with encode_once(clip):
+                for expression, trace in pairs:
                     targets = trace.grounding.targets if trace.grounding else ()
                     key = tuple((trace.keyframe, target.box, target.point) for target in targets)
                     if key not in tracks and trace.keyframe is not None:
                         prompts = {trace.keyframe: dict(enumerate(targets, 1))}
-                        tracks[key] = tracker.track(clip, prompts, features)
+                        tracks[key] = tracker.track(clip, prompts)
                     rows.append(measure(expression, trace, tracks[key]))
             write_text(path, "".join(map(to_line, rows)))
         saved = iter(read_lines(path, Row))

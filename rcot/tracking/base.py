@@ -1,7 +1,7 @@
 """What every tracker does around its model: sweep outwards from each object's first prompt."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,11 +12,9 @@ from rcot import hub
 from rcot.errors import InputError
 from rcot.masks import Mask, Masks
 from rcot.trace import Target
-from rcot.tracking.window import Window
 from rcot.video import Video
 
 Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
-Features = dict[tuple[int, Window], Any]  # the encoder's output for a frame and a window on it
 
 
 class Run(Protocol):
@@ -32,7 +30,7 @@ class Tracker:
     device: torch.device
     models: dict[str, str | None]
 
-    def start(self, video: Video, shared: Features | None) -> Run:
+    def start(self, video: Video) -> Run:
         raise NotImplementedError
 
     @torch.inference_mode()
@@ -40,20 +38,17 @@ class Tracker:
         """The targets' masks on that frame alone, counting from 1."""
         if not targets:
             return np.zeros((video.height, video.width), np.uint8)
-        return self.start(video, None).prompt(frame, dict(enumerate(targets, 1)))
+        return self.start(video).prompt(frame, dict(enumerate(targets, 1)))
 
     @torch.inference_mode()
-    def track(self, video: Video, prompts: Prompts, shared: Features | None = None) -> Masks:
-        """Track each object outwards from the first frame on which it is prompted.
-
-        Calls on one video that pass the same `shared` dictionary encode each frame once.
-        """
+    def track(self, video: Video, prompts: Prompts) -> Masks:
+        """Track each object outwards from the first frame on which it is prompted."""
         firsts = {n: frame for frame in sorted(prompts, reverse=True) for n in prompts[frame]}
         starts, masks = sorted(set(firsts.values())), Masks(video)
         total = len(starts) * len(video)
         with tqdm(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
             for start in starts:
-                run = self.start(video, shared)
+                run = self.start(video)
                 for frame in sorted(prompts):
                     if targets := {n: t for n, t in prompts[frame].items() if firsts[n] == start}:
                         run.prompt(frame, targets)

@@ -1,9 +1,10 @@
-"""The same SAM2, with less work. tests/test_tracking.py holds it to the stock result."""
+"""SAM2 with less work. tests/test_tracking.py holds it to the stock result."""
 
 import functools
 from types import MethodType
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers.models.sam2.modeling_sam2 import do_pool
@@ -31,3 +32,44 @@ def _encoder_attention(self: Any, hidden_states: Tensor, **_: Any) -> Any:
     query, key, value = (each.transpose(1, 2) for each in (query, key, value))
     mixed = scaled_dot_product_attention(query, key, value, scale=self.scale)
     return self.proj(mixed.transpose(1, 2).reshape(batch, height, width, -1))
+
+
+def fit_windows(config: Any) -> None:
+    """Widen the encoder's last attention windows until they tile the input with no padding."""
+    backbone, side = config.vision_config.backbone_config, config.image_size // 16
+    *early, usual, _ = backbone.window_size_per_stage
+    window = next((w for w in range(usual, side) if side % w == 0 and w % 2 == 0), side)
+    backbone.window_size_per_stage = [*early, window, window // 2]
+
+
+def reorder(model: Any) -> None:
+    """The same sums in a cheaper order, which changes their rounding."""
+    model.to(memory_format=torch.channels_last)
+    for layer in model.memory_attention.layers:
+        for attention in (layer.self_attn, layer.cross_attn_image):
+            if attention.num_attention_heads == 1:  # as in every published SAM2
+                attention.forward = MethodType(_memory_attention, attention)
+
+
+def _memory_attention(
+    self: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    position_embeddings: tuple[Tensor, Tensor],
+    num_k_exclude_rope: int = 0,
+) -> tuple[Tensor, None]:
+    """Memories are mixed at their own 64 channels, and only the mixture is widened to 256."""
+    cos, sin = (each[0, :, ::2] for each in position_embeddings)
+    turns, query, key = torch.complex(cos, sin), self.q_proj(query), self.k_proj(key)
+    placed = key[..., : key.shape[-2] - num_k_exclude_rope, :]  # object pointers have no place
+    for each in (query, placed):
+        each.copy_(_turned(each, turns))
+    weights = (query * self.scaling @ key.mT).softmax(-1)
+    return self.o_proj(self.v_proj(weights @ value)), None
+
+
+def _turned(tokens: Tensor, turns: Tensor) -> Tensor:
+    """RoPE as one complex product. `tokens` may hold several frames."""
+    pairs = torch.view_as_complex(tokens.float().reshape(-1, *turns.shape, 2))
+    return torch.view_as_real(pairs * turns).view(tokens.shape)

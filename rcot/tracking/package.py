@@ -16,7 +16,7 @@ from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError
 from rcot.masks import Mask
 from rcot.trace import Target
-from rcot.tracking.base import Features, Tracker, load_config
+from rcot.tracking.base import Tracker, load_config
 from rcot.video import Video
 
 SIZES = {(96, 12): "t", (96, 16): "s", (112, 24): "b+", (144, 48): "l"}  # by width and depth
@@ -83,7 +83,7 @@ class PackageTracker(Tracker):
         self.predictor.load_state_dict(_renamed(weights))
         self.models = {name: hub.revision(name)}
 
-    def start(self, video: Video, shared: Features | None) -> "_Run":
+    def start(self, video: Video) -> "_Run":
         return _Run(self, video)
 
 

@@ -1,6 +1,8 @@
 """SAM2 or SAM3 through transformers, holding only as many frames as its memory can reach."""
 
+import functools
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,36 +13,37 @@ from rcot import hub
 from rcot.device import pick_device, pick_dtype
 from rcot.errors import InputError
 from rcot.masks import Mask, bounding_box
-from rcot.settings import QUALITIES
+from rcot.settings import QUALITIES, Quality
 from rcot.trace import Box, Target
-from rcot.tracking.base import Features, Tracker, load_config
+from rcot.tracking.base import Tracker, load_config
 from rcot.tracking.doubt import Doubt
-from rcot.tracking.lean import drop_waste
-from rcot.tracking.window import Window
+from rcot.tracking.lean import drop_waste, fit_windows, reorder
+from rcot.tracking.reuse import STORES, Store
+from rcot.tracking.window import Gaze, Window
 from rcot.video import Video
 
 SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker alone
-SHARED_PIXELS = 10 * 1024**2  # of encoder input whose features are kept: about 1 GB
 
 
 class Sam2Tracker(Tracker):
     """SAM3's tracker has the same interface. It runs only at its own input size."""
 
-    def __init__(self, name: str, quality: str | None) -> None:
+    def __init__(self, name: str, quality: str | None, settings: Quality | None = None) -> None:
         self.device = pick_device()
         self.quality = quality or ("balanced" if self.device.type == "cpu" else "exact")
-        settings = QUALITIES[self.quality]
-        self.follow = settings.follow
+        settings = settings or QUALITIES[self.quality]
         self.dtype = pick_dtype(self.device) if self.device.type == "cuda" else torch.float32
 
         if hub.load(AutoConfig, name).model_type in SAM3:
             if quality not in (None, "exact"):
                 raise InputError(f"SAM3 tracks only at exact quality, not {quality}")
-            self.quality, self.follow, family = "exact", False, "Sam3TrackerVideo"
+            self.quality, family = "exact", "Sam3TrackerVideo"
             settings, config = QUALITIES["exact"], hub.load(Sam3TrackerVideoConfig, name)
         else:
             family, config = "Sam2Video", load_config(name)
             set_input_size(config, min(settings.size or config.image_size, config.image_size))
+            if settings.context:
+                fit_windows(config)
         model, processor, self.session_class = (
             getattr(transformers, family + part)
             for part in ("Model", "Processor", "InferenceSession")
@@ -49,14 +52,19 @@ class Sam2Tracker(Tracker):
         self.model = hub.load_model(model, name, config=config, dtype=self.dtype).to(self.device)
         if family == "Sam2Video":
             drop_waste(self.model)
+        if self.quality != "exact":
+            reorder(self.model)
+        self.context, self.sharper = settings.context, None
+        if settings.keyframe_size:
+            self.sharper = Sam2Tracker(name, quality, Quality(settings.keyframe_size, None))
         self.model.num_maskmem = settings.memories or config.num_maskmem
         self.processor = hub.load(processor, name)
         self.processor.video_processor.size = {"height": size, "width": size}
         self.processor.target_size = size  # or prompts stay scaled for 1024
         self.models = {name: hub.revision(name)}
 
-    def start(self, video: Video, shared: Features | None) -> "_Run":
-        return _Run(self, video, shared)
+    def start(self, video: Video) -> "_Run":
+        return _Run(self, video, None if self.context else STORES.get(video))  # windows differ
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:
@@ -65,17 +73,29 @@ def set_input_size(config: Sam2VideoConfig, size: int) -> None:
     config.memory_attention_rope_feat_sizes = [size // 16, size // 16]
 
 
+def _within(window: Window, target: Target) -> dict[str, Any]:
+    """The target as the processor takes it, in the window's own pixels."""
+    origin, inputs = np.array([window.left, window.top]), {}
+    if target.box:
+        inputs["input_boxes"] = [[(list(target.box) - np.tile(origin, 2)).tolist()]]
+    if target.point:
+        inputs["input_points"] = [[[(target.point - origin).tolist()]]]
+        inputs["input_labels"] = [[[1]]]
+    return inputs
+
+
 class _Frames:
     """Stands in for the session's preloaded frames, and reads each through the current window."""
 
     def __init__(self, tracker: Sam2Tracker, video: Video, window: Window) -> None:
         self.tracker, self.video, self.window = tracker, video, window
+        self.read = functools.lru_cache(maxsize=1)(video.__getitem__)
 
     def __len__(self) -> int:
         return len(self.video)
 
     def __getitem__(self, frame: int) -> torch.Tensor:
-        crop = torch.from_numpy(self.video[frame][self.window.pixels]).permute(2, 0, 1)
+        crop = torch.from_numpy(self.read(frame)[self.window.pixels]).permute(2, 0, 1)
         batch = self.tracker.processor.video_processor(
             videos=crop[None], input_data_format="channels_first", return_tensors="pt"
         )
@@ -85,8 +105,8 @@ class _Frames:
 class _Run:
     """SAM2's session on one video."""
 
-    def __init__(self, tracker: Sam2Tracker, video: Video, shared: Features | None) -> None:
-        self.tracker, self.video, self.shared = tracker, video, shared
+    def __init__(self, tracker: Sam2Tracker, video: Video, store: Store | None) -> None:
+        self.tracker, self.video, self.store = tracker, video, store
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
         self.session = tracker.session_class(
@@ -100,15 +120,17 @@ class _Run:
         boxes = [target.box for target in targets.values() if target.box]
         all_boxed = len(boxes) == len({*targets, *self.session.obj_ids})
         boxes += [Box(*t.point, *t.point) for t in targets.values() if t.point]
-        window = self.whole.around(boxes) if self.tracker.follow and all_boxed else self.whole
-        origin = np.array([window.left, window.top])
-        for number, target in targets.items():
-            inputs = {}
-            if target.box:
-                inputs["input_boxes"] = [[(list(target.box) - np.tile(origin, 2)).tolist()]]
-            if target.point:
-                inputs["input_points"] = [[[(target.point - origin).tolist()]]]
-                inputs["input_labels"] = [[[1]]]
+        context = self.tracker.context
+        window = self.whole.around(boxes, context) if context and all_boxed else self.whole
+        return self.prompt_in(window, frame, targets)
+
+    def prompt_in(self, window: Window, frame: int, targets: Mapping[int, Target]) -> Mask:
+        if sharper := self.tracker.sharper:
+            mask = _Run(sharper, self.video, None).prompt_in(window, frame, targets)[window.pixels]
+            prompts = {n: {"input_masks": [torch.from_numpy(mask == n)]} for n in targets}
+        else:
+            prompts = {n: _within(window, target) for n, target in targets.items()}
+        for number, inputs in prompts.items():
             self.tracker.processor.add_inputs_to_inference_session(
                 self.session, frame, [number], original_size=(window.height, window.width), **inputs
             )
@@ -117,37 +139,40 @@ class _Run:
         return self.predict(frame, window)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
-        reverse, window, doubt = frames.step < 0, self.prompted[start], None
-        if self.tracker.follow:
-            doubt = Doubt(self.video[start], self.predict(start, window), self.session.obj_ids)
-        for frame in frames:
-            if doubt and doubt.advance(self.video[frame]):
-                window = self.whole
-            window = self.prompted.get(frame, window)
-            mask = self.predict(frame, window, reverse, doubt)
-            if doubt:
-                boxes = self.boxes(mask)
-                escaped = not boxes or any(window.clips(box, self.whole) for box in boxes)
-                if escaped and window != self.whole and frame not in self.prompted:
-                    mask = self.predict(frame, self.whole, reverse, doubt)
-                    boxes = self.boxes(mask)
-                window = self.whole.around(boxes, window) if boxes else self.whole
-                doubt.settle(mask)
+        if context := self.tracker.context:
+            masks = self.follow(start, frames, context)
+        else:
+            masks = (self.predict(frame, self.whole, frames.step < 0) for frame in frames)
+        for frame, mask in zip(frames, masks, strict=True):
             yield frame, mask
             self.forget(frame, start, frames.step)
+
+    def follow(self, start: int, frames: range, context: float) -> Iterator[Mask]:
+        read, first = self.session.processed_frames.read, self.predict(start, self.prompted[start])
+        doubt = Doubt(read(start), first, self.session.obj_ids)
+        gaze = Gaze(self.whole, self.prompted[start], self.boxes(first), context)
+        for frame in frames:
+            if doubt.advance(read(frame)):
+                gaze.reset()
+            for window in [self.prompted[frame]] if frame in self.prompted else gaze.windows():
+                mask = self.predict(frame, window, frames.step < 0, doubt)
+                boxes = self.boxes(mask)
+                if boxes and not any(window.clips(box, self.whole) for box in boxes):
+                    break
+            gaze.settle(boxes)
+            doubt.settle(mask)
+            yield mask
 
     def predict(
         self, frame: int, window: Window, reverse: bool = False, doubt: Doubt | None = None
     ) -> Mask:
         self.session.processed_frames.window = window
         self.session.cache.clear_all()  # its features may be of another window
-        if self.shared and (frame, window) in self.shared:
-            self.session.cache.cache_vision_features(frame, self.shared[frame, window])
+        if self.store and (encoded := self.store.get((self.tracker, frame))):
+            self.session.cache.cache_vision_features(frame, encoded)
         output = self.tracker.model(self.session, frame_idx=frame, reverse=reverse)
-        room = SHARED_PIXELS // self.tracker.model.config.image_size**2
-        encoded = self.session.cache.get_vision_features(frame)
-        if encoded and self.shared is not None and len(self.shared) < room:
-            self.shared[frame, window] = encoded
+        if self.store and (encoded := self.session.cache.get_vision_features(frame)):
+            self.store.put((self.tracker, frame), encoded)
         size = (window.height, window.width)
         logits = torch.nn.functional.interpolate(output.pred_masks.float(), size, mode="bilinear")
         mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
@@ -156,7 +181,7 @@ class _Run:
             if doubt and frame in remembered:  # a prompted frame is not among these
                 mask[window.pixels] = (logits[index, 0] > 0).cpu().numpy()
                 score = float(output.object_score_logits[index])
-                if doubt.rejects(number, bounding_box(mask, 1), score):
+                if doubt.rejects(number, mask, score):
                     del remembered[frame]
                     logits[index] = -1
         best, which = logits[:, 0].max(dim=0)

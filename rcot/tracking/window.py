@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from rcot.trace import Box
 
-CONTEXT = 2.0  # the window's side, in lengths of the targets' longer side
-SMALLEST = 0.35  # of the frame's longer side
+SMALLEST = 0.175  # of the frame's longer side: a smaller target is given as much room as this
 SHRINK = 0.9  # per frame at most: a half-hidden target is not a smaller one
+PATIENCE = 12  # frames for which a lost target is first looked for near where it was
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,13 @@ class Window:
     def pixels(self) -> tuple[slice, slice]:
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
 
-    def around(self, boxes: Sequence[Box], previous: "Window | None" = None) -> "Window":
-        """A window on the boxes, inside this one, and square where there is room."""
+    def around(
+        self, boxes: Sequence[Box], context: float, previous: "Window | None" = None
+    ) -> "Window":
+        """A window `context` times the boxes' size, inside this one; square if there is room."""
         x0, y0 = min(b.x0 for b in boxes), min(b.y0 for b in boxes)
         x1, y1 = max(b.x1 for b in boxes), max(b.y1 for b in boxes)
-        side = max(CONTEXT * max(x1 - x0, y1 - y0), SMALLEST * max(self.width, self.height), 1)
+        side = max(context * max(x1 - x0, y1 - y0, SMALLEST * max(self.width, self.height)), 1)
         if previous:
             side = max(side, SHRINK * max(previous.width, previous.height))
         width, height = min(round(side), self.width), min(round(side), self.height)
@@ -42,3 +44,37 @@ class Window:
             or whole.width > right <= box.x1
             or whole.height > bottom <= box.y1
         )
+
+
+class Gaze:
+    """Where to look on the next frame of a sweep."""
+
+    def __init__(self, whole: Window, window: Window, boxes: Sequence[Box], context: float) -> None:
+        self.whole, self.window, self.boxes, self.context = whole, window, boxes, context
+        self.missed = 0
+
+    def windows(self) -> list[Window]:
+        """To be tried in turn, until one holds every target."""
+        if not self.boxes:
+            return [self.whole]
+        wide = self.whole.around(self.boxes, 2 * self.context, self.window)
+        return list(dict.fromkeys([wide if self.missed else self.window, wide, self.whole]))
+
+    def settle(self, boxes: Sequence[Box]) -> None:
+        """Note where the targets were found, if they were. The window leads them by a frame."""
+        self.missed = 0 if boxes else self.missed + 1
+        if boxes:
+            ahead = [_ahead(*pair) for pair in zip(self.boxes or boxes, boxes, strict=True)]
+            self.window = self.whole.around([*boxes, *ahead], self.context, self.window)
+            self.boxes = boxes
+        elif self.missed > PATIENCE:
+            self.reset()
+
+    def reset(self) -> None:
+        self.window, self.boxes = self.whole, []
+
+
+def _ahead(before: Box, now: Box) -> Box:
+    x = (now.x0 + now.x1 - before.x0 - before.x1) / 2
+    y = (now.y0 + now.y1 - before.y0 - before.y1) / 2
+    return Box(now.x0 + x, now.y0 + y, now.x1 + x, now.y1 + y)
