@@ -1,5 +1,6 @@
 """Region similarity J and boundary accuracy F, as defined for DAVIS (Perazzi et al., 2016)."""
 
+import functools
 import math
 from collections.abc import Iterable
 
@@ -62,7 +63,26 @@ def _boundary(mask: Binary) -> Binary:
 
 
 def _share_near(edge: Binary, other: Binary, radius: int) -> float:
-    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    disc = (x * x + y * y <= radius * radius).astype(np.uint8)
-    near = cv2.dilate(other.view(np.uint8), disc)
-    return np.count_nonzero(near[edge]) / np.count_nonzero(edge)
+    """The share of `edge` with some of `other` in the disc around it.
+
+    A disc is a few rectangles, and a summed-area table counts what is in each of them.
+    """
+    padded = cv2.copyMakeBorder(other.view(np.uint8), radius, radius, radius, radius, 0)
+    sums = cv2.integral(padded)
+    row, table = sums.shape[1], sums.ravel()
+    y, x = np.divmod(np.flatnonzero(edge), edge.shape[1])
+    far = (y + radius) * row + x + radius
+    for up, left in _rectangles(radius):
+        top, bottom = far - up * row, far + (up + 1) * row
+        right = left + 1
+        far = far[
+            table[bottom + right] - table[bottom - left] == table[top + right] - table[top - left]
+        ]
+    return (len(x) - len(far)) / len(x)
+
+
+@functools.cache
+def _rectangles(radius: int) -> list[tuple[int, int]]:
+    """The half heights and half widths of those that make up a disc, the largest first."""
+    heights = {math.isqrt(radius**2 - up**2): up for up in range(radius + 1)}
+    return sorted(((up, left) for left, up in heights.items()), key=math.prod, reverse=True)
