@@ -8,6 +8,7 @@ import rcot
 from rcot.errors import InputError
 from rcot.settings import (
     ANSWER_TYPES,
+    BENCHES,
     COORDINATES,
     DATASETS,
     FRAMES,
@@ -55,6 +56,14 @@ def make_parser() -> argparse.ArgumentParser:
     check = command("check", "read all of a dataset, and report", overlays, required=False)
     compare = command("compare", "compare two runs, expression by expression")
     view = command("view", "make one HTML page of a trace", "the page", metavar="PAGE.html")
+    bench = command("bench", "time rcot against the stock libraries, and compare their results")
+    bench.add_argument("--davis", metavar="ROOT", help="real clips (default: drawn ones)")
+    purpose = f"any of {', '.join(BENCHES)} (default: all)"
+    bench.add_argument("--only", nargs="+", choices=BENCHES, metavar="PART", help=purpose)
+    purpose = "a SAM2 hub name or folder (default: %(default)s)"
+    bench.add_argument("--tracker", default=Settings.tracker, metavar="MODEL", help=purpose)
+    purpose = "in a clip (default: %(default)s)"
+    bench.add_argument("--frames", type=int, default=20, metavar="N", help=purpose)
 
     for sub in (evaluate, score, check):
         names = (*DATASETS, *QA_DATASETS)

@@ -160,6 +160,15 @@ def _view(args: argparse.Namespace) -> int:
     return OK
 
 
+def _bench(args: argparse.Namespace) -> int:
+    from rcot import bench
+
+    rows = bench.run(args.out, args.only, args.davis, args.tracker, args.frames)
+    print(bench.table(rows))
+    print(f"figures: {args.out / bench.FILE}")
+    return FAILED if any(row.agrees is False for row in rows) else OK
+
+
 def _options(args: argparse.Namespace) -> dict[str, Any]:
     settings = Settings(**{name: getattr(args, name) for name in vars(Settings())})
     return vars(settings) | {"coarse": args.coarse}
@@ -233,4 +242,5 @@ COMMANDS = {
     "check": _check,
     "compare": _compare,
     "view": _view,
+    "bench": _bench,
 }

@@ -3,14 +3,17 @@ import math
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import Trainer
+from transformers import Trainer, set_seed
+from trl import GRPOTrainer
 
 import rcot
+from rcot.bench.grpo import Steps
 from rcot.cot.samples import keep
-from rcot.params import Tracker
+from rcot.params import Compute, Tracker
 from rcot.trace import Grounding
 from rcot.train import grpo, sft
 from rcot.train.judge import Judge
+from rcot.train.sharing import ROW
 from rcot.train.student import Student
 
 
@@ -145,15 +148,27 @@ def test_a_failing_reward_is_raised(nano, tasks, smoke, settings, tmp_path, monk
         grpo.train_grpo(nano, tasks, tmp_path, settings.but(temperature=0.5), smoke.view)
 
 
-def test_shared_image_features_change_no_gradient(
-    nano, tasks, smoke, settings, tmp_path, monkeypatch
+@pytest.mark.parametrize(
+    ("rank", "accumulation", "checkpointing"), [(0, 1, False), (4, 2, False), (0, 2, True)]
+)
+def test_shared_prompts_give_stock_trls_rollouts_and_gradients(
+    nano, tasks, smoke, settings, tmp_path, rank, accumulation, checkpointing
 ):
-    own = settings.but(batch_size=4)
-    shared = grpo.train_grpo(nano, tasks, tmp_path / "shared", own, smoke.view)
-    monkeypatch.setattr(grpo, "share_image_features", lambda *_: None)
-    plain = grpo.train_grpo(nano, tasks, tmp_path / "plain", own, smoke.view)
-    assert shared.curve("grad_norm")[1] == pytest.approx(plain.curve("grad_norm")[1], rel=1e-3)
-    assert min(plain.curve("grad_norm")[1]) > 0
+    """With prompts of several lengths; accumulation also shuffles the groups apart."""
+    own = settings.but(steps=1, batch_size=4, lora_rank=rank, accumulation=accumulation)
+    compute, found = Compute(checkpointing=checkpointing), []
+    for stock in (True, False):
+        set_seed(0)
+        student = Student(nano, smoke.view, lora_rank=rank)
+        trainer = grpo.make_trainer(student, tasks, tmp_path, own, 0, compute=compute, stock=stock)
+        assert (type(trainer) is GRPOTrainer) == stock
+        trainer.add_callback(kept := Steps())
+        trainer.train()
+        found.append((kept.gradient, trainer.state.log_history[0]))
+    (theirs, their_log), (ours, our_log) = found
+    assert theirs.norm() > 0 and (ours - theirs).norm() < 1e-4 * theirs.norm()
+    for key in ("reward", "entropy", "completions/mean_length", "num_tokens"):
+        assert our_log[key] == pytest.approx(their_log[key], rel=1e-4)
 
 
 def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
@@ -167,7 +182,7 @@ def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
     trainer.model.train()
     trainer.current_gradient_accumulation_steps = 1
     chosen = [tasks[0], tasks[0], tasks[1], tasks[1]]
-    batch = trainer._generate_and_score_completions([student.row(t) | {"task": 0} for t in chosen])
+    batch = trainer._generate_and_score_completions([ROW | {"task": n} for n in (0, 0, 1, 1)])
     for row, task in enumerate(chosen):
         reply = batch["completion_ids"][row][batch["completion_mask"][row].bool()]
         policy, episode = student.policy, task.episode()

@@ -10,9 +10,7 @@ KEPT = 256  # images
 
 
 def share_image_features(model: Any, reference: Any) -> None:
-    """For Qwen2.5-VL with a frozen encoder. Other families are left as they are."""
-    if model.config.model_type != "qwen2_5_vl":
-        return
+    """For Qwen2.5-VL with a frozen encoder."""
     encode, kept = model.model.get_image_features, dict[bytes, torch.Tensor]()
 
     @torch.no_grad()

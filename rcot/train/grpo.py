@@ -12,8 +12,21 @@ from rcot.train import fitting
 from rcot.train.features import share_image_features
 from rcot.train.history import History
 from rcot.train.judge import PART, Grader, Judge
+from rcot.train.sharing import ROW, SharingTrainer
 from rcot.train.student import Student, lazy_rows
 from rcot.train.weighing import Weigher, WeightedTrainer
+
+
+class _WeightedSharingTrainer(WeightedTrainer, SharingTrainer):
+    pass
+
+
+_TRAINERS = {  # by whether tokens are weighted, and whether prompts are shared
+    (False, False): GRPOTrainer,
+    (False, True): SharingTrainer,
+    (True, False): WeightedTrainer,
+    (True, True): _WeightedSharingTrainer,
+}
 
 
 def train_grpo(
@@ -39,7 +52,6 @@ def train_grpo(
     fitting.begin(folder, seed, settings, view, **about)
     student = Student(str(start), view, reasoning, settings.lora_rank)
     trainer = make_trainer(student, tasks, folder, settings, seed, weights, compute, grader)
-    share_image_features(student.chat.model, trainer.ref_model)
     return fitting.fit(trainer, student, folder, check, settings.checks)
 
 
@@ -52,7 +64,10 @@ def make_trainer(
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
     grader: Grader | None = None,
+    *,
+    stock: bool = False,
 ) -> GRPOTrainer:
+    """`stock` shares no work among a group's rollouts, as trl does not."""
     tasks = [task for task in tasks if _answerable(task)]
     student.study(tasks)
     judge = Judge(student.policy, settings.hungarian, settings.masks)
@@ -72,14 +87,23 @@ def make_trainer(
         log_multimodal=False,
     )
     order = fitting.shuffled(tasks, settings, seed + 1_000_000, weights)  # not SFT's order
-    trainer = (WeightedTrainer if settings.weights else GRPOTrainer)(
+    model = student.chat.model
+    qwen = model.config.model_type == "qwen2_5_vl" and not stock
+    shares = qwen and not compute.vllm and config.per_device_train_batch_size > 1
+    trainer = _TRAINERS[bool(settings.weights), shares](
         student.model,
         grader.functions(tasks),
         fitting.on_one_gpu(config),
-        train_dataset=lazy_rows(order, lambda index: student.row(tasks[index]) | {"task": index}),
+        train_dataset=lazy_rows(
+            order, lambda n: (ROW if shares else student.row(tasks[n])) | {"task": n}
+        ),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),
     )
+    if qwen:
+        share_image_features(model, trainer.ref_model)
+    if shares:
+        trainer.encode, trainer.backbone = lambda n: student.encode(tasks[n]), model.model
     if settings.weights:
         trainer.weigher = Weigher(student, settings.weights, settings.temperature)
         trainer.grader, trainer.tasks = grader, tasks

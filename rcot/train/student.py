@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -75,8 +75,7 @@ class Student:
         return self.chat.encode(self.policy.question(task.episode(), task.turn))
 
     def sample_ids(self, task: AnyTask, count: int, temperature: float) -> list[list[int]]:
-        """A group of rollouts, each up to and including the token that ends it."""
-        inputs, ends = self.encode(task), self.end_tokens
+        inputs = self.encode(task)
         options = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
         ids = self.model.generate(
             **inputs,
@@ -85,8 +84,7 @@ class Student:
             num_return_sequences=count,
             max_new_tokens=self.policy.max_new_tokens,
         )
-        rows = ids[:, inputs["input_ids"].shape[1] :].tolist()
-        return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
+        return until_end(ids[:, inputs["input_ids"].shape[1] :], self.end_tokens)
 
     def sample(self, task: AnyTask, count: int, temperature: float) -> list[str]:
         replies = self.sample_ids(task, count, temperature)
@@ -145,6 +143,12 @@ class Student:
         for each in folders:
             self.processor.save_pretrained(each)
             self.policy.codec.save(each)
+
+
+def until_end(replies: torch.Tensor, ends: Container[int]) -> list[list[int]]:
+    """Each reply up to and including the token that ends it."""
+    rows = replies.tolist()
+    return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
 
 
 def lazy_rows(order: list[int], make: Callable[[int], Row]) -> Dataset:

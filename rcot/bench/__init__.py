@@ -1,0 +1,59 @@
+"""rcot and the stock libraries in turn, on the same input and device."""
+
+import importlib
+import json
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from rcot.bench.clips import Work, find_clips
+from rcot.bench.timing import Row
+from rcot.device import pick_device
+from rcot.errors import InputError
+from rcot.files import check_out, write_text
+from rcot.settings import BENCHES
+
+FILE = "bench.json"
+
+
+def run(
+    out: Path, parts: Sequence[str] | None, davis: str | None, tracker: str, frames: int
+) -> list[Row]:
+    """The file is rewritten after each part, so a stopped run keeps what it has measured."""
+    if frames < 2:
+        raise InputError(f"frames must be 2 or more, not {frames}")
+    check_out(out, [FILE])
+    modules = {name: importlib.import_module(f"rcot.bench.{name}") for name in parts or BENCHES}
+    work, device, rows = Work(find_clips(davis, frames), tracker, out), pick_device(), list[Row]()
+    about = {
+        "format": 1,
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
+        "machine": platform.machine(),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "threads": torch.get_num_threads(),
+        "versions": {name: version(name) for name in ("rcot", "torch", "transformers")},
+        "tracker": tracker,
+        "clips": [clip.name for clip in work.clips],
+        "frames": frames,
+    }
+    for name, module in modules.items():
+        print(f"measuring {name}", flush=True)
+        rows += module.measure(work)
+        done = [asdict(row) | {"ratio": row.ratio} for row in rows]
+        write_text(out / FILE, json.dumps(about | {"rows": done}, indent=1) + "\n")
+    return rows
+
+
+def table(rows: Sequence[Row]) -> str:
+    lines = [["Work", "Peer", "rcot, s", "Peer, s", "Times as fast", "Aim", "Results"], ["---"] * 7]
+    for row in rows:
+        figures = (
+            f"{x:.3g}" if x else "" for x in (row.seconds, row.peer_seconds, row.ratio, row.aim)
+        )
+        results = ("DISAGREE: " if row.agrees is False else "") + row.results
+        lines.append([row.work, row.peer, *figures, results])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
