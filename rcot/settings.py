@@ -29,12 +29,13 @@ class Quality:
     # Look through a window so many times the targets' size, and doubt cuts and jumps.
     context: float | None = None
     keyframe_size: int | None = None  # a first mask is made at this size: its faults would last
+    skips: bool = False  # fill every other frame by optical flow, where that explains it
 
 
 QUALITIES = {
     "draft": Quality(size=192, memories=3),  # for small, plain videos
-    "fast": Quality(size=256, memories=3, context=1.5, keyframe_size=672),
-    "balanced": Quality(size=448, memories=3, context=2.0, keyframe_size=672),
+    "fast": Quality(size=288, memories=3, context=1.5, keyframe_size=448, skips=True),
+    "balanced": Quality(size=384, memories=3, context=1.75, keyframe_size=672),
     "exact": Quality(size=None, memories=None),
 }
 

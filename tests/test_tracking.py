@@ -11,6 +11,7 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
 from rcot.tracking.doubt import Doubt
+from rcot.tracking.flow import carry
 from rcot.tracking.lean import drop_waste, reorder
 from rcot.tracking.window import Window
 
@@ -161,8 +162,16 @@ def test_windows_stay_inside_the_frame_and_shrink_slowly():
     assert whole.around([rcot.Box(490, 240, 510, 260)], 2, previous=whole) == Window(
         50, 0, 900, 500
     )
+    assert whole.around([rcot.Box(490, 150, 510, 330)], 2) == Window(400, 60, 200, 360)
     assert not corner.clips(rcot.Box(980, 480, 1000, 500), whole)
     assert corner.clips(rcot.Box(650, 200, 700, 250), whole)
+
+
+def test_flow_carries_a_mask_unless_the_target_has_vanished():
+    photo, window = data.astronaut(), Window(20, 10, 200, 140)
+    before, after, mask = photo[100:260, 100:340], photo[97:257, 95:335], disc(120, 80, 40)
+    assert iou(carry(before, mask.astype(np.uint8), after, window) > 0, disc(125, 83, 40)) > 0.95
+    assert carry(before, mask.astype(np.uint8), 255 - after, window) is None
 
 
 @pytest.fixture(scope="module")
@@ -211,7 +220,7 @@ def test_only_a_sure_mask_or_a_like_one_may_jump():
     grey[mask | twin > 0] = (220, 30, 30)
     doubt = Doubt(grey, mask, [1])
     assert not doubt.advance(grey)
-    cases = [(near, 1), (far, 1), (far, 6), (twin, 1)]
+    cases = [(near, 1), (far, 1), (far, 7), (twin, 1)]
     assert [doubt.rejects(1, *case) for case in cases] == [0, 1, 0, 0]
     assert doubt.advance(255 - grey)
     assert [doubt.rejects(1, near, score) for score in (1, 6, 1)] == [1, 0, 0]

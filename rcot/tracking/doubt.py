@@ -14,6 +14,7 @@ from rcot.video import Frame
 # SAM2's object score. After cuts between the tuning videos it was at most 4.3 for a look-alike,
 # and at least 5.6 for the target itself.
 SURE = 5.0
+CERTAIN = 6.5  # for a mask that has both jumped and changed colour
 # Bhattacharyya distance between colour histograms. Neighbouring frames of the tuning videos differ
 # by at most 0.30, and frames of two different ones by at least 0.53.
 CUT = 0.4
@@ -38,17 +39,16 @@ class Doubt:
         """Move on to the next frame. True if there is a cut before it."""
         before, self._frame, self._colours = self._colours, frame, _colours(frame)
         if cut := _differ(before, self._colours):
-            self._unconfirmed = set(self._numbers)
+            self._unconfirmed, self._last = set(self._numbers), {}
         return cut
 
     def rejects(self, number: int, mask: Mask, score: float) -> bool:
         """`mask` is that object's alone."""
         if score >= SURE:
             self._unconfirmed.discard(number)
-            return False
         if number in self._unconfirmed:
             return True
-        if (box := bounding_box(mask, 1)) is None or number not in self._last:
+        if score >= CERTAIN or (box := bounding_box(mask, 1)) is None or number not in self._last:
             return False
         between = box.intersect(self._last[number])  # turned inside out where they are apart
         jumped = max(between.x0 - between.x1, between.y0 - between.y1) > self._reach

@@ -13,7 +13,7 @@ from transformers import Sam2VideoModel
 
 from rcot import hub
 from rcot.device import pick_device, pick_dtype
-from rcot.errors import InputError
+from rcot.errors import InputError, require
 from rcot.masks import Mask
 from rcot.trace import Target
 from rcot.tracking.base import Tracker, load_config
@@ -66,10 +66,9 @@ class PackageTracker(Tracker):
     def __init__(self, name: str, quality: str | None) -> None:
         if quality not in (None, "exact"):
             raise InputError(f"the sam2 package tracks only at exact quality, not {quality}")
-        try:
-            from sam2.build_sam import build_sam2_video_predictor
-        except ImportError as error:
-            raise InputError("the sam2 package is missing; `pip install '.[sam2]'`") from error
+        require("sam2", "sam2")
+        from sam2.build_sam import build_sam2_video_predictor
+
         self.quality, self.device, config = "exact", pick_device(), load_config(name)
         backbone = config.vision_config.backbone_config
         if not (size := SIZES.get((backbone.hidden_size, sum(backbone.blocks_per_stage)))):

@@ -15,6 +15,7 @@ from rcot.errors import InputError
 from rcot.masks import Mask, bounding_box
 from rcot.settings import QUALITIES, Quality
 from rcot.trace import Box, Target
+from rcot.tracking import flow
 from rcot.tracking.base import Tracker, load_config
 from rcot.tracking.doubt import Doubt
 from rcot.tracking.lean import drop_waste, fit_windows, reorder
@@ -54,7 +55,7 @@ class Sam2Tracker(Tracker):
             drop_waste(self.model)
         if self.quality != "exact":
             reorder(self.model)
-        self.context, self.sharper = settings.context, None
+        self.context, self.skips, self.sharper = settings.context, settings.skips, None
         if settings.keyframe_size:
             self.sharper = Sam2Tracker(name, quality, Quality(settings.keyframe_size, None))
         self.model.num_maskmem = settings.memories or config.num_maskmem
@@ -89,7 +90,7 @@ class _Frames:
 
     def __init__(self, tracker: Sam2Tracker, video: Video, window: Window) -> None:
         self.tracker, self.video, self.window = tracker, video, window
-        self.read = functools.lru_cache(maxsize=1)(video.__getitem__)
+        self.read = functools.lru_cache(maxsize=2)(video.__getitem__)
 
     def __len__(self) -> int:
         return len(self.video)
@@ -148,20 +149,45 @@ class _Run:
             self.forget(frame, start, frames.step)
 
     def follow(self, start: int, frames: range, context: float) -> Iterator[Mask]:
-        read, first = self.session.processed_frames.read, self.predict(start, self.prompted[start])
-        doubt = Doubt(read(start), first, self.session.obj_ids)
-        gaze = Gaze(self.whole, self.prompted[start], self.boxes(first), context)
+        read, mask = self.session.processed_frames.read, self.predict(start, self.prompted[start])
+        doubt = Doubt(read(start), mask, self.session.obj_ids)
+        gaze, seen = Gaze(self.whole, self.prompted[start], self.boxes(mask), context), start
         for frame in frames:
             if doubt.advance(read(frame)):
                 gaze.reset()
-            for window in [self.prompted[frame]] if frame in self.prompted else gaze.windows():
-                mask = self.predict(frame, window, frames.step < 0, doubt)
-                boxes = self.boxes(mask)
-                if boxes and not any(window.clips(box, self.whole) for box in boxes):
-                    break
-            gaze.settle(boxes)
+            may_skip = (
+                self.tracker.skips and frame == seen + frames.step and frame not in self.prompted
+            )
+            if may_skip and (carried := self.carry(seen, mask, frame, gaze)) is not None:
+                mask = carried
+            else:
+                mask, seen = self.look(frame, gaze, frames.step < 0, doubt), frame
+            gaze.settle(self.boxes(mask))
             doubt.settle(mask)
             yield mask
+
+    def look(self, frame: int, gaze: Gaze, reverse: bool, doubt: Doubt) -> Mask:
+        for window in [self.prompted[frame]] if frame in self.prompted else gaze.windows():
+            if self.holds(window, mask := self.predict(frame, window, reverse, doubt)):
+                break
+        return mask
+
+    def carry(self, seen: int, mask: Mask, frame: int, gaze: Gaze) -> Mask | None:
+        """The next frame's mask without SAM2, which remembers the frame before in its place."""
+        if gaze.missed or not gaze.boxes:
+            return None
+        read = self.session.processed_frames.read
+        carried = flow.carry(read(seen), mask, read(frame), gaze.window)
+        if carried is None or not self.holds(gaze.window, carried):
+            return None
+        for outputs in self.session.output_dict_per_obj.values():
+            if seen in (remembered := outputs["non_cond_frame_outputs"]):
+                remembered[frame] = remembered[seen]
+        return carried
+
+    def holds(self, window: Window, mask: Mask) -> bool:
+        boxes = self.boxes(mask)
+        return bool(boxes) and not any(window.clips(box, self.whole) for box in boxes)
 
     def predict(
         self, frame: int, window: Window, reverse: bool = False, doubt: Doubt | None = None

@@ -1,11 +1,15 @@
 """The part of a frame that SAM2 is shown, so that a small input keeps a small target's detail."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from rcot.trace import Box
 
 SMALLEST = 0.175  # of the frame's longer side: a smaller target is given as much room as this
+STRETCH = 1.8  # the longer side over the shorter, at most: SAM2 was trained on 16:9 made square
 SHRINK = 0.9  # per frame at most: a half-hidden target is not a smaller one
 PATIENCE = 12  # frames for which a lost target is first looked for near where it was
 
@@ -24,13 +28,16 @@ class Window:
     def around(
         self, boxes: Sequence[Box], context: float, previous: "Window | None" = None
     ) -> "Window":
-        """A window `context` times the boxes' size, inside this one; square if there is room."""
+        """A window `context` times the boxes' size, inside this one."""
         x0, y0 = min(b.x0 for b in boxes), min(b.y0 for b in boxes)
         x1, y1 = max(b.x1 for b in boxes), max(b.y1 for b in boxes)
-        side = max(context * max(x1 - x0, y1 - y0, SMALLEST * max(self.width, self.height)), 1)
+        sides = context * np.array([x1 - x0, y1 - y0])
+        least = max(context * SMALLEST * max(self.width, self.height), 1)
+        sides *= max(least / max(sides.max(), 1), 1)
         if previous:
-            side = max(side, SHRINK * max(previous.width, previous.height))
-        width, height = min(round(side), self.width), min(round(side), self.height)
+            sides = np.maximum(sides, [SHRINK * previous.width, SHRINK * previous.height])
+        sides = np.maximum(sides, max(sides.max(), least) / STRETCH)
+        width, height = min(math.ceil(sides[0]), self.width), min(math.ceil(sides[1]), self.height)
         left = min(max(round((x0 + x1 - width) / 2), 0), self.width - width)
         top = min(max(round((y0 + y1 - height) / 2), 0), self.height - height)
         return Window(left, top, width, height)
