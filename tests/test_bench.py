@@ -1,0 +1,38 @@
+import json
+
+import numpy as np
+
+from rcot import bench
+from rcot.bench import clips, queries, scores, tracking
+from rcot.cli import main
+
+
+def test_the_command_times_both_sides_and_compares_them(tiny_sam2, tmp_path, capsys):
+    options = ["--tracker", tiny_sam2, "--frames", "3", "--only", "tracking", "queries", "grpo"]
+    status = main(["bench", "--out", str(tmp_path), *options])
+    saved = json.loads((tmp_path / "bench.json").read_text())["rows"]
+    rows = {row["work"]: row for row in saved if row["seconds"]}
+    assert len(rows) == 5 and all(row["ratio"] > 0 for row in rows.values())
+    assert status == any(row["agrees"] is False for row in saved)  # random weights track nothing
+    assert rows["A frame at exact"]["agrees"] and rows["Four queries at exact"]["agrees"]
+    assert rows["A GRPO step"]["details"]["gradient_error"] < 1e-4
+    assert "3 encodings of 3 frames" in capsys.readouterr().out
+
+
+def test_a_wrong_result_is_called_one(tiny_sam2, tmp_path, monkeypatch):
+    work = clips.Work(clips.find_clips(None, 2)[:1], tiny_sam2, tmp_path)
+    right = tracking.ours
+    monkeypatch.setattr(tracking, "ours", lambda *args: ~right(*args))
+    monkeypatch.setattr("rcot.tracking.reuse.Store.get", lambda *_: None)
+    monkeypatch.setattr(scores, "PEERS", {"other": ("json", lambda a, _: np.zeros((2, len(a))))})
+    rows = [tracking.measure(work)[2], *queries.measure(work), *scores.measure(work)]
+    assert bench.table(rows).count("DISAGREE") == 3
+
+
+def test_each_davis_object_is_one_clip(davis):
+    found = clips.find_clips(str(davis), 3)
+    assert [(clip.name, [*clip.box], len(clip.frames)) for clip in found] == [
+        ("classic-car-1", [10, 10, 50, 40], 3),
+        ("classic-car-2", [70, 50, 120, 90], 3),
+    ]
+    assert [clips.to_and_fro(n, 3) for n in range(6)] == [0, 1, 2, 1, 0, 1]
