@@ -2,10 +2,12 @@
 
 import importlib
 import json
+import os
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -43,11 +45,23 @@ def in_processes(count: int, work: Callable[..., object], **arguments: Any) -> N
         raise RuntimeError(f"a process that ran {work.__name__} failed:\n{log}")
 
 
+def exit_after(wait: Callable[[], object]) -> None:
+    """End this worker when `wait` returns. Left behind, it would write into the next run."""
+
+    def watch() -> None:
+        wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _relay(command: list[str]) -> str | None:
     """Print its output as it comes, so that a notebook has it. Return its errors if it fails."""
     with (
         tempfile.TemporaryFile("w+", errors="replace") as errors,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True
+        ) as process,
     ):
         try:
             for line in process.stdout or ():
@@ -60,6 +74,7 @@ def _relay(command: list[str]) -> str | None:
 
 
 def _main(path: Path) -> int:
+    exit_after(lambda: os.read(0, 1))  # the caller holds the other end, and never writes
     call = json.loads(path.read_text())
     work = getattr(importlib.import_module(call["module"]), call["name"])
     try:

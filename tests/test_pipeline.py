@@ -1,12 +1,15 @@
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nbformat
 import papermill
+import psutil
 import pytest
 from benchmarks import MAKERS
 
@@ -100,6 +103,46 @@ def test_a_stage_that_fails_keeps_the_earlier_result(project):
     with pytest.raises(ZeroDivisionError):
         Stage("data").run(lambda folder: 1 / 0)
     assert (out / "result").read_text() == "old"
+
+
+def test_a_stage_stopped_while_its_result_is_swapped_in_is_not_done_again(project, monkeypatch):
+    Stage("data").run(lambda folder: (folder / "result").write_text("old"))
+    edit(project, "test: 3", "test: 4")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Path, "rename", lambda *_: 1 / 0)
+        Stage("data").run(lambda folder: (folder / "result").write_text("new"))
+    assert (Stage("data").run(lambda folder: 1 / 0) / "result").read_text() == "new"
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "with workers(1) as finish: finish([functools.partial(stay, folder=folder)], '')",
+        "in_processes(2, stay, folder=folder)",
+    ],
+)
+def test_no_worker_outlives_a_killed_run(tmp_path, work):
+    (tmp_path / "staying.py").write_text(
+        "import os, time\n"
+        "def stay(folder: str):\n"
+        "    open(f'{folder}/{os.getpid()}.pid', 'w').close()\n"
+        "    time.sleep(600)\n"
+    )
+    imports = "from rcot.study.workers import workers; from rcot.launch import in_processes"
+    script = f"{imports}; import functools; from staying import stay; folder = '.'\n{work}"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent:
+        while not (started := list(tmp_path.glob("*.pid"))):
+            assert parent.poll() is None
+            time.sleep(0.2)
+        worker = psutil.Process(int(started[0].stem))
+        parent.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for _ in range(600):
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.2)
+        worker.kill()
+        pytest.fail("the worker is still there")
 
 
 def test_a_stage_does_not_run_twice_at_once(project):

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+import tempfile
 from typing import Any
 
 from rcot.errors import InputError
@@ -28,9 +29,12 @@ def main(arguments: list[str]) -> int:
         return 0
     except Skipped as skipped:
         return _skip(skipped)
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(f"rcot: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        print("rcot: interrupted; run it again to go on", file=sys.stderr)
+        return 130
 
 
 def _skip(skipped: Skipped) -> int:
@@ -50,24 +54,30 @@ def _skip(skipped: Skipped) -> int:
 def _execute(stage: Stage) -> int:
     import nbformat
     import papermill
+    from traitlets.config import Config
 
     os.environ |= {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     logging.getLogger("papermill").setLevel(logging.ERROR)
     report, draft = stage.reports / stage.notebook.name, stage.runs / stage.notebook.name
     stage.runs.mkdir(parents=True, exist_ok=True)
     try:
-        papermill.execute_notebook(
-            stage.notebook,
-            draft,
-            {"profile": stage.profile},
-            cwd=stage.root,
-            progress_bar=False,
-            stdout_file=sys.stdout,
-        )
+        with tempfile.TemporaryDirectory(prefix="rcot-") as private:
+            # A socket file, where the default TCP port is open to the machine's other users.
+            kernel = {"transport": "ipc", "ip": f"{private}/kernel"} if os.name == "posix" else {}
+            papermill.execute_notebook(
+                stage.notebook,
+                draft,
+                {"profile": stage.profile},
+                cwd=stage.root,
+                progress_bar=False,
+                stdout_file=sys.stdout,
+                config=Config(KernelManager=Config(kernel)),
+                shutdown_kernel="immediate",
+            )
     except papermill.PapermillExecutionError as error:
         where = draft.relative_to(stage.root)
         print(f"rcot: {error.ename}: {error.evalue} (see {where})", file=sys.stderr)
-        return 2 if error.ename == InputError.__name__ else 1
+        return 2 if error.ename in ("InputError", "MissingExtra") else 1
     notebook = nbformat.read(draft, 4)
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:

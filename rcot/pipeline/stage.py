@@ -115,7 +115,10 @@ class Stage:
             raise InputError(f"the stage {self.name} is already running in {self.runs}") from error
         with lock:
             made = read_json(record, dict) if record.exists() else {}
-            if made.get("format") == FORMAT and made.get("result") == digest([self.out]):
+            result = made.get("result") if made.get("format") == FORMAT else None
+            if work.exists() and result == digest([work]):  # it was stopped while swapping
+                self._swap(work)
+            if result == digest([self.out]):
                 print(f"{self.out.relative_to(self.root)} is up to date")
             else:
                 made = {"format": FORMAT, **describe(self.root), "resumed": work.exists()}
@@ -129,9 +132,7 @@ class Stage:
                 make(work)
                 made |= {"seconds": round(time.perf_counter() - started), "result": digest([work])}
                 write_text(record, json.dumps(made, indent=1) + "\n")
-                if self.out.exists():
-                    shutil.rmtree(self.out)
-                work.rename(self.out)
+                self._swap(work)
         self.provenance = made
         self.save(f"provenance/{self.name}.json", made)
         return self.out
@@ -174,6 +175,11 @@ class Stage:
                 pieces[::2] = [piece.replace(form, short) for piece in pieces[::2]]
                 text = "".join(pieces)
         return text
+
+    def _swap(self, work: Path) -> None:
+        if self.out.exists():
+            shutil.rmtree(self.out)
+        work.rename(self.out)
 
     def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:
         """One command. DVC also runs what a stage depends on, so only the last ones are named."""

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from transformers.utils import logging
 
+from rcot.launch import exit_after
+
 Job = Callable[[], Any]
 
 
@@ -18,7 +20,7 @@ def workers(count: int) -> Iterator[Callable[[Sequence[Job], str], list[Any]]]:
     """Yields a function that does jobs in so many processes, and says how far it has got."""
     threads = max(torch.get_num_threads() // count, 1)
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(count, context, torch.set_num_threads, (threads,))
+    pool = ProcessPoolExecutor(count, context, _start, (threads,))
 
     def finish(work: Sequence[Job], what: str) -> list[Any]:
         results = []
@@ -32,6 +34,12 @@ def workers(count: int) -> Iterator[Callable[[Sequence[Job], str], list[Any]]]:
         yield finish
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start(threads: int) -> None:
+    torch.set_num_threads(threads)
+    if parent := multiprocessing.parent_process():
+        exit_after(parent.join)
 
 
 def _quietly(job: Job) -> Any:
