@@ -141,11 +141,6 @@ def test_the_input_is_not_replaced(run, tmp_path, tiny_sam2):
         again.save(tmp_path / "out")
 
 
-def test_a_format_1_trace_opens_whole():
-    path = Path(__file__).parent / "stored/trace_v1.json"
-    assert json.loads(rcot.Trace.load(path).to_json()) == json.loads(path.read_text())
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -1,0 +1,64 @@
+"""A sample of each stored format, as version 1 wrote it. Each must open whole in every release."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import rcot
+from rcot.cot import curation, samples
+from rcot.data.shapes import dataset, questions
+from rcot.files import read_lines, to_line
+from rcot.policy.codec import Codec
+from rcot.scoring import read_run
+from rcot.train.history import History
+
+STORED = Path(__file__).parent / "stored"
+
+
+def holds(now, then):
+    """Whether every stored value was read. A later release may add fields."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("shapes/train.jsonl", dataset.Record),
+        ("shapes-qa/train.jsonl", questions.Record),
+        ("cot_v1.jsonl", samples.Record),
+        ("traces_v1.jsonl", curation.Record),
+        ("checkpoint_v1/history.json", History),
+    ],
+)
+def test_records(name, kind):
+    (record,), then = read_lines(STORED / name, kind), json.loads((STORED / name).read_bytes())
+    assert then["format"] == 1 and holds(json.loads(to_line(record)), then)
+
+
+def test_traces():
+    paths = [STORED / "trace_v1.json", *STORED.glob("eval*/traces/**/*.json")]
+    assert len(paths) == 3
+    for path in paths:
+        assert holds(json.loads(rcot.Trace.load(path).to_json()), json.loads(path.read_bytes()))
+
+
+def test_a_codec():
+    path = STORED / "checkpoint_v1/rcot_codec.json"
+    assert holds(Codec.load(path).model_dump(mode="json"), json.loads(path.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "figure"),
+    [("shapes", "eval_v1", "JF"), ("shapes-qa", "eval_qa_v1", "accuracy")],
+)
+def test_an_evaluation_is_scored_again_to_its_own_figure(name, folder, figure, tmp_path):
+    then = json.loads((STORED / folder / "metrics.json").read_bytes())[figure]
+    rcot.score(name, STORED / name, STORED / folder, tmp_path / "now", split="train")
+    both = rcot.compare(STORED / folder, tmp_path / "now", tmp_path / "both")
+    assert both["first"] == pytest.approx(then) == both["second"] and then > 0
+    assert read_run(STORED / folder)["dataset"] == name
