@@ -6,6 +6,7 @@ order and each frame's checksum is kept. A frame reached by seeking must match i
 
 import bisect
 import importlib.util
+import itertools
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,16 @@ from rcot.errors import InputError
 # Frames decoded on the way to the wanted one are kept, so that reading backwards stays quick.
 RECENT_FRAMES = 32
 RECENT_PIXELS = 32 * 1920 * 1080
+
+MAX_FRAMES = 500_000  # over four hours at 30 a second
+MAX_SIDE = 8192  # pixels; 8K video has 7,680
+
+
+def check_limits(path: Path, frames: int = 0, side: int = 0) -> None:
+    if frames > MAX_FRAMES:
+        raise InputError(f"{path} has more than {MAX_FRAMES} frames, the limit; cut it into parts")
+    if side > MAX_SIDE:
+        raise InputError(f"{path} has a side of {side} pixels; the limit is {MAX_SIDE}")
 
 
 def open_file(path: Path) -> "PyAVReader | DecordReader":
@@ -47,6 +58,7 @@ class PyAVReader:
         self._checksums: list[int] = []
         self._keyframes: list[int] = []
         self._open()
+        self._check_header()
         self._index()
         self.names = [f"{i:05d}" for i in range(len(self._times))]
         stamps = [time for time in self._times if time is not None]
@@ -88,6 +100,15 @@ class PyAVReader:
             raise InputError(f"{self.path}: the file holds {kind}")
         self._stream = streams[0]
 
+    def _check_header(self) -> None:
+        """Refuse what is too large before decoding it. A header's length is only a hint."""
+        stream, seconds = self._stream, (self._container.duration or 0) / av.time_base
+        check_limits(self.path, side=max(stream.width, stream.height))
+        if (stream.frames or seconds * (stream.guessed_rate or 0)) > MAX_FRAMES:
+            packets = (packet for packet in self._container.demux(stream) if packet.size)
+            check_limits(self.path, sum(1 for _ in itertools.islice(packets, MAX_FRAMES + 1)))
+            self._rewind()
+
     def _index(self) -> None:
         end, cut = 0.0, False
         bar = tqdm(desc="reading", total=self._stream.frames or None, delay=2, leave=False)
@@ -106,6 +127,7 @@ class PyAVReader:
                         self._keyframes.append(len(self._times))
                     self._times.append(frame.pts)
                     self._checksums.append(_checksum(frame))
+                    check_limits(self.path, len(self._times), max(frame.width, frame.height))
                     bar.update()
         promised = (self._container.duration or 0) / av.time_base
         if cut or not self._times or (end and promised - end > max(0.5, 0.02 * promised)):

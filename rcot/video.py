@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from rcot.decoding import open_file
+from rcot.decoding import check_limits, open_file
 from rcot.errors import InputError, first_line
 
 Frame = NDArray[np.uint8]
@@ -122,6 +122,7 @@ class _Folder:
         self.files = image_files(folder)
         if not self.files:
             raise InputError(f"{folder}: the folder holds no JPEG or PNG frames")
+        check_limits(folder, len(self.files))
         self.names = [file.stem for file in self.files]
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
@@ -140,6 +141,7 @@ class _Folder:
     def _decode(file: Path) -> Frame:
         try:
             with Image.open(file) as stored:
+                check_limits(file, side=max(stored.size))
                 image = ImageOps.exif_transpose(stored)
                 if image.mode == "I;16":  # convert() would clip 16-bit grey to white
                     image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

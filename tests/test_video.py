@@ -151,3 +151,20 @@ def test_a_bad_frame_is_named_when_the_folder_is_opened(tmp_path):
     bad.rename(folder / "00001.png")
     with pytest.raises(InputError, match="2 frames are named 00001"):
         Video(folder)
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv", "clip.h264", "folder"])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_FRAMES", 6), ("MAX_SIDE", 128)])
+def test_the_limits(tmp_path, monkeypatch, name, limit, value):
+    path = (encode if "." in name else save_frames)(tmp_path / name, map(numbered, range(6)))
+    monkeypatch.setattr(f"rcot.decoding.{limit}", value)
+    assert number_on(Video(path)[5]) == 5
+    monkeypatch.setattr(f"rcot.decoding.{limit}", value - 1)
+    with pytest.raises(InputError, match=f"{name}.* {value - 1}"):
+        Video(path)
+
+
+def test_a_long_recording_of_few_frames_is_within_the_limit(tmp_path, monkeypatch):
+    path = encode(tmp_path / "screen.mkv", map(numbered, range(4)), times=[0, 1, 2, 900])
+    monkeypatch.setattr("rcot.decoding.MAX_FRAMES", 10)
+    assert list(map(number_on, Video(path))) == [0, 1, 2, 3]
