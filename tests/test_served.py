@@ -14,6 +14,7 @@ import rcot
 from rcot.policy import Episode, vlm
 
 KEY = "sk-made-up-for-this-test"
+CUT_OFF = {"message": {"content": "Bars. Answer: 1"}, "finish_reason": "length"}  # was it 12?
 
 
 @pytest.fixture
@@ -44,6 +45,7 @@ def test_a_busy_server_is_retried(run):
         ([(400, "too many images")], "too many images"),
         ([1.0] * 3, "timed out"),
         ([None] * 3, "empty"),
+        ([(200, json.dumps({"choices": [CUT_OFF]}))] * 3, "cut off"),
         ([(200, "<html>sign in</html>")], "did not answer as"),
         ([(200, '{"choices": []}')], "chat completion"),
     ],

@@ -147,7 +147,7 @@ def split(reply: str) -> tuple[str, str]:
     tagged = "<answer>" in rest.lower()
     if tagged and "</answer>" not in rest.lower():  # "<answer>1" may be a cut-off "12"
         raise MalformedReply("the <answer> is never closed")
-    marker = r"<answer>" if tagged else r"\**\banswer\**:\**"
+    marker = r"<answer>" if tagged else r"\*{0,3}\banswer\*{0,3}:\**"
     *before, answer = re.split(marker, rest, maxsplit=1, flags=re.I)
     reasoning = re.sub(r"<think>", "", " ".join(thought or before), flags=re.I)
     return reasoning.strip(), re.split(r"</answer>", answer, flags=re.I)[0].strip()

@@ -11,7 +11,7 @@ import openai
 from PIL import Image
 
 from rcot.errors import InputError, PolicyError, first_line
-from rcot.policy.vlm import Message
+from rcot.policy.vlm import CutOff, Message
 
 RETRIES = 2  # after a time-out, a lost connection, 429 or 5xx, with the client's back-off
 CONNECT_TIMEOUT = 10.0
@@ -68,7 +68,8 @@ class ServedChat:
         # Servers with a reasoning parser move <think> out of the content.
         if thought := getattr(answer, "reasoning_content", getattr(answer, "reasoning", None)):
             text = f"<think>{thought}</think>{text}"
-        return self._hide_key(text)
+        cut = choices and getattr(choices[0], "finish_reason", None) == "length"
+        return (CutOff if cut else str)(self._hide_key(text))
 
     def seen_size(self, image: Image.Image) -> tuple[int, int]:
         return image.size

@@ -20,6 +20,10 @@ MAX_NEW_TOKENS = 768
 Message = Sequence[str | Image.Image]
 
 
+class CutOff(str):
+    """A reply that the server ended at its limit of tokens."""
+
+
 class Chat(Protocol):
     """A model that answers one message of text and images."""
 
@@ -79,7 +83,9 @@ class VLMPolicy:
                 added = map(str, parts[len(prompt) :])  # a retry adds only text
                 if first is None or attempt > 1:
                     first = self.chat.reply([*message, *added], self.max_new_tokens)
-                reply = first
+                reply = str(first)
+                if isinstance(first, CutOff) and "</answer>" not in reply.lower():
+                    raise MalformedReply("it was cut off at the limit of tokens")
                 return self.codec.parse(reply, episode, turn, canvas)
             except MalformedReply as error:
                 fault = str(error) if reply.strip() else "it is empty"

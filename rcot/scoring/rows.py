@@ -22,7 +22,7 @@ from rcot.metrics.robustness import accuracy, robustness
 from rcot.scoring.predictions import Predictions
 
 TABLE = "expressions.csv"
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a spreadsheet would run a cell that starts so
+_FORMULA = re.compile(r"'*([\t\r\n]|\s*[=+\-@＝＋－＠])")  # a spreadsheet might run such a cell
 
 
 @dataclass(frozen=True)
