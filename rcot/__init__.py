@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
-    from rcot import metrics
+    from rcot import metrics, recipes
     from rcot.checking import check
     from rcot.errors import InputError, PolicyError
     from rcot.evaluation import evaluate
@@ -38,6 +38,7 @@ __all__ = [
     "evaluate",
     "load_policy",
     "metrics",
+    "recipes",
     "score",
     "segment",
     "track",

@@ -1,8 +1,14 @@
 """The two ways a run goes wrong. Anything else that is raised is a bug."""
 
+import importlib.util
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names it and says why."""
+
+
+class MissingExtra(InputError, ImportError):
+    """A part of rcot was used without the packages that it needs."""
 
 
 class PolicyError(RuntimeError):
@@ -11,6 +17,14 @@ class PolicyError(RuntimeError):
 
 class UnusableReplies(PolicyError):
     """The model did answer, but never in a form that could be read."""
+
+
+def require(extra: str, *packages: str) -> None:
+    for package in packages:
+        if not importlib.util.find_spec(package):
+            raise MissingExtra(
+                f"{package} is missing; in the clone, run `pip install '.[{extra}]'`"
+            )
 
 
 def first_line(error: BaseException) -> str:

@@ -237,6 +237,7 @@ def test_an_evaluation_resumes_and_can_be_scored_again(quiz, server, tmp_path, c
     metrics = rcot.evaluate("custom-qa", quiz, out, policy=scripted("About 8."))
     assert (metrics["accuracy"], metrics["mIoU"]) == pytest.approx(((1 + 0.8) / 3, 0.5))
     assert (metrics["missing"], metrics["types"]["regression"]["MRA"]) == (1, 0.6)
+    assert [own["count"] for own in metrics["types"].values()] == [1] * 3 and metrics["rule"]
     rows = list(csv.DictReader((out / "questions.csv").open(encoding="utf-8-sig")))
     assert "cut.mp4" in rows[2]["error"] and rows[0]["query"] == "'=Q"
     assert rcot.score("custom-qa", quiz, out, tmp_path / "again")["types"] == metrics["types"]

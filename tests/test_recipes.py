@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -153,7 +154,12 @@ def test_a_batch_answers_as_one_by_one_and_beats_the_commonest_answer(questions)
     )
 
 
-def test_weights_of_one_train_exactly_as_stock_trl(questions, settings, view, tmp_path):
+@pytest.mark.parametrize("stock", [True, False])
+def test_weights_of_one_train_exactly_as_no_weights(
+    questions, settings, view, tmp_path, monkeypatch, stock
+):
+    """In stock trl, and with prompts shared."""
+    monkeypatch.setattr(grpo, "make_trainer", partial(grpo.make_trainer, stock=stock))
     hard = [question for question in questions if question.kind in ("order", "direction")]
     ones = Weights(cvk_strength=0, dvr_strength=0)
     trained = {}

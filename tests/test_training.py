@@ -60,6 +60,13 @@ def test_sft_learns_and_saves_a_policy(request, model, rank, taught, smoke, tmp_
     assert rcot.load_policy(tmp_path).settings["frames"] == 5
 
 
+def test_a_prompt_past_the_context_names_its_sample(nano, taught, smoke, tmp_path):
+    student, samples = Student(nano, smoke.view), keep(taught)[:2]
+    student.model.config.get_text_config().max_position_embeddings = 16
+    with pytest.raises(rcot.InputError, match=f"{samples[0][0].expression.query}.*reads 16 tokens"):
+        sft.make_trainer(student, samples, tmp_path, smoke.sft, 0)
+
+
 def test_nothing_kept_is_an_error(nano, smoke, tmp_path):
     with pytest.raises(rcot.InputError, match="nothing to train on"):
         sft.train_sft(nano, [], tmp_path, smoke.sft, smoke.view)

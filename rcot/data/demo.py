@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from skimage import data
 
-from rcot.render.overlay import write_video
+from rcot.encoding import write_video
+from rcot.errors import require
 
 WIDTH, HEIGHT, LENGTH = 480, 288, 48
 WALL = "#c8c8c8"
@@ -19,6 +19,9 @@ WALL = "#c8c8c8"
 
 def write_demo_clip(path: str | Path) -> Path:
     """48 frames, of which the cat is only in the second half."""
+    require("demo", "skimage")
+    from skimage import data
+
     photos = [Image.fromarray(photo) for photo in (data.astronaut(), data.coffee(), data.cat())]
     sized = (ImageOps.contain(photo, (WIDTH, HEIGHT - 2 * 24)) for photo in photos)
     strip = np.hstack([np.asarray(ImageOps.expand(photo, (72, 24), WALL)) for photo in sized])

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from rcot.encoding import write_video
 from rcot.errors import InputError
-from rcot.render.overlay import write_video
 from rcot.video import Video
 
 

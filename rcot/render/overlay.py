@@ -1,14 +1,12 @@
-"""Masks painted on frames, and videos that a browser plays."""
+"""Masks painted on frames."""
 
-from collections.abc import Iterable
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from tqdm.auto import tqdm
 
+from rcot.encoding import write_video
 from rcot.masks import PALETTE, Mask, Masks
 from rcot.video import Frame, Video
 
@@ -28,29 +26,3 @@ def write_overlay(path: Path, video: Video, masks: Masks) -> None:
     frames = (paint(frame, mask) for frame, mask in zip(video, masks, strict=True))
     bar = tqdm(frames, "overlay", len(video), unit="frame", delay=2, leave=False)
     write_video(path, bar, video.fps)
-
-
-def write_video(
-    path: Path, frames: Iterable[Frame], fps: float, for_sampling: bool = False
-) -> None:
-    """H.264 in 4:2:0 with the index first. That needs even sides, so odd ones gain a pixel.
-
-    `for_sampling` makes every frame a keyframe, and keeps odd sides by using 4:4:4.
-    """
-    options = {"preset": "veryfast"} | ({"crf": "14", "g": "1"} if for_sampling else {"crf": "20"})
-    with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
-        rate = Fraction(min(max(fps, 0.01), 240)).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, options)
-        assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged, players guess
-        for index, frame in enumerate(frames):
-            even = np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge")
-            if for_sampling and even.shape != frame.shape:
-                even = frame
-                if index == 0:
-                    stream.pix_fmt = "yuv444p"
-            if index == 0:
-                stream.height, stream.width = even.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
-        container.mux(stream.encode())

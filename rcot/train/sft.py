@@ -59,6 +59,7 @@ def make_trainer(
     )
     student.study(tasks := [task for task, _ in samples])
     order = fitting.shuffled(tasks, settings, seed, weights)
+    student.encode(max(tasks, key=lambda task: task.turn.frame is None))  # too long for the model?
     trainer = SFTTrainer(
         student.model,
         fitting.on_one_gpu(config),

@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from rcot.cot.samples import AnyTask, QuestionTask
 from rcot.device import pick_device
+from rcot.errors import InputError
 from rcot.params import View
 from rcot.policy.base import Reply
 from rcot.policy.local import LocalChat, saved_codec
@@ -72,7 +73,11 @@ class Student:
 
     def encode(self, task: AnyTask) -> Any:
         """The model's inputs for the task's prompt."""
-        return self.chat.encode(self.policy.question(task.episode(), task.turn))
+        episode = task.episode()
+        try:
+            return self.chat.encode(self.policy.question(episode, task.turn))
+        except InputError as error:
+            raise InputError(f"{episode.query!r} on {episode.video.path}: {error}") from error
 
     def sample_ids(self, task: AnyTask, count: int, temperature: float) -> list[list[int]]:
         inputs = self.encode(task)

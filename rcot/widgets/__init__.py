@@ -1,4 +1,9 @@
-"""Live views for JupyterLab. Needs the `notebooks` extra."""
+"""Live views for JupyterLab."""
+
+# ruff: noqa: E402
+from rcot.errors import require
+
+require("notebooks", "anywidget", "ipywidgets", "matplotlib")
 
 from rcot.widgets.browser import RunBrowser
 from rcot.widgets.playground import Playground
