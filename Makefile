@@ -14,6 +14,7 @@ test: .venv/.sam2
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 repro: .venv/.train
+	test -e .git || $(BIN)/dvc config --local core.no_scm true
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
 lab: .venv/.train

@@ -72,7 +72,7 @@ class Follower(Tracker):
     def __init__(self, slip=LENGTH):
         self.slip, self.prompts = slip, []
 
-    def start(self, video, shared):
+    def start(self, video):
         self.video, self.colours = video, {}
         return self
 
@@ -81,7 +81,7 @@ class Follower(Tracker):
         self.colours[frame] = tuple(self.video[frame][y, x])
         return disc(self.video[frame], self.colours[frame])
 
-    def track(self, video, prompts, shared=None):
+    def track(self, video, prompts):
         self.prompts.append(prompts)
         return super().track(video, prompts)
 
