@@ -1,5 +1,6 @@
 """Pretrained models by hub name or folder: loading them, and recording which ones they were."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Iterator
@@ -8,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+from huggingface_hub import constants
 from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import httpx
 from safetensors import SafetensorError
 from transformers import utils
 from transformers.utils import logging
@@ -19,6 +22,10 @@ from rcot.errors import InputError, first_line
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Turn a library's page of complaints about a model into one line."""
+    offline = constants.HF_HUB_OFFLINE
+    # With no network, the hub's client would retry each optional file for half a minute.
+    if not (offline or os.path.isdir(name)) and is_downloaded(name):
+        constants.HF_HUB_OFFLINE = not _reachable(name)
     try:
         yield
     except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
@@ -26,6 +33,19 @@ def loading(name: str) -> Iterator[None]:
         if not (os.path.isdir(name) or cached_file(name, "config.json")):
             cause = "it is not a folder, and the hub has no such model or cannot be reached"
         raise InputError(f"cannot load the model {name}: {cause}") from error
+    finally:
+        constants.HF_HUB_OFFLINE = offline
+
+
+@functools.cache
+def _reachable(name: str) -> bool:
+    try:
+        huggingface_hub.get_session().head(
+            huggingface_hub.hf_hub_url(name, "config.json"), timeout=5
+        )
+    except httpx.TransportError:
+        return False
+    return True
 
 
 def load(loader: Any, name: str, **options: Any) -> Any:

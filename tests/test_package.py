@@ -1,7 +1,10 @@
 """The package as a whole: its layers, its public names, a plain install, and the docs' examples."""
 
 import ast
+import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +64,19 @@ for name in ("widgets", "train.sft", "pipeline"):
     assert not done.returncode, done.stderr.decode()
     named = re.findall(rb"pip install '\.\[(\w+)\]'", done.stdout + done.stderr)
     assert named == [b"notebooks", b"train", b"train", b"train"]
+
+
+def test_a_downloaded_model_loads_without_retries_when_the_hub_is_away(tiny_sam2, tmp_path):
+    shutil.copytree(tiny_sam2, tmp_path / "models--some--sam2/snapshots" / ("a" * 40))
+    (tmp_path / "models--some--sam2/refs").mkdir()
+    (tmp_path / "models--some--sam2/refs/main").write_text("a" * 40)
+    script = "import rcot.tracking as t; print(t.load_tracker('some/sam2', None).models)"
+    with socket.socket() as silent:  # holds the port, and listens to nobody
+        silent.bind(("127.0.0.1", 0))
+        hub = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        env = os.environ | {"HF_ENDPOINT": hub, "HF_HUB_CACHE": str(tmp_path)}
+        done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True)
+    assert b"a" * 40 in done.stdout and b"Retry" not in done.stderr, done.stderr.decode()
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
