@@ -95,7 +95,8 @@ def test_killed_training_resumes_to_the_same_weights(
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path / "killed")
     (tmp_path / "killed/checkpoints/checkpoint-5").mkdir()  # as if it had died while saving
-    assert run(tmp_path / "killed").curve("loss") == whole.curve("loss")
+    resumed = run(tmp_path / "killed")
+    assert repr(resumed) == repr(whole)
     assert len(taken) == 6 + 2
     assert changed(nano, tmp_path / "whole") and not changed(
         tmp_path / "whole", tmp_path / "killed"

@@ -9,7 +9,8 @@ from typing import Literal
 from rcot.files import read_json, to_line, write_text
 
 FILE = "history.json"
-_CLOCKS = ("time", "second", "flos")  # they differ between two runs that are otherwise the same
+# These differ between two runs that are otherwise the same, or start again when one resumes.
+_CLOCKS = ("time", "second", "flos", "num_tokens")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class History:
                     if value is not None and not any(word in key for word in _CLOCKS)
                     if not (key.startswith("rewards/") and math.isnan(value))
                 )
-        return History(tuple(rows.values()))
+        # In order of name, as a resumed trainer gives them.
+        return History(tuple(dict(sorted(row.items())) for row in rows.values()))
 
     @staticmethod
     def load(folder: Path) -> "History":
