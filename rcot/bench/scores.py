@@ -11,7 +11,8 @@ from rcot.bench.clips import Binaries, Work
 from rcot.bench.timing import Row, timed
 from rcot.metrics import j_and_f
 
-REPEATS = 3
+REPEATS = 5
+WORK = "J and F of a frame"
 
 
 def measure(work: Work) -> list[Row]:
@@ -19,24 +20,27 @@ def measure(work: Work) -> list[Row]:
     clips = [clip for clip in work.clips if clip.truth.shape[1] == 480] or work.clips
     pairs = [(clip.truth[1:], clip.truth[:-1]) for clip in clips]
 
-    def run(score: Callable[[Binaries, Binaries], Any]) -> tuple[Any, float]:
-        runs = [timed(lambda: np.hstack([score(*pair) for pair in pairs])) for _ in range(REPEATS)]
-        return runs[0][0], min(seconds for _, seconds in runs) / runs[0][0].shape[1]
+    def race(peer: Callable[[Binaries, Binaries], Any]) -> tuple[float, float, float]:
+        """In turn on each clip, so that a machine whose speed wanders slows both alike."""
+        seconds, error = np.zeros(2), 0.0
+        for pair in pairs:
+            runs = [[timed(score, *pair) for score in (j_and_f, peer)] for _ in range(REPEATS)]
+            seconds += np.median([[taken for _, taken in run] for run in runs], axis=0)
+            (ours, _), (theirs, _) = runs[0]
+            error = max(error, float(np.abs(np.subtract(ours, theirs)).max()))
+        quick, slow = (seconds / sum(len(truth) for truth, _ in pairs)).tolist()
+        return quick, slow, error
 
     threads, rows = cv2.getNumThreads(), []
     cv2.setNumThreads(1)
     try:
-        ours, quick = run(j_and_f)
         for name, (module, peer) in PEERS.items():
             if not importlib.util.find_spec(module):
-                rows.append(
-                    Row("J and F of a frame", name, f"not run: there is no {module} module")
-                )
+                rows.append(Row(WORK, name, f"not run: there is no {module} module"))
                 continue
-            theirs, slow = run(peer)
-            error = float(np.abs(ours - theirs).max())
+            quick, slow, error = race(peer)
             said = f"values differ by at most {error:.0e}"
-            rows.append(Row("J and F of a frame", name, said, quick, slow, 8, error < 1e-9))
+            rows.append(Row(WORK, name, said, quick, slow, 8, error < 1e-9))
     finally:
         cv2.setNumThreads(threads)
     return rows
