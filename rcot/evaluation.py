@@ -67,7 +67,8 @@ def evaluate(
     with join() as team, ExitStack() as held:
         claim_folder(team, out, run, Path(root), held)
         mine = team.share(expressions, lambda expression: expression.clip)
-        traces = _predict(mine, out, policy, options, given, held.enter_context(ExitStack()))
+        with ExitStack() as sharing:  # holds one video's encoded frames at a time
+            traces = _predict(mine, out, policy, options, given, sharing)
         found = PngFolder(out / "predictions")
         own = list(map(_with_cause, score_all(mine, found, strict=False), traces))
         parts = team.gather((own, Counter(trace.outcome for trace in traces)))

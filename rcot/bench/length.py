@@ -1,7 +1,5 @@
 """Whether time is linear and memory level, on a video ten times as long."""
 
-from dataclasses import replace
-
 from rcot.bench.clips import Clip, Played, Work
 from rcot.bench.timing import Row, alone, timed
 from rcot.trace import Target
@@ -11,7 +9,7 @@ USUAL = 3  # clips in a video of the usual length: DAVIS's have about 60 frames
 
 
 def measure(work: Work) -> list[Row]:
-    clip = replace(work.clips[0], truth=work.clips[0].truth[:1])
+    clip = work.clips[0]
     usual = USUAL * len(clip.frames)
     (short, low), (long, high) = (alone(_track, work.tracker, clip, n) for n in (usual, 10 * usual))
     said, peaks = f"peak memory {high:.0f} MB against {low:.0f}", {"MB": high, "peer_MB": low}

@@ -22,16 +22,16 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.reserve = folder, shutil.disk_usage(folder).free // 2
-        self._known: dict[Key, tuple[Path, list[Any], Sequence[Tensor]]] = {}
-        self._positions: dict[object, Sequence[Tensor]] = {}  # the same on every frame
+        self._known: dict[Key, tuple[Path, list[Any]]] = {}
+        self._positions: dict[object, Sequence[Tensor]] = {}  # by tracker; the same on every frame
 
     def get(self, key: Key) -> Features | None:
         if key not in self._known:
             return None
-        path, layouts, positions = self._known[key]
+        path, layouts = self._known[key]
         flat = load_file(path)
         maps = [flat[str(level)].clone().as_strided(*own) for level, own in enumerate(layouts)]
-        return {"vision_feats": maps, "vision_pos_embeds": positions}
+        return {"vision_feats": maps, "vision_pos_embeds": self._positions[key[0]]}
 
     def put(self, key: Key, features: Features) -> None:
         """The strides are kept, because another layout can round another way."""
@@ -41,8 +41,8 @@ class Store:
         flat = {str(n): own.as_strided([own.numel()], [1]).cpu() for n, own in enumerate(maps)}
         write_bytes(path, save(flat))
         layouts = [(own.shape, own.stride()) for own in maps]
-        positions = self._positions.setdefault(key[0], features["vision_pos_embeds"])
-        self._known[key] = path, layouts, positions
+        self._positions.setdefault(key[0], features["vision_pos_embeds"])
+        self._known[key] = path, layouts
 
 
 STORES: dict[Video, Store] = {}
