@@ -62,6 +62,8 @@ def make_parser() -> argparse.ArgumentParser:
     bench.add_argument("--only", nargs="+", choices=BENCHES, metavar="PART", help=purpose)
     purpose = "a SAM2 hub name or folder (default: %(default)s)"
     bench.add_argument("--tracker", default=Settings.tracker, metavar="MODEL", help=purpose)
+    purpose = "a Qwen2.5-VL for GRPO, trained with LoRA (default: random weights of nano's size)"
+    bench.add_argument("--policy", metavar="MODEL", help=purpose)
     purpose = "in a clip (default: %(default)s)"
     bench.add_argument("--frames", type=int, default=20, metavar="N", help=purpose)
 

@@ -163,7 +163,7 @@ def _view(args: argparse.Namespace) -> int:
 def _bench(args: argparse.Namespace) -> int:
     from rcot import bench
 
-    rows = bench.run(args.out, args.only, args.davis, args.tracker, args.frames)
+    rows = bench.run(args.out, args.only, args.davis, args.tracker, args.frames, args.policy)
     print(bench.table(rows))
     print(f"figures: {args.out / bench.FILE}")
     return FAILED if any(row.agrees is False for row in rows) else OK

@@ -8,6 +8,8 @@ from scripted import Server
 
 import rcot
 
+os.environ.setdefault("RCOT_DEVICE", "cpu")  # exact values need fp32; test_gpu.py takes the GPU
+
 
 @pytest.fixture(autouse=True)
 def no_real_key(monkeypatch):

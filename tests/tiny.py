@@ -32,8 +32,10 @@ CHAT_TEMPLATE = (
 )
 
 
-def save_qwen(folder, max_pixels=28 * 28 * 24):
+def save_qwen(folder, max_pixels=28 * 28 * 24, text=None, vision=None, words=0):
+    """`text` and `vision` replace sizes in the config. `words` are tokens besides the bytes."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    alphabet += [f"{'Ġ' * (n % 2)}w{n}" for n in range(words)]  # Ġ is a space
     backend = Tokenizer(models.BPE({c: i for i, c in enumerate(alphabet)}, []))
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     backend.decoder = decoders.ByteLevel()
@@ -64,6 +66,7 @@ def save_qwen(folder, max_pixels=28 * 28 * 24):
             "bos_token_id": None,
             "eos_token_id": ids["im_end"],
             "pad_token_id": ids["im_end"],
+            **(text or {}),
         },
         vision_config={
             "depth": 1,
@@ -72,7 +75,9 @@ def save_qwen(folder, max_pixels=28 * 28 * 24):
             "num_heads": 2,
             "out_hidden_size": 64,
             "fullatt_block_indexes": [0],
+            **(vision or {}),
         },
+        tie_word_embeddings=bool(words),
         image_token_id=ids["image_pad"],
         video_token_id=ids["video_pad"],
         vision_start_token_id=ids["vision_start"],

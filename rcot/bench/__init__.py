@@ -21,14 +21,23 @@ FILE = "bench.json"
 
 
 def run(
-    out: Path, parts: Sequence[str] | None, davis: str | None, tracker: str, frames: int
+    out: Path,
+    parts: Sequence[str] | None,
+    davis: str | None,
+    tracker: str,
+    frames: int,
+    policy: str | None = None,
 ) -> list[Row]:
     """The file is rewritten after each part, so a stopped run keeps what it has measured."""
     if frames < 2:
         raise InputError(f"frames must be 2 or more, not {frames}")
     check_out(out, [FILE])
     modules = {name: importlib.import_module(f"rcot.bench.{name}") for name in parts or BENCHES}
-    work, device, rows = Work(find_clips(davis, frames), tracker, out), pick_device(), list[Row]()
+    work, device, rows = (
+        Work(find_clips(davis, frames), tracker, out, policy),
+        pick_device(),
+        list[Row](),
+    )
     about = {
         "format": 1,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
@@ -37,6 +46,7 @@ def run(
         "threads": torch.get_num_threads(),
         "versions": {name: version(name) for name in ("rcot", "torch", "transformers")},
         "tracker": tracker,
+        "policy": policy,
         "clips": [clip.name for clip in work.clips],
         "frames": frames,
     }

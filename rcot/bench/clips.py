@@ -58,6 +58,7 @@ class Work:
     clips: list[Clip]
     tracker: str
     out: Path
+    policy: str | None = None
 
 
 def find_clips(davis: str | None, length: int) -> list[Clip]:

@@ -1,4 +1,4 @@
-"""A GRPO step of 8 rollouts on 16 frames, against trl's trainer. The weights are random."""
+"""A GRPO step of 8 rollouts on 16 frames, against trl's trainer."""
 
 import random
 import tempfile
@@ -29,6 +29,7 @@ from rcot.train.judge import Grader
 from rcot.train.student import Student
 
 VIEW = View(frames=16, scan_side=SIZE, keyframe_side=SIZE, max_new_tokens=32)  # 1,024 image tokens
+LORA_RANK = 16
 SETTINGS = Grpo(
     steps=4,
     batch_size=1,
@@ -47,14 +48,9 @@ SETTINGS = Grpo(
 
 def measure(work: Work) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="rcot-bench-") as folder:
-        logging.disable_progress_bar()
-        torch.manual_seed(0)
-        make_model(128, 4, 96, 3).save_pretrained(folder)  # the laptop profile's sizes
-        make_processor().save_pretrained(folder)
-        make_codec(VIEW).save(Path(folder))
-        ((slow, theirs), high), ((quick, ours), low) = (
-            alone(_train, folder, s) for s in (True, False)
-        )
+        model, rank = (work.policy, LORA_RANK) if work.policy else (_random_nano(folder), 0)
+        (slow, theirs, replies), high = alone(_train, model, rank, Path(folder), None)
+        (quick, ours, _), low = alone(_train, model, rank, Path(folder), replies)
     error = float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
     said = f"gradients differ by {error:.0e} of their norm; {low:.0f} MB against {high:.0f}"
     rounding = 5e-2 if pick_device().type == "cuda" else 1e-4  # in bf16, and in fp32
@@ -80,18 +76,40 @@ class Steps(TrainerCallback):
         self.ends.append(now())
 
 
-def _train(folder: str, stock: bool) -> tuple[float, NDArray[np.float32]]:
+def _random_nano(folder: str) -> str:
+    logging.disable_progress_bar()
+    torch.manual_seed(0)
+    make_model(128, 4, 96, 3).save_pretrained(folder)  # the laptop profile's sizes
+    make_processor().save_pretrained(folder)
+    make_codec(VIEW).save(Path(folder))
+    return folder
+
+
+def _train(
+    model: str, rank: int, folder: Path, given: Any
+) -> tuple[float, NDArray[np.float32], Any]:
+    """trl's trainer, or rcot's if it is `given` the rollouts of trl's first step to learn from.
+
+    In bf16, rounding alone has the two sample other tokens. That step is not timed.
+    """
     logging.disable_progress_bar()
     set_seed(0)
-    tasks = [_task(seed, Path(folder)) for seed in range(SETTINGS.steps)]  # a new video each step
+    tasks = [_task(seed, folder) for seed in range(SETTINGS.steps)]  # a new video each step
     grader = Grader(lambda _, text: {"variety": len(set(text.split()))}, ["variety"])
-    student = Student(folder, VIEW)
-    trainer = make_trainer(student, tasks, Path(folder), SETTINGS, 0, grader=grader, stock=stock)
+    student, settings = Student(model, VIEW, lora_rank=rank), SETTINGS.but(lora_rank=rank)
+    trainer = make_trainer(student, tasks, folder, settings, 0, grader=grader, stock=not given)
+    write, written = trainer._generate_single_turn, list[Any]()
+
+    def generate(*args: Any, **kwargs: Any) -> Any:
+        written.append(given if given and not written else write(*args, **kwargs))
+        return written[-1]
+
+    trainer._generate_single_turn = generate
     trainer.args.save_strategy = "no"
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(steps := Steps())
     trainer.train()
-    return float(median(np.diff(steps.ends))), steps.gradient.numpy()
+    return float(median(np.diff(steps.ends))), steps.gradient.numpy(), written[0]
 
 
 def _task(seed: int, root: Path) -> Task:

@@ -60,7 +60,7 @@ def _memory_attention(
     num_k_exclude_rope: int = 0,
 ) -> tuple[Tensor, None]:
     """Memories are mixed at their own 64 channels, and only the mixture is widened to 256."""
-    cos, sin = (each[0, :, ::2] for each in position_embeddings)
+    cos, sin = (each[0, :, ::2].float() for each in position_embeddings)  # no complex bf16
     turns, query, key = torch.complex(cos, sin), self.q_proj(query), self.k_proj(key)
     placed = key[..., : key.shape[-2] - num_k_exclude_rope, :]  # object pointers have no place
     for each in (query, placed):
