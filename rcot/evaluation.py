@@ -1,6 +1,5 @@
 """Segment every expression of a dataset, then score the results."""
 
-import json
 import os
 import shutil
 from collections import Counter
@@ -10,21 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
 from rcot import scoring
 from rcot.data.expression import Expression
 from rcot.data.readers import read_dataset, require_frames, require_masks
 from rcot.errors import InputError
-from rcot.files import check_out, write_text
+from rcot.files import check_out, exclusive, require_same, write_json, write_text
 from rcot.inference import as_policy, clean_query, segment, usual_frames
 from rcot.policy.base import Policy
 from rcot.scoring.predictions import PngFolder, Predictions, open_predictions, track_of
 from rcot.scoring.rows import Row, score_all
-from rcot.settings import QA_DATASETS, Settings
+from rcot.settings import QA_DATASETS, Settings, check_least
 from rcot.team import Team, join
-from rcot.trace import Trace, VideoInfo
+from rcot.trace import Trace
 from rcot.tracking import load_tracker
 
 
@@ -89,8 +87,7 @@ def check_request(
     protocol: str,
 ) -> Sequence[Expression]:
     """The expressions to run. All that can be refused before a model is loaded is refused here."""
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be 1 or more, not {limit}")
+    check_least("limit", limit, 1)
     scoring.check_protocol(dataset, protocol)
     expressions = read_dataset(dataset, root, split)
     require_frames(expressions)
@@ -110,21 +107,15 @@ def claim_folder(team: Team, out: Path, run: dict[str, Any], root: Path, held: E
 
 
 def _claim(out: Path, run: dict[str, Any], root: Path, held: ExitStack) -> None:
-    """One folder holds the results of one set of settings, and has one evaluation at a time."""
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        held.enter_context(FileLock(out / ".rcot-eval-lock", timeout=0))
-    except Timeout as error:
-        raise InputError(f"{out}: another evaluation is writing to this folder") from error
-    run = json.loads(json.dumps({"format": scoring.FORMAT} | run))
+    refusal = f"{out}: another evaluation is writing to this folder"
+    held.enter_context(exclusive(out / ".rcot-eval-lock", refusal))
     if earlier := scoring.read_run(out):
         # A run.json may hold no revision for a model's folder; its name is then all that is known.
         known = earlier.get("models", {}).items()
         earlier["models"] = {name: old or run["models"].get(name) for name, old in known}
-        if changed := [key for key, value in run.items() if earlier.get(key) != value]:
-            raise InputError(f"{out} holds a run with other {', '.join(changed)}; use a new folder")
-    run["root"] = str(root.expanduser().absolute())  # for the viewer; a dataset may move
-    write_text(out / scoring.RUN_FILE, json.dumps(run, indent=1) + "\n")
+        require_same(out, earlier, run)
+    # The root is for the viewer, and is not compared: a dataset may move.
+    write_json(out / scoring.RUN_FILE, run | {"root": str(root.expanduser().absolute())})
 
 
 def _predict(
@@ -158,19 +149,15 @@ def _predict(
                         sharing.enter_context(encode_once(video))
                 coarse = given and track_of(given, expression, video)
             except InputError as error:
-                unread = VideoInfo(expression.video, 0, 0, 0, 0.0)
-                trace = Trace(
-                    query=expression.query, outcome="failed", error=str(error), video=unread
-                )
+                trace = Trace.unread(expression.video, expression.query, error)
             else:
                 result = segment(video, query, policy=policy, coarse=coarse, **options)
                 trace = result.trace
                 if trace.outcome != "failed":
                     result.masks.save(masks)
             write_text(record, trace.to_json())
-        traces.append(
-            replace(trace, calls=(), rounds=(), scan=None, sightings=(), choices=())
-        )  # thousands are held
+        # Without its bulk, because thousands are held.
+        traces.append(replace(trace, calls=(), rounds=(), scan=None, sightings=(), choices=()))
     return traces
 
 

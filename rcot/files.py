@@ -5,12 +5,12 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from rcot.errors import InputError
@@ -70,6 +70,27 @@ def replace_results(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()
         raise InputError(f"cannot write to {out}: {error.strerror or error}") from error
 
 
+@contextmanager
+def exclusive(lock: Path, refusal: str) -> Iterator[None]:
+    """For long work, which a second process should not wait for."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock, timeout=0).acquire()
+    except Timeout as error:
+        raise InputError(refusal) from error
+    with held:
+        yield
+
+
+def write_json(path: Path, fields: Mapping[str, Any]) -> None:
+    """With a format version, which is 1 unless `fields` give another."""
+    write_text(path, json.dumps({"format": 1, **fields}, indent=1) + "\n")
+
+
+def write_lines(path: Path, values: Iterable[Any]) -> None:
+    write_text(path, "".join(map(to_line, values)))
+
+
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
@@ -90,23 +111,26 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def claim(path: Path, settings: dict[str, Any]) -> None:
     """Note at `path` whose unfinished work lies beside it; refuse if it was another run's."""
-    settings = json.loads(json.dumps({"format": 1, **settings}))
     if not path.exists():
-        write_text(path, json.dumps(settings))
-    earlier = read_json(path, dict)
+        write_json(path, settings)
+    require_same(path.parent, read_json(path, dict), settings)
+
+
+def require_same(folder: Path, earlier: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    """One folder holds the work of one set of settings. `earlier` is as JSON gave it back."""
+    settings = json.loads(json.dumps({"format": 1, **settings}))
     if changed := [key for key, value in settings.items() if earlier.get(key) != value]:
-        cause = f"an unfinished run with other {', '.join(changed)}"
-        raise InputError(f"{path.parent} holds {cause}; use a new folder")
+        raise InputError(f"{folder} holds a run with other {', '.join(changed)}; use a new folder")
 
 
 def read_json(path: Path, kind: type[T]) -> T:
-    return _parse(_read(path), kind, str(path))
+    return parse(_read(path), kind, str(path))
 
 
 def read_lines(path: Path, kind: type[T]) -> list[T]:
     """A JSON Lines file."""
     lines = enumerate(_read(path).splitlines(), 1)
-    return [_parse(line, kind, f"{path}, line {number}") for number, line in lines if line.strip()]
+    return [parse(line, kind, f"{path}, line {number}") for number, line in lines if line.strip()]
 
 
 def resume_lines(path: Path, kind: type[T]) -> list[T]:
@@ -146,10 +170,10 @@ def validate(fields: object, kind: Any, where: str) -> Any:
         raise InputError(": ".join(filter(None, place))) from error
 
 
-def _parse(data: bytes, kind: Any, where: str) -> Any:
+def parse(data: bytes | str, kind: Any, where: str) -> Any:
     try:
         fields = json.loads(data)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{where}: not valid JSON ({error})") from error
     return validate(fields, kind, where)
 

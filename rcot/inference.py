@@ -21,7 +21,7 @@ from rcot.render.page import render_traces
 from rcot.render.runs import open_trace
 from rcot.scoring.predictions import open_coarse
 from rcot.settings import FRAMES, Settings, Steps
-from rcot.trace import Trace, VideoInfo, remember
+from rcot.trace import Trace, remember
 from rcot.tracking import load_tracker, track
 from rcot.video import Video, as_video
 
@@ -178,7 +178,7 @@ def _begin(
     return Episode(video, query, tuple(sampled)), Trace(
         query=query,
         outcome="failed",
-        video=VideoInfo(str(video.path), len(video), video.width, video.height, video.fps),
+        video=video.info,
         frames=tuple(sampled),
         settings=settings,
         models=policy.models,

@@ -1,7 +1,8 @@
-"""Running one of rcot's functions in several processes, through `accelerate launch`."""
+"""Running rcot's functions in other processes: through `accelerate launch`, or in a pool."""
 
 import importlib
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +47,23 @@ def in_processes(count: int, work: Callable[..., object], **arguments: Any) -> N
         raise RuntimeError(f"a process that ran {work.__name__} failed:\n{log}")
 
 
-def exit_after(wait: Callable[[], object]) -> None:
+def pool(count: int) -> ProcessPoolExecutor:
+    """Fresh processes, which share this one's threads among them, and end if it is killed."""
+    import torch
+
+    threads = max(torch.get_num_threads() // count, 1)
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _begin, (threads,))
+
+
+def _begin(threads: int) -> None:
+    import torch
+
+    if parent := multiprocessing.parent_process():
+        _exit_after(parent.join)
+    torch.set_num_threads(threads)
+
+
+def _exit_after(wait: Callable[[], object]) -> None:
     """End this worker when `wait` returns. Left behind, it would write into the next run."""
 
     def watch() -> None:
@@ -74,7 +92,7 @@ def _relay(command: list[str]) -> str | None:
 
 
 def _main(path: Path) -> int:
-    exit_after(lambda: os.read(0, 1))  # the caller holds the other end, and never writes
+    _exit_after(lambda: os.read(0, 1))  # the caller holds the other end, and never writes
     call = json.loads(path.read_text())
     work = getattr(importlib.import_module(call["module"]), call["name"])
     try:

@@ -83,8 +83,13 @@ class Settings:
         check_choice("method", self.method, METHODS)
         check_choice("quality", self.quality, tuple(QUALITIES))
         for name, least in {"frames": 1, "max_rounds": 0, "anchors": 1, "critic_rounds": 0}.items():
-            if (value := getattr(self, name)) is not None and value < least:
-                raise InputError(f"{name} must be {least} or more, not {value}")
+            check_least(name, getattr(self, name), least)
+
+
+def check_least(name: str, value: int | None, least: int) -> None:
+    """None stands for the default."""
+    if value is not None and value < least:
+        raise InputError(f"{name} must be {least} or more, not {value}")
 
 
 def check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:

@@ -12,7 +12,7 @@ from pydantic import FiniteFloat, TypeAdapter
 from pydantic.dataclasses import dataclass
 
 from rcot.errors import InputError
-from rcot.files import validate
+from rcot.files import read_json, validate
 
 FORMAT = 1
 OPTIONAL = ("presence", "sightings", "critiques", "choices", "options", "answer")  # saved if used
@@ -282,14 +282,15 @@ class Trace:
         return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"
 
     @staticmethod
+    def unread(video: str, query: str, cause: Exception) -> "Trace":
+        """The failed run on a video that could not be read."""
+        info = VideoInfo(video, 0, 0, 0, 0.0)
+        return Trace(query=query, outcome="failed", error=str(cause), video=info)
+
+    @staticmethod
     def load(path: str | os.PathLike[str]) -> "Trace":
         """Read a trace.json."""
-        try:
-            fields = json.loads(Path(path).read_bytes())
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        except ValueError as error:
-            raise InputError(f"{path}: not valid JSON ({error})") from error
+        fields = read_json(Path(path), object)
         version = fields.get("format") if isinstance(fields, dict) else None
         if version is None:
             raise InputError(f"{path}: not an rcot trace (it has no format version)")

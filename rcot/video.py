@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 
 from rcot.decoding import check_limits, open_file
 from rcot.errors import InputError, first_line
+from rcot.trace import VideoInfo
 
 Frame = NDArray[np.uint8]
 
@@ -54,6 +55,11 @@ class Video:
 
     def __repr__(self) -> str:
         return f"Video({self.path.name!r}, {len(self)} frames, {self.width}x{self.height})"
+
+    @property
+    def info(self) -> VideoInfo:
+        """What a trace records of it."""
+        return VideoInfo(str(self.path), len(self), self.width, self.height, self.fps)
 
     @property
     def reader(self) -> str:

@@ -193,6 +193,24 @@ def test_a_table_as_people_save_it(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
+    ("question", "encoding"),
+    [
+        ("Кто бежит?", "cp1251"),
+        ("谁在跑?", "gbk"),
+        ("だれが走る?", "shift_jis"),
+        ("Ποιος;", "cp1253"),
+    ],
+)
+def test_another_script_reads_in_utf_8_and_is_refused_in_a_code_page(tmp_path, question, encoding):
+    text, path = f"video,question,answer\nv,{question},x\n", tmp_path / "val.csv"
+    path.write_bytes(text.encode())
+    assert read_questions("custom-qa", tmp_path, "val")[0].query == question
+    path.write_bytes(text.encode(encoding))
+    with pytest.raises(rcot.InputError, match=r"val\.csv: .* save it as UTF-8"):
+        read_questions("custom-qa", tmp_path, "val")
+
+
+@pytest.mark.parametrize(
     ("row", "cause"),
     [
         ({"answer": "z", "options": ["x", "y"]}, "not one of its options"),

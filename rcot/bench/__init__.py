@@ -1,7 +1,6 @@
 """rcot and the stock libraries in turn, on the same input and device."""
 
 import importlib
-import json
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,9 +12,8 @@ import torch
 from rcot.bench.clips import Work, find_clips
 from rcot.bench.timing import Row
 from rcot.device import pick_device
-from rcot.errors import InputError
-from rcot.files import check_out, write_text
-from rcot.settings import BENCHES
+from rcot.files import check_out, write_json
+from rcot.settings import BENCHES, check_least
 
 FILE = "bench.json"
 
@@ -29,8 +27,7 @@ def run(
     policy: str | None = None,
 ) -> list[Row]:
     """The file is rewritten after each part, so a stopped run keeps what it has measured."""
-    if frames < 2:
-        raise InputError(f"frames must be 2 or more, not {frames}")
+    check_least("frames", frames, 2)
     check_out(out, [FILE])
     modules = {name: importlib.import_module(f"rcot.bench.{name}") for name in parts or BENCHES}
     work, device, rows = (
@@ -39,7 +36,6 @@ def run(
         list[Row](),
     )
     about = {
-        "format": 1,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
         "machine": platform.machine(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
@@ -54,7 +50,7 @@ def run(
         print(f"measuring {name}", flush=True)
         rows += module.measure(work)
         done = [asdict(row) | {"ratio": row.ratio} for row in rows]
-        write_text(out / FILE, json.dumps(about | {"rows": done}, indent=1) + "\n")
+        write_json(out / FILE, about | {"rows": done})
     return rows
 
 

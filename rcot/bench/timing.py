@@ -1,15 +1,15 @@
 """Measuring time and memory, and a row of the table."""
 
-import multiprocessing
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+
+from rcot import launch
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ def timed(work: Callable[..., T], *args: Any) -> tuple[T, float]:
 
 def alone(work: Callable[..., T], *args: Any) -> tuple[T, float]:
     """The result from a fresh process, and its peak memory in MB: the GPU's, if it used one."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with launch.pool(1) as pool:
         return pool.submit(_with_peak, work, *args).result()
 
 

@@ -10,6 +10,8 @@ from rcot.files import validate
 
 T = TypeVar("T")
 
+_RUN = rb"[\x80-\xff]{4,}"
+
 
 def read_text(path: Path) -> str:
     """UTF-8 or UTF-16 with or without a byte-order mark; failing that, Windows' Latin-1."""
@@ -19,7 +21,10 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from error
     try:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:  # as in Ref-DAVIS17's second pair of files
+    except UnicodeDecodeError as error:  # as in Ref-DAVIS17's second pair of files
+        # No word in Latin letters has four accents in a row; one in Cyrillic or Chinese does.
+        if any("\ufffd" in run.decode(errors="replace") for run in re.findall(_RUN, data)):
+            raise InputError(f"{path}: its encoding is not known; save it as UTF-8") from error
         text = data.removeprefix(b"\xef\xbb\xbf").decode("cp1252", errors="replace")
     return text.rstrip("\0\x1a")
 

@@ -15,13 +15,12 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from markupsafe import escape
 
 from rcot.data.expression import Expression
 from rcot.data.splits import read_split
 from rcot.errors import InputError
-from rcot.files import read_json, write_text
+from rcot.files import exclusive, read_json, write_json, write_text
 from rcot.params import load_params, read_yaml
 from rcot.pipeline.provenance import describe
 from rcot.pipeline.readiness import require_ready
@@ -108,12 +107,8 @@ class Stage:
         """
         record = self.runs / "records" / f"{self.name}-{self.key}.json"
         work = self.runs / "unfinished" / f"{self.name}-{self.key}"
-        record.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(record.with_name(f".{self.name}.lock"), timeout=0).acquire()
-        except Timeout as error:
-            raise InputError(f"the stage {self.name} is already running in {self.runs}") from error
-        with lock:
+        refusal = f"the stage {self.name} is already running in {self.runs}"
+        with exclusive(record.with_name(f".{self.name}.lock"), refusal):
             made = read_json(record, dict) if record.exists() else {}
             result = made.get("result") if made.get("format") == FORMAT else None
             if work.exists() and result == digest([work]):  # it was stopped while swapping
@@ -131,7 +126,7 @@ class Stage:
                 started = time.perf_counter()
                 make(work)
                 made |= {"seconds": round(time.perf_counter() - started), "result": digest([work])}
-                write_text(record, json.dumps(made, indent=1) + "\n")
+                write_json(record, made)
                 self._swap(work)
         self.provenance = made
         self.save(f"provenance/{self.name}.json", made)
@@ -139,7 +134,7 @@ class Stage:
 
     def save(self, name: str, figures: Mapping[str, Any]) -> None:
         """A JSON file among the reports."""
-        write_text(self.reports / name, json.dumps({"format": FORMAT, **figures}, indent=1) + "\n")
+        write_json(self.reports / name, figures)
 
     def save_curves(self, rows: Sequence[Mapping[str, float]]) -> None:
         """A CSV file for `dvc plots`."""

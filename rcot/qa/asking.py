@@ -15,8 +15,8 @@ from rcot.policy import load_vlm
 from rcot.policy.base import Ask, Episode
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes import GRPO, RECIPES, Recipe, as_recipe
-from rcot.settings import ANSWER_TYPES, Settings, check_choice
-from rcot.trace import LETTERS, AnswerType, Trace, VideoInfo, remember
+from rcot.settings import ANSWER_TYPES, check_choice, check_least
+from rcot.trace import LETTERS, AnswerType, Trace, remember
 from rcot.video import Video, as_video
 
 
@@ -37,7 +37,7 @@ def ask(
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
     """
     query, options = check_question(question, options, type)
-    Settings(frames=frames)
+    check_least("frames", frames, 1)
     video, recipe = as_video(video), as_recipe(recipe) if recipe else None
     policy = load_vlm(policy)
     recipe = recipe or trained_recipe(policy)
@@ -81,7 +81,7 @@ def answer(
     trace = Trace(
         query=episode.query,
         outcome="failed",
-        video=VideoInfo(str(video.path), len(video), video.width, video.height, video.fps),
+        video=video.info,
         frames=episode.frames,
         options=turn.options,
         settings={"recipe": recipe.name, "type": turn.type, "frames": len(episode.frames)}

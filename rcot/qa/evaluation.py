@@ -21,9 +21,9 @@ from rcot.qa import scoring
 from rcot.qa.asking import answer_all, trained_recipe
 from rcot.recipes import Recipe, as_recipe
 from rcot.scoring import FORMAT, RUN_FILE
-from rcot.settings import Settings
+from rcot.settings import check_least
 from rcot.team import join
-from rcot.trace import Trace, VideoInfo
+from rcot.trace import Trace
 
 
 def evaluate(
@@ -37,7 +37,7 @@ def evaluate(
     frames: int | None = None,
 ) -> dict[str, Any]:
     """As `rcot.evaluate`, which calls this for a set of questions."""
-    Settings(frames=frames)
+    check_least("frames", frames, 1)
     questions = check_request(dataset, root, out, split, limit)
     recipe, policy = as_recipe(recipe) if recipe else None, load_vlm(policy)
     recipe, frames = recipe or trained_recipe(policy), frames or usual_frames(policy)
@@ -66,8 +66,7 @@ def check_request(
     dataset: str, root: str | os.PathLike[str], out: Path, split: str, limit: int | None
 ) -> list[Question]:
     """The questions to run. All that can be refused before a model is loaded is refused here."""
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be 1 or more, not {limit}")
+    check_least("limit", limit, 1)
     questions = read_questions(dataset, root, split)[:limit]
     if not any(question.scene or question.source.exists() for question in questions):
         raise InputError(f"none of the split's videos is there, such as {questions[0].source}")
@@ -90,17 +89,13 @@ def _trace(question: Question, out: Path, policy: VLMPolicy, recipe: Recipe, fra
     """The saved one, if it answers what the dataset still asks; otherwise a new one."""
     path = out / "traces" / f"{question.id}.json"
     if path.exists() and path.stat().st_size:  # a power cut can leave it empty
-        earlier = Trace.load(path)
-        if earlier.answer and (earlier.query, earlier.options) == (
-            question.query,
-            question.options,
-        ):
+        earlier, asked = Trace.load(path), (question.query, question.options)
+        if earlier.answer and (earlier.query, earlier.options) == asked:
             return earlier
     try:
         question.open()
     except InputError as error:
-        unread = VideoInfo(question.video, 0, 0, 0, 0.0)
-        trace = Trace(query=question.query, outcome="failed", error=str(error), video=unread)
+        trace = Trace.unread(question.video, question.query, error)
         trace = replace(trace, settings={"recipe": recipe.name})
     else:
         (trace,) = answer_all(policy, [recipe.task(question, frames)], recipe)

@@ -1,13 +1,12 @@
 """Training and scoring every variant, and saying what each comparison shows."""
 
-import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 from rcot.errors import InputError
-from rcot.files import write_text
+from rcot.files import write_json
 from rcot.metrics.intervals import bootstrap, paired
 from rcot.study.jobs import SECONDS, Jobs
 from rcot.study.measures import Row, measure_reasoning, summarise
@@ -47,7 +46,6 @@ def run_ablations(jobs: Jobs) -> None:
     suffixes = ["", *(f"-{seed}" for seed in range(1, settings.seeds))]
     pairs = [(boxes(f"full{suffix}"), boxes(f"sft{suffix}")) for suffix in suffixes]
     result = {
-        "format": 1,
         "variants": {name: _variant(name, own, rows["full"]) for name, own in rows.items()},
         "max_rounds": {n: figures(boxes(f"rounds-{n}"), "box_iou") for n in settings.max_rounds},
         "seeds": {
@@ -59,7 +57,7 @@ def run_ablations(jobs: Jobs) -> None:
             for n, (full, sft) in enumerate(pairs)
         },
     }
-    write_text(jobs.folder / FILE, json.dumps(result, indent=1) + "\n")
+    write_json(jobs.folder / FILE, result)
 
 
 def track_all(

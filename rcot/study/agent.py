@@ -1,6 +1,5 @@
 """AgentRVOS without each of its steps in turn, and RCoT-Seg with two of them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any
 from rcot.checking import usable
 from rcot.data.expression import Expression
 from rcot.data.splits import read_split, spread
-from rcot.files import read_lines, to_line, write_text
+from rcot.files import read_lines, write_json, write_lines
 from rcot.inference import follow
 from rcot.masks import Masks
 from rcot.params import Profile
@@ -67,7 +66,7 @@ class AgentStudy:
             pair = (name, "rcot_seg") if name.startswith("rcot_seg_") else ("full", name)
             table[name] |= {"gain_of": " over ".join(pair)}
             table[name] |= compare(rows[pair[0]], rows[pair[1]], "JF")
-        write_text(self.folder / FILE, json.dumps({"format": 1, "variants": table}, indent=1))
+        write_json(self.folder / FILE, {"variants": table})
 
     def video(self, number: int, expressions: Sequence[Expression]) -> dict[str, list[Row]]:
         assert self.params.agent
@@ -82,7 +81,7 @@ class AgentStudy:
                     for steps in plans.values()
                     for e in expressions
                 ]
-            write_text(path, "".join(map(to_line, rows)))
+            write_lines(path, rows)
         saved = iter(read_lines(path, Row))
         return {name: [next(saved) for _ in expressions] for name in plans}
 

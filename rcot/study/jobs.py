@@ -12,7 +12,7 @@ from rcot.checking import usable
 from rcot.data.expression import Expression
 from rcot.data.real import RealExpression
 from rcot.data.splits import read_split, spread
-from rcot.files import read_lines, to_line, write_text
+from rcot.files import read_lines, write_lines, write_text
 from rcot.masks import Masks
 from rcot.params import Profile, Training
 from rcot.study import training
@@ -102,10 +102,7 @@ class Jobs:
         self.reason("base", self.base)
         self.reason("sft", self.sft)
         if not self._traces("full").exists():
-            test, policy = (
-                self.test(),
-                Variant(self.grpo, self.params.view.frames),
-            )
+            test, policy = self.test(), Variant(self.grpo, self.params.view.frames)
             for rounds in self.params.ablations.max_rounds:
                 self._save(f"rounds-{rounds}", policy.run(test, rounds))
             self._save("oracle", [oracle(expression) for expression in test])
@@ -135,7 +132,7 @@ class Jobs:
                         prompts = {trace.keyframe: dict(enumerate(targets, 1))}
                         tracks[key] = tracker.track(clip, prompts)
                     rows.append(measure(expression, trace, tracks[key]))
-            write_text(path, "".join(map(to_line, rows)))
+            write_lines(path, rows)
         saved = iter(read_lines(path, Row))
         return {name: [next(saved) for _ in expressions] for name in traces}
 
@@ -143,7 +140,7 @@ class Jobs:
         return self.folder / "traces" / f"{name}.jsonl"
 
     def _save(self, name: str, traces: Sequence[Trace]) -> None:
-        write_text(self._traces(name), "".join(map(to_line, traces)))
+        write_lines(self._traces(name), traces)
 
 
 @functools.lru_cache(maxsize=1)

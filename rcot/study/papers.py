@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rcot.metrics.intervals import paired
 from rcot.params import Sdrl, VideoRft, VideoThinker
-from rcot.study.questions import Model, Study, Trial, figures
+from rcot.study.questions import Model, Study, Trial, compare, figures
 
 Plan = tuple[dict[str, Model], dict[str, Trial]]
 
@@ -74,6 +73,5 @@ def side_by_side(studies: Mapping[str, Study]) -> dict[str, Any]:
             "sequences": study.sequences(study.trials[trial].model)
         }
         if name != "grpo":
-            gains = [a["accuracy"] - b["accuracy"] for a, b in zip(rows, plain, strict=True)]
-            table[name] |= paired(gains, [row["video"] for row in rows])
+            table[name] |= compare(rows, plain)
     return table

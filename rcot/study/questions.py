@@ -1,6 +1,5 @@
 """A profile's experiments with questions: training each variant of a recipe, and testing it."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from rcot.data.qa import read_captioned
 from rcot.data.question import Clip, Question, unreadable
 from rcot.data.shapes.captions import true_segments
 from rcot.data.splits import read_question_split, spread
-from rcot.files import read_lines, to_line, write_text
+from rcot.files import read_lines, write_json, write_lines
 from rcot.launch import in_processes
 from rcot.metrics.intervals import bootstrap, paired
 from rcot.params import Profile, Qa, Rl, Semantic, Training, Weights
@@ -109,7 +108,7 @@ class Study:
         variants = {name: figures(own, rows["full"]) for name, own in rows.items()}
         for name, trial in self.trials.items():
             variants[name]["sequences"] = self.sequences(trial.model)
-        write_text(self.folder / FILE, json.dumps({"format": 1, "variants": variants}, indent=1))
+        write_json(self.folder / FILE, {"variants": variants})
 
     def train(self, name: str | None) -> str:
         """The model's folder."""
@@ -132,7 +131,7 @@ class Study:
             ]
             policy = load_vlm(self.train(trial.model))
             traces = answer_all(policy, tasks, recipe, self.qa.test_batch)
-            write_text(path, "".join(map(to_line, traces)))
+            write_lines(path, traces)
 
     def traces(self, name: str) -> list[Trace]:
         return read_lines(self.folder / "answers" / f"{name}.jsonl", Trace)
@@ -174,10 +173,14 @@ def figures(rows: Sequence[scoring.Row], full: Sequence[scoring.Row]) -> dict[st
     result: dict[str, Any] = {k: round(v, 4) for k, v in summary.items() if not isinstance(v, dict)}
     result["interval"] = list(bootstrap([row["accuracy"] for row in rows], videos))
     if rows is not full:
-        result |= paired(
-            [a["accuracy"] - b["accuracy"] for a, b in zip(full, rows, strict=True)], videos
-        )
+        result |= compare(full, rows)
     return result | {"kinds": {k: round(v["accuracy"], 4) for k, v in summary["kinds"].items()}}
+
+
+def compare(rows: Sequence[scoring.Row], other: Sequence[scoring.Row]) -> dict[str, Any]:
+    """By how much `rows` beat `other` on the same questions, and whether that is clear."""
+    gains = [a["accuracy"] - b["accuracy"] for a, b in zip(rows, other, strict=True)]
+    return paired(gains, [row["video"] for row in rows])
 
 
 def _train(study: Study, name: str, start: str) -> None:

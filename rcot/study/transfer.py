@@ -1,9 +1,8 @@
 """The question-answering papers' ideas tried on RCoT-Seg, by its GRPO settings alone."""
 
-import json
 from functools import partial
 
-from rcot.files import write_text
+from rcot.files import write_json
 from rcot.params import Grpo
 from rcot.study.ablations import FILE, compare, figures, track_all
 from rcot.study.jobs import Jobs
@@ -28,7 +27,7 @@ def run_transfer(jobs: Jobs) -> None:
         name: figures(each, "JF") | (compare(each, rows["grpo"], "JF") if name != "grpo" else {})
         for name, each in rows.items()
     }
-    write_text(jobs.folder / FILE, json.dumps({"format": 1, "variants": table}, indent=1))
+    write_json(jobs.folder / FILE, {"variants": table})
 
 
 def _train(jobs: Jobs, name: str, settings: Grpo) -> None:

@@ -10,7 +10,7 @@ from rcot.inference import reason
 from rcot.policy.base import Episode, Turn
 from rcot.policy.local import LocalChat, saved_codec
 from rcot.policy.vlm import VLMPolicy
-from rcot.trace import Grounding, Proposal, Scan, Trace, VideoInfo
+from rcot.trace import Grounding, Proposal, Scan, Trace
 from rcot.video import Excerpt
 
 
@@ -57,7 +57,7 @@ def oracle(expression: Expression) -> Trace:
     return Trace(
         query=expression.query,
         outcome="found" if expression.evidence else "absent",
-        video=VideoInfo(str(video.path), len(video), video.width, video.height, video.fps),
+        video=video.info,
         keyframe=keyframe,
         grounding=Grounding(expression.targets(keyframe)),
     )

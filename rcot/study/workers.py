@@ -1,16 +1,13 @@
 """Running a study's jobs side by side."""
 
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-import torch
 from transformers.utils import logging
 
-from rcot.launch import exit_after
+from rcot import launch
 
 Job = Callable[[], Any]
 
@@ -18,9 +15,7 @@ Job = Callable[[], Any]
 @contextmanager
 def workers(count: int) -> Iterator[Callable[[Sequence[Job], str], list[Any]]]:
     """Yields a function that does jobs in so many processes, and says how far it has got."""
-    threads = max(torch.get_num_threads() // count, 1)
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(count, context, _start, (threads,))
+    pool = launch.pool(count)
 
     def finish(work: Sequence[Job], what: str) -> list[Any]:
         results = []
@@ -34,12 +29,6 @@ def workers(count: int) -> Iterator[Callable[[Sequence[Job], str], list[Any]]]:
         yield finish
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _start(threads: int) -> None:
-    torch.set_num_threads(threads)
-    if parent := multiprocessing.parent_process():
-        exit_after(parent.join)
 
 
 def _quietly(job: Job) -> Any:

@@ -1,7 +1,6 @@
 """What the readers share: finding a split's file and its videos, and checking a question."""
 
 import functools
-import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from rcot.data.question import Question, unlabelled
 from rcot.data.text import first_of, plain_name, read_text
 from rcot.errors import InputError
-from rcot.files import validate
+from rcot.files import parse
 from rcot.policy.answers import read_choice, read_number
 from rcot.policy.replies import MalformedReply
 from rcot.settings import ANSWER_TYPES
@@ -37,11 +36,7 @@ def json_lines(path: Path, kind: Any) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
             where = f"{path}, line {number}"
-            try:
-                fields = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"{where}: not valid JSON ({error})") from error
-            yield where, validate(fields, kind, where)
+            yield where, parse(line, kind, where)
 
 
 class Videos:
