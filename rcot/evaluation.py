@@ -15,7 +15,7 @@ from rcot import scoring
 from rcot.data.expression import Expression
 from rcot.data.readers import read_dataset, require_frames, require_masks
 from rcot.errors import InputError
-from rcot.files import check_out, exclusive, require_same, write_json, write_text
+from rcot.files import check_out, exclusive, require_same, write_json, write_text, writing
 from rcot.inference import as_policy, clean_query, segment, usual_frames
 from rcot.policy.base import Policy
 from rcot.scoring.predictions import PngFolder, Predictions, open_predictions, track_of
@@ -154,7 +154,8 @@ def _predict(
                 result = segment(video, query, policy=policy, coarse=coarse, **options)
                 trace = result.trace
                 if trace.outcome != "failed":
-                    result.masks.save(masks)
+                    with writing(masks):
+                        result.masks.save(masks)
             write_text(record, trace.to_json())
         # Without its bulk, because thousands are held.
         traces.append(replace(trace, calls=(), rounds=(), scan=None, sightings=(), choices=()))

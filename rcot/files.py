@@ -22,6 +22,15 @@ STAGING = ".rcot-new"  # results being written; removed if a killed run left it
 PREVIOUS = ".rcot-old"  # results being replaced; put back if a killed run left it
 
 
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """A full disk's own error does not say where it is."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write to {place}: {error.strerror or error}") from error
+
+
 def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> None:
     """Refuse, before any work, a folder that cannot take the results or would lose other files.
 
@@ -30,11 +39,8 @@ def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> N
     existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not existing.is_dir():
         raise InputError(f"{existing} is a file, not a folder")
-    try:
-        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
-            probe.write(bytes(4096))
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}") from error
+    with writing(out), tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+        probe.write(bytes(4096))
     for name in names:
         for path in inputs:
             if path.resolve().is_relative_to((out / name).resolve()):
@@ -53,7 +59,7 @@ def replace_results(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()
     """
     check_out(out, names, inputs)
     staging = out / STAGING
-    try:
+    with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         with FileLock(out / LOCK):
             _settle(out, names)
@@ -66,8 +72,6 @@ def replace_results(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()
                 _move(names, staging, out)
             finally:
                 _settle(out, names)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror or error}") from error
 
 
 @contextmanager
@@ -98,15 +102,13 @@ def write_text(path: Path, text: str) -> None:
 def write_bytes(path: Path, data: bytes) -> None:
     """Replace one file, whole or not at all."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(data)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def claim(path: Path, settings: dict[str, Any]) -> None:
@@ -140,6 +142,11 @@ def resume_lines(path: Path, kind: type[T]) -> list[T]:
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)
     return read_lines(path, kind)
+
+
+def append_line(path: Path, value: Any) -> None:
+    with writing(path), path.open("ab") as file:
+        file.write(to_line(value).encode())
 
 
 def to_line(value: Any) -> str:

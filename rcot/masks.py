@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from rcot.errors import InputError, first_line
+from rcot.files import writing
 from rcot.trace import Box
 from rcot.video import Video
 
@@ -57,11 +58,8 @@ class Masks:
     def __setitem__(self, index: int, mask: Mask) -> None:
         index = range(len(self))[operator.index(index)]
         if mask.any():
-            try:
+            with writing(self._folder.parent):
                 write_mask(self._folder / f"{index}.png", mask)
-            except OSError as error:
-                cause = error.strerror or error
-                raise InputError(f"cannot keep masks in {self._folder.parent}: {cause}") from error
             self._stored.add(index)
         else:
             self._stored.discard(index)

@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import shutil
 
@@ -121,6 +122,18 @@ def test_a_stopped_run_resumes_to_the_same_figures(evaluate, tmp_path):
         evaluate(*FOUND, *FAILED, KeyboardInterrupt())
     predict(tmp_path / "out/predictions", "4", true_mask(), frames=[0])  # half written
     assert evaluate(*FOUND, *ABSENT) == evaluate(*FOUND, *FOUND, *ABSENT, out="unbroken")
+
+
+def test_a_full_disk_names_the_folder_and_loses_nothing(evaluate, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    evaluate(*FOUND, limit=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(rcot.masks.Masks, "save", full)
+        with pytest.raises(rcot.InputError, match=r"classic-car.2: No space left"):
+            evaluate(*FOUND)
+    assert evaluate(*FOUND * 2)["found"] == 3
 
 
 def test_an_expression_is_done_again_if_its_text_or_masks_changed(evaluate, davis, tmp_path):

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from rcot.data.question import Clip, Question
 from rcot.errors import InputError
-from rcot.files import read_lines, resume_lines, to_line
+from rcot.files import append_line, read_lines, resume_lines
 from rcot.metrics.answers import RIGHT, accuracy
 from rcot.policy import load_vlm, nano, prompts
 from rcot.policy.base import Ask, Episode
@@ -97,8 +97,7 @@ def curate(
             else:
                 record = write(clip)
             record = replace(record, dataset=key[0], video=key[1], id=key[2], teachers=teachers)
-            with path.open("a", encoding="utf-8") as file:
-                file.write(to_line(record))
+            append_line(path, record)
 
 
 def read_records(path: Path, clips: Sequence[Clip]) -> list[tuple[Question, Record]]:

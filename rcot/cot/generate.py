@@ -13,7 +13,7 @@ from rcot.data import keyframes
 from rcot.data.expression import Expression
 from rcot.data.real import RealExpression
 from rcot.errors import InputError
-from rcot.files import resume_lines, to_line
+from rcot.files import append_line, resume_lines
 from rcot.policy.base import Reply, Turn
 from rcot.trace import Proposal, Round, Scan, Verdict
 
@@ -27,18 +27,16 @@ def generate(
 ) -> None:
     """Append a line to `path` for each expression that it lacks."""
     done = {(r.dataset, r.video, r.expression): r for r in resume_lines(path, Record)}
-    with path.open("ab") as file:
-        if other := {record.teacher for record in done.values()} - {teacher.name}:
-            raise InputError(f"{path} was written by another teacher ({other.pop()})")
-        described: dict[str, list[str]] = defaultdict(list)
-        for expression in expressions:
-            query = expression.query
-            if not (record := done.get((expression.dataset, expression.video, expression.id))):
-                record = _record(expression, teacher, frames, described[query], seed)
-                file.write(to_line(record).encode())
-                file.flush()
-            if record.samples and (description := _description(record.samples[0])):
-                described[query].append(description)
+    if other := {record.teacher for record in done.values()} - {teacher.name}:
+        raise InputError(f"{path} was written by another teacher ({other.pop()})")
+    described: dict[str, list[str]] = defaultdict(list)
+    for expression in expressions:
+        query = expression.query
+        if not (record := done.get((expression.dataset, expression.video, expression.id))):
+            record = _record(expression, teacher, frames, described[query], seed)
+            append_line(path, record)
+        if record.samples and (description := _description(record.samples[0])):
+            described[query].append(description)
 
 
 def _record(

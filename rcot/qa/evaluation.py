@@ -47,10 +47,8 @@ def evaluate(
     with join() as team, ExitStack() as held:
         claim_folder(team, out, run, Path(root), held)
         mine = sorted(team.share(questions, lambda q: q.video), key=lambda q: q.video)
-        own = {
-            question.id: _row(question, _trace(question, out, policy, recipe, frames))
-            for question in tqdm(mine, "questions", unit="question")
-        }
+        with tqdm(mine, "questions", unit="question") as bar:
+            own = {q.id: _row(q, _trace(q, out, policy, recipe, frames)) for q in bar}
         by_id = {id_: row for part in team.gather(own) for id_, row in part.items()}
         rows = [by_id[question.id] for question in questions]
 
