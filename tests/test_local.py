@@ -108,6 +108,13 @@ def test_a_cpu_gets_bf16_only_if_it_has_it(monkeypatch, native, dtype):
     assert device.pick_dtype(torch.device("cpu")) == dtype
 
 
+@pytest.mark.parametrize(("limit", "dtype"), [(256, torch.float32), (8, torch.bfloat16)])
+def test_a_narrow_model_keeps_fp32(monkeypatch, tiny_qwen, limit, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr("rcot.policy.local.NARROW", limit)
+    assert LocalChat(tiny_qwen).model.dtype == dtype
+
+
 def test_an_unknown_device(monkeypatch):
     monkeypatch.setenv("RCOT_DEVICE", "abacus")
     with pytest.raises(rcot.InputError, match="RCOT_DEVICE=abacus"):

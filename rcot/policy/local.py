@@ -18,6 +18,8 @@ from rcot.errors import InputError, PolicyError
 from rcot.policy.codec import FILE, Codec
 from rcot.policy.vlm import Message
 
+NARROW = 256  # below this width bf16 is no faster, and only makes replies differ between machines
+
 
 def saved_codec(name: str) -> Codec:
     """The codec that rcot trained the model with; the default one if it did not."""
@@ -28,11 +30,13 @@ def saved_codec(name: str) -> Codec:
 class LocalChat:
     def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
         self.device = pick_device()
-        dtype = dtype or pick_dtype(self.device)
         base = _adapter_base(name) or name
-        family = hub.load(AutoConfig, base).model_type
+        config = hub.load(AutoConfig, base)
+        family = config.model_type
         if family not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
             raise InputError(f"{base} is a {family} model, not an image-text-to-text model")
+        narrow = getattr(config.get_text_config(), "hidden_size", NARROW) < NARROW
+        dtype = dtype or (torch.float32 if narrow else pick_dtype(self.device))
         # Training may have saved a processor, with its own pixel budget, beside the adapter.
         saved = ("processor_config.json", "preprocessor_config.json")
         own_processor = any(hub.cached_file(name, file) for file in saved)
