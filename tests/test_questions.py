@@ -192,6 +192,12 @@ def test_a_table_as_people_save_it(tmp_path, encoding):
     assert (second.type, third.options, third.answer) == ("numerical", ("x", "y"), "B")
 
 
+@pytest.mark.parametrize("name", ["val.CSV", "Val.csv"])
+def test_a_file_named_in_another_letter_case_is_found(tmp_path, name):
+    (tmp_path / name).write_text("video,question,answer\nv,Who?,x\n")
+    assert read_questions("custom-qa", tmp_path, "val")[0].query == "Who?"
+
+
 @pytest.mark.parametrize(
     ("question", "encoding"),
     [

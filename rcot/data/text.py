@@ -51,12 +51,16 @@ def plain_name(name: str, where: object, nested: bool = False) -> str:
 
 
 def first_of(folder: Path, *choices: str) -> Path:
-    """The first of these paths under `folder` that exists."""
+    """The first of these paths under `folder` that exists; failing that, in another letter case."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     for choice in choices:
         if (folder / choice).exists():
             return folder / choice
+    names = {path.name.casefold(): path for path in sorted(folder.iterdir())}
+    for choice in choices:
+        if choice.casefold() in names:
+            return names[choice.casefold()]
     raise InputError(f"{folder} has no {' or '.join(dict.fromkeys(choices))}")
 
 
