@@ -1,6 +1,7 @@
 """The package as a whole: its layers, its public names, a plain install, and the docs' examples."""
 
 import ast
+import json
 import os
 import re
 import shutil
@@ -95,3 +96,14 @@ def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
         exec(example, names)
     assert names["result"].trace.outcome == "found"
+
+
+def test_the_lock_has_the_versions_that_made_the_reports():
+    lines = (ROOT / "reports/versions.txt").read_text("utf-8").lower().splitlines()
+    locked = dict(line.split("==") for line in lines if not line.startswith("#"))
+    stages = [*(ROOT / "reports/laptop/provenance").glob("*.json")]
+    assert len(stages) == 13
+    for stage in stages:
+        versions = json.loads(stage.read_text("utf-8"))["versions"]
+        del versions["python"], versions["rcot"]
+        assert versions.items() <= locked.items(), stage.name
