@@ -145,6 +145,14 @@ def test_no_worker_outlives_a_killed_run(tmp_path, work):
         pytest.fail("the worker is still there")
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+def test_a_full_disk_names_the_notebook_being_saved(project):
+    (draft := project / "runs/smoke/01_data_prep.ipynb").parent.mkdir(parents=True)
+    draft.symlink_to("/dev/full")
+    said = run(project, "python", "-m", "rcot.pipeline", "data", "smoke", status=2)
+    assert f"rcot: cannot write to {draft}: No space left on device" in said
+
+
 def test_a_stage_does_not_run_twice_at_once(project):
     with pytest.raises(InputError, match="already running"):
         Stage("data").run(lambda _: Stage("data").run(print))

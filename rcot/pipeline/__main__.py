@@ -1,5 +1,6 @@
 """`python -m rcot.pipeline [STAGE PROFILE]`: check params.yaml, then run the stage's notebook."""
 
+import errno
 import json
 import logging
 import os
@@ -78,6 +79,10 @@ def _execute(stage: Stage) -> int:
         where = draft.relative_to(stage.root)
         print(f"rcot: {error.ename}: {error.evalue} (see {where})", file=sys.stderr)
         return 2 if error.ename in ("InputError", "MissingExtra") else 1
+    except OSError as error:  # papermill saves the draft after each cell
+        if error.errno != errno.ENOSPC:
+            raise
+        raise InputError(f"cannot write to {draft}: {error.strerror}") from error
     notebook = nbformat.read(draft, 4)
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
