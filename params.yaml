@@ -53,7 +53,7 @@ laptop:
     max_rounds: 3 # λ
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all
-    control_steps: 630 # more SFT, in place of GRPO; set it to take as long
+    control_steps: 350 # more SFT, in place of GRPO; set it to take as long
     max_rounds: [0, 1, 2, 3, 4, 6] # the sweep of λ
     workers: 2 # processes; use 1 on a GPU
   # The sections below are optional. A profile without one skips its stage.
