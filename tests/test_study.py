@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rcot
-from rcot.data.shapes.dataset import read_shapes
+from rcot.data.shapes.dataset import read_shapes, write_world
 from rcot.study.ablations import compare
 from rcot.study.measures import Row, measure, summarise, validate
 from rcot.study.variants import Variant, oracle
@@ -44,8 +44,9 @@ def test_variants_share_replies_without_changing_them(nano, train):
         assert (shared.rounds, shared.grounding) == (alone.rounds, alone.grounding)
 
 
-def test_the_committed_checkpoints_open_and_the_final_one_reasons(nano, world):
-    test = read_shapes(world, "test")
+def test_the_committed_checkpoints_open_and_the_final_one_reasons(nano, tmp_path):
+    write_world(tmp_path, {"train": 1, "val": 1, "test": 15}, seed=0)
+    test = read_shapes(tmp_path, "test")
     base, final = (rcot.load_policy(path) for path in (nano.replace("final", "base"), nano))
     assert 1e6 < base.chat.model.num_parameters() < 5e6
-    assert validate(final, test)["box_iou"] > 0.6
+    assert validate(final, test)["box_iou"] > 0.6 > validate(base, test)["box_iou"]
