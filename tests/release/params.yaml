@@ -1,0 +1,311 @@
+# Every setting of `dvc repro`. A profile is a whole set of sizes; copy one to make your own.
+profile: laptop
+videos: notebooks/videos # real videos, which 01_data_prep readies for fast, exact sampling
+
+laptop:
+  seed: 0
+  data: # videos of the shapes world in each split; every three have eight queries
+    train: 1800
+    val: 30
+    test: 60
+  view: # what the model sees; sides are in pixels, and are multiples of 28
+    frames: 6 # scanned
+    scan_side: 84
+    keyframe_side: 112
+  base:
+    model: nano # or a hub name or a folder, which skips pretraining
+    nano:
+      width: 128 # a multiple of 32
+      layers: 4
+      vision_width: 96
+      vision_layers: 3
+      vision_steps: 2500
+      language_steps: 2500
+      scenes: 8 # new scenes in each step
+      learning_rate: 3.0e-3
+  cot:
+    teacher: templates # or a VLM: a hub name, a folder, or a URL[#MODEL]
+    expressions: null # only the first so many; null is all
+  sft:
+    steps: 1000
+    batch_size: 16
+    accumulation: 1 # batches in a step
+    learning_rate: 1.0e-3
+    optimizer: muon # or adamw
+    lora_rank: 0 # 0 trains all but the vision encoder
+  grpo:
+    steps: 120
+    batch_size: 8 # prompts
+    accumulation: 1
+    learning_rate: 5.0e-5
+    optimizer: muon
+    lora_rank: 0
+    rollouts: 8 # for each prompt
+    temperature: 1.0
+    kl: 0.02 # the weight of the KL divergence from the SFT model
+    hungarian: true # false holds the nth target written to the nth from the left
+    masks: null # null matches boxes; a tracker, as under eval, matches its keyframe masks
+    checks: 3 # on the validation split, besides the one at the start; 0 for none
+  eval:
+    tracker:
+      model: facebook/sam2.1-hiera-tiny
+      quality: draft
+    max_rounds: 3 # λ
+  ablations:
+    seeds: 3 # SFT and GRPO are trained this many times in all
+    control_steps: 350 # more SFT, in place of GRPO; set it to take as long
+    max_rounds: [0, 1, 2, 3, 4, 6] # the sweep of λ
+    workers: 2 # processes; use 1 on a GPU
+  # The sections below are optional. A profile without one skips its stage.
+  agent: # AgentRVOS, with the model that grpo trained
+    anchors: 3
+    expressions: null # of the test split, spread evenly; null is all
+  qa: # what the three question-answering recipes share
+    data: {train: 300, val: 30, test: 100} # drawn videos, with about four questions each
+    view: {frames: 6, scan_side: 84, keyframe_side: 84, max_new_tokens: 96}
+    base: {model: nano, steps: 2500, scenes: 8, learning_rate: 3.0e-3} # nano goes on from `base`
+    test_frames: null # null is as in training
+    test_batch: 64 # questions answered at once
+  videorft: # a role is templates, or a VLM; `base` is the one above
+    describer: base
+    reasoner: templates
+    reviser: templates
+    sft: {steps: 200, batch_size: 8, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 15, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.02}
+    semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 2} # w, and frames encoded
+  video_thinker:
+    captioned: 100 # training videos that are also given as captions alone; or a list of datasets
+    writer: templates
+    captioner: base
+    verifier: templates
+    retries: 3
+    min_frames: 12
+    sft: {steps: 200, batch_size: 8, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 15, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.02}
+    frames: [2, 3, 12] # to test with, besides the usual number
+  sdrl: # 40 steps of 64 rollouts are as many sequences as the others' SFT and GRPO together
+    grpo: {steps: 40, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.02}
+    weights:
+      cvk: self # or supervised, or "off"
+      dvr: dynamic # or static, or "off"
+      dvr_by: entropy # or kl
+      cvk_strength: 0.5 # λ
+      dvr_strength: 0.7 # λ'
+      summary_scale: 1.0 # γ1
+      think_scale: 1.0 # γ2
+      bleu_share: 0.3 # of the supervised similarity; the rest is sentence-BERT's
+      sbert: sentence-transformers/all-MiniLM-L6-v2
+  transfer: # RCoT-Seg's GRPO again, with each of these as `grpo.semantic` or `grpo.weights`
+    steps: 60
+    semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 2}
+    weights: {cvk: self, dvr: dynamic}
+
+smoke: # every stage runs, and nothing is learnt
+  seed: 0
+  data: {train: 6, val: 1, test: 3}
+  view: {frames: 4, scan_side: 56, keyframe_side: 84}
+  base:
+    model: nano
+    nano:
+      width: 32
+      layers: 2
+      vision_width: 32
+      vision_layers: 1
+      vision_steps: 10
+      language_steps: 150
+      scenes: 2
+      learning_rate: 1.0e-2
+  cot: {teacher: templates, expressions: null}
+  sft:
+    steps: 20
+    batch_size: 4
+    accumulation: 1
+    learning_rate: 3.0e-3
+    optimizer: muon
+    lora_rank: 0
+  grpo:
+    steps: 2
+    batch_size: 2
+    accumulation: 1
+    learning_rate: 1.0e-4
+    optimizer: adamw
+    lora_rank: 4
+    rollouts: 4
+    temperature: 1.0
+    kl: 0.02
+    hungarian: true
+    masks: null
+    checks: 1
+  eval:
+    tracker: {model: facebook/sam2.1-hiera-tiny, quality: draft}
+    max_rounds: 2
+  ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 2}
+  agent: {anchors: 2, expressions: 3}
+  qa:
+    data: {train: 3, val: 1, test: 2}
+    view: {frames: 3, scan_side: 56, keyframe_side: 56, max_new_tokens: 64}
+    base: {model: nano, steps: 150, scenes: 2, learning_rate: 1.0e-2}
+    test_batch: 8
+  videorft:
+    describer: templates
+    reasoner: templates
+    reviser: templates
+    sft: {steps: 10, batch_size: 4, accumulation: 1, learning_rate: 3.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 1, batch_size: 1, accumulation: 1, learning_rate: 1.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 2, temperature: 1.0, kl: 0.02}
+    semantic: {model: google/siglip-base-patch16-224, frames: 1}
+  video_thinker:
+    captioned: 2
+    writer: templates
+    captioner: templates
+    verifier: templates
+    retries: 1
+    min_frames: 12
+    sft: {steps: 10, batch_size: 4, accumulation: 1, learning_rate: 3.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 1, batch_size: 1, accumulation: 1, learning_rate: 1.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 2, temperature: 1.0, kl: 0.02}
+    frames: [2]
+  sdrl:
+    grpo: {steps: 1, batch_size: 1, accumulation: 1, learning_rate: 1.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 2, temperature: 1.0, kl: 0.02}
+    weights: {cvk: self, dvr: dynamic}
+  transfer:
+    steps: 1
+    semantic: {model: google/siglip-base-patch16-224, frames: 1}
+    weights: {cvk: self, dvr: dynamic}
+
+# Real weights on real video, in under an hour on a CPU: a rehearsal for `paper`, and no more.
+smol:
+  seed: 0
+  data: # a split may list datasets in place of a count; docs/benchmarks.md has their layouts
+    train: [{dataset: ref-davis, root: data/DAVIS, split: train, limit: 10}]
+    val: [{dataset: ref-davis, root: data/DAVIS, split: train, limit: 1}] # DAVIS has no third split
+    test: [{dataset: ref-davis, root: data/DAVIS, split: val, limit: 2}]
+  view: {frames: 3, scan_side: 224, keyframe_side: 448, max_new_tokens: 128}
+  base: {model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct}
+  cot: {teacher: masks, expressions: null}
+  sft:
+    steps: 60
+    batch_size: 1
+    accumulation: 2
+    learning_rate: 2.0e-3
+    optimizer: adamw
+    lora_rank: 16
+  grpo:
+    steps: 6
+    batch_size: 1
+    accumulation: 1
+    learning_rate: 1.0e-4
+    optimizer: adamw
+    lora_rank: 16
+    rollouts: 4
+    temperature: 1.0
+    kl: 0.02
+    hungarian: true
+    masks: null
+    checks: 0
+  eval:
+    tracker: {model: facebook/sam2.1-hiera-tiny, quality: fast}
+    max_rounds: 2
+  ablations: {seeds: 1, control_steps: 30, max_rounds: [0, 2], workers: 1}
+
+paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other settings.
+  seed: 0
+  data:
+    train: # the teacher is asked about 5 questions of each expression; the paper has 28,000 samples
+      - {dataset: revos, root: data/ReVOS, split: train, limit: 3000, weight: 2} # of the steps
+      - {dataset: mevis, root: data/mevis, split: train, limit: 1500, weight: 1}
+      - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: train, limit: 1500, weight: 1}
+    val:
+      - {dataset: mevis, root: data/mevis, split: valid_u, limit: 96}
+    test:
+      - {dataset: revos, root: data/ReVOS, split: valid}
+      - {dataset: reasonvos, root: data/ReasonVOS, split: test}
+      - {dataset: mevis, root: data/mevis, split: valid}
+      - {dataset: ref-davis, root: data/DAVIS, split: val}
+      - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: valid}
+  view: {frames: 16, scan_side: 448, keyframe_side: 840}
+  base: {model: Qwen/Qwen2.5-VL-3B-Instruct}
+  cot: {teacher: Qwen/Qwen2.5-VL-7B-Instruct, expressions: null}
+  sft:
+    steps: 900
+    batch_size: 8 # over all the processes
+    accumulation: 4
+    learning_rate: 1.0e-5
+    optimizer: adamw
+    lora_rank: 0
+  grpo:
+    steps: 1000
+    batch_size: 1
+    accumulation: 8
+    learning_rate: 1.0e-6
+    optimizer: adamw
+    lora_rank: 0
+    rollouts: 8
+    temperature: 1.0
+    kl: 0.02
+    hungarian: true
+    masks: {model: "sam2:facebook/sam2.1-hiera-large", quality: exact}
+    checks: 4
+  eval:
+    tracker: {model: "sam2:facebook/sam2.1-hiera-large", quality: exact}
+    max_rounds: 3
+  ablations:
+    seeds: 1
+    control_steps: 900
+    max_rounds: [0, 1, 2, 3]
+    workers: 1
+    expressions: 400 # of the test sets that have masks, spread evenly; null is all
+  agent: {anchors: 3, expressions: 400}
+  qa: # the papers state the model, the frames, and the settings that are marked
+    data:
+      train: [{dataset: video-r1, root: data/Video-R1/Video-R1-260k.json, split: train, limit: 10000}]
+      val: [{dataset: nextgqa, root: data/nextgqa, split: val, limit: 96}]
+      test:
+        - {dataset: mmvu, root: data/MMVU, split: val}
+        - {dataset: tempcompass, root: data/TempCompass, split: val, limit: 1500}
+        - {dataset: video-holmes, root: data/Video-Holmes, split: test}
+        - {dataset: nextgqa, root: data/nextgqa, split: test, limit: 1000}
+    view: {frames: 16, scan_side: 308, keyframe_side: 308, max_new_tokens: 768}
+    base: {model: Qwen/Qwen2.5-VL-7B-Instruct}
+    test_frames: 32
+    test_batch: 4
+  videorft: # the paper's three roles, as you serve them
+    describer: http://localhost:8001/v1#gpt-4o-mini
+    reasoner: http://localhost:8002/v1#deepseek-ai/DeepSeek-R1
+    reviser: http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct
+    sft: {steps: 600, batch_size: 8, accumulation: 2, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0}
+    grpo: {steps: 1000, batch_size: 1, accumulation: 8, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.04}
+    semantic: {model: google/siglip-so400m-patch14-384, scale: 2.0, frames: 16} # the paper's
+  video_thinker:
+    captioned:
+      - {dataset: activitynet, root: data/ActivityNet, split: train, limit: 3000}
+      - {dataset: youcook2, root: data/YouCook2, split: train}
+    writer: http://localhost:8002/v1#deepseek-ai/DeepSeek-R1
+    captioner: http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct
+    verifier: Qwen/Qwen2.5-VL-7B-Instruct
+    retries: 3 # the paper's, as are the frames, and GRPO's steps and learning rate
+    min_frames: 64
+    sft: {steps: 600, batch_size: 8, accumulation: 2, learning_rate: 1.0e-5, optimizer: adamw, lora_rank: 0}
+    grpo: {steps: 2500, batch_size: 1, accumulation: 8, learning_rate: 5.0e-6, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.04}
+    frames: [16, 64]
+  sdrl: # the steps, the rollouts and the weights' defaults are the paper's
+    grpo: {steps: 1000, batch_size: 1, accumulation: 8, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.04}
+    weights: {cvk: self, dvr: dynamic}
+  transfer:
+    steps: 1000
+    semantic: {model: google/siglip-so400m-patch14-384}
+    weights: {cvk: self, dvr: dynamic}
+  compute: # optional; changing it trains nothing again
+    processes: 8 # one for each GPU
+    deepspeed: true # ZeRO stage 2; false is plain data parallelism
+    checkpointing: true # recompute activations; null does so only on a GPU
+    vllm: false # rollouts by vLLM, on the same GPUs
+    gpu_gb: 40 # refuse to start with less on each GPU; 0 lets a CPU do
+    disk_gb: 250 # or with less room for runs/

@@ -1,0 +1,405 @@
+# Each stage runs one notebook through papermill. `foreach` gives every profile its own entries in
+# dvc.lock, so switching back to one reruns nothing. Outputs persist, so that a stage which fails
+# loses nothing; rcot.pipeline.Stage replaces them, and reuses only what it would make again.
+# Every stage also rewrites reports/<profile>/index.html, which is therefore no one stage's output.
+stages:
+  check:
+    cmd: python -m rcot.pipeline
+    deps:
+      - params.yaml
+
+  data:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline data ${item}
+      params:
+        - ${item}.seed
+        - ${item}.data
+      deps:
+        - notebooks/01_data_prep.ipynb
+        - ${videos}
+        - rcot/data
+        - rcot/checking
+      outs:
+        - runs/${item}/data: {persist: true}
+        - reports/${item}/01_data_prep.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/data.json: {persist: true, cache: false}
+        - reports/${item}/data.json: {persist: true, cache: false}
+
+  base:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline base ${item}
+      params:
+        - ${item}.seed
+        - ${item}.view
+        - ${item}.base
+      deps:
+        - notebooks/A_nano_base.ipynb
+        - rcot/nano
+        - rcot/data/shapes
+        - rcot/data/targets.py
+        - rcot/policy/codec.py
+        - rcot/policy/nano.py
+        - rcot/train/muon.py
+      outs:
+        - runs/${item}/base: {persist: true}
+        - reports/${item}/A_nano_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/base.json: {persist: true, cache: false}
+
+  cot:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline cot ${item}
+      params:
+        - ${item}.seed
+        - ${item}.data.train
+        - ${item}.view.frames
+        - ${item}.cot
+      deps:
+        - notebooks/02_cot_generation.ipynb
+        - runs/${item}/data/shapes
+        - rcot/cot
+        - rcot/policy/served.py
+        - rcot/data
+        - rcot/policy/base.py
+        - rcot/policy/codec.py
+        - rcot/policy/local.py
+        - rcot/policy/nano.py
+        - rcot/policy/prompts.py
+        - rcot/policy/replies.py
+        - rcot/policy/vlm.py
+        - rcot/rewards.py
+      outs:
+        - runs/${item}/cot: {persist: true}
+        - reports/${item}/02_cot_generation.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/cot.json: {persist: true, cache: false}
+        - reports/${item}/cot.json: {persist: true, cache: false}
+
+  sft:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline sft ${item}
+      params:
+        - ${item}.seed
+        - ${item}.data.train
+        - ${item}.view
+        - ${item}.base
+        - ${item}.sft
+      deps:
+        - notebooks/03_sft.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/base
+        - runs/${item}/cot
+        - rcot/cot/samples.py
+        - rcot/train/sft.py
+        - rcot/train/fitting.py
+        - rcot/train/muon.py
+        - rcot/train/student.py
+        - rcot/study/training.py
+        - rcot/data
+        - rcot/policy/base.py
+        - rcot/policy/codec.py
+        - rcot/policy/local.py
+        - rcot/policy/nano.py
+        - rcot/policy/prompts.py
+        - rcot/policy/replies.py
+        - rcot/policy/vlm.py
+      outs:
+        - runs/${item}/sft: {persist: true}
+        - reports/${item}/03_sft.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/sft.json: {persist: true, cache: false}
+        - reports/${item}/plots/sft.png: {persist: true, cache: false}
+      metrics:
+        - reports/${item}/sft.json: {persist: true, cache: false}
+      plots:
+        - reports/${item}/plots/sft.csv: {persist: true, cache: false, x: step, y: loss}
+
+  grpo:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline grpo ${item}
+      params:
+        - ${item}.seed
+        - ${item}.data.train
+        - ${item}.data.val
+        - ${item}.view
+        - ${item}.grpo
+      deps:
+        - notebooks/04_grpo.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/cot
+        - runs/${item}/sft
+        - rcot/cot/samples.py
+        - rcot/rewards.py
+        - rcot/train
+        - rcot/data
+        - rcot/policy/base.py
+        - rcot/policy/codec.py
+        - rcot/policy/local.py
+        - rcot/policy/nano.py
+        - rcot/policy/prompts.py
+        - rcot/policy/replies.py
+        - rcot/policy/vlm.py
+        - rcot/aks.py
+        - rcot/inference.py
+        - rcot/study/measures.py
+        - rcot/study/training.py
+        - rcot/tracking
+      outs:
+        - runs/${item}/grpo: {persist: true}
+        - reports/${item}/04_grpo.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/grpo.json: {persist: true, cache: false}
+        - reports/${item}/plots/grpo.png: {persist: true, cache: false}
+      metrics:
+        - reports/${item}/grpo.json: {persist: true, cache: false}
+      plots:
+        - reports/${item}/plots/grpo.csv: {persist: true, cache: false, x: step, y: reward}
+
+  eval:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline eval ${item}
+      params:
+        - ${item}.data.test
+        - ${item}.eval
+      deps:
+        - notebooks/05_eval.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/sft
+        - runs/${item}/grpo
+        - rcot/evaluation.py
+        - rcot/rewards.py
+        - rcot/scoring
+        - rcot/study/benchmarks.py
+        - rcot/settings.py
+        - rcot/metrics
+        - rcot/tracking
+        - rcot/data
+        - rcot/policy/base.py
+        - rcot/policy/codec.py
+        - rcot/policy/local.py
+        - rcot/policy/nano.py
+        - rcot/policy/prompts.py
+        - rcot/policy/replies.py
+        - rcot/policy/vlm.py
+        - rcot/aks.py
+        - rcot/inference.py
+        - rcot/study/measures.py
+      outs:
+        - runs/${item}/eval: {persist: true}
+        - reports/${item}/05_eval.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/eval.json: {persist: true, cache: false}
+        - reports/${item}/traces: {persist: true, cache: false}
+        - reports/${item}/benchmarks.json: {persist: true, cache: false}
+        - reports/${item}/eval_by_kind.json: {persist: true, cache: false}
+        - reports/${item}/expressions.csv: {persist: true, cache: false}
+      metrics:
+        - reports/${item}/eval.json: {persist: true, cache: false}
+
+  ablations:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline ablations ${item}
+      params:
+        - ${item}.seed
+        - ${item}.data
+        - ${item}.view
+        - ${item}.base
+        - ${item}.sft
+        - ${item}.grpo
+        - ${item}.eval
+        - ${item}.ablations
+      deps:
+        - notebooks/06_ablations.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/base
+        - runs/${item}/cot
+        - runs/${item}/sft
+        - runs/${item}/grpo
+        - rcot/cot/samples.py
+        - rcot/rewards.py
+        - rcot/train
+        - rcot/study
+        - rcot/settings.py
+        - rcot/metrics
+        - rcot/tracking
+        - rcot/data
+        - rcot/policy/base.py
+        - rcot/policy/codec.py
+        - rcot/policy/local.py
+        - rcot/policy/nano.py
+        - rcot/policy/prompts.py
+        - rcot/policy/replies.py
+        - rcot/policy/vlm.py
+        - rcot/aks.py
+        - rcot/inference.py
+      outs:
+        - runs/${item}/ablations: {persist: true}
+        - reports/${item}/06_ablations.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/ablations.json: {persist: true, cache: false}
+        - reports/${item}/ablations.json: {persist: true, cache: false}
+        - reports/${item}/plots/ablations.png: {persist: true, cache: false}
+
+  # A profile need not have the sections that these stages read, and DVC cannot watch one that is
+  # missing. So they watch the whole profile, and redo their work only if `meta.settings` change.
+  agent:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline agent ${item}
+      params: ["${item}"]
+      meta: {settings: [agent, data.test, view, eval]}
+      deps:
+        - notebooks/07_agent_rvos.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/grpo
+        - rcot/agent
+        - rcot/aks.py
+        - rcot/inference.py
+        - rcot/settings.py
+        - rcot/policy
+        - rcot/tracking
+        - rcot/metrics
+        - rcot/data
+        - rcot/study/agent.py
+        - rcot/study/measures.py
+      outs:
+        - runs/${item}/agent: {persist: true}
+        - reports/${item}/07_agent_rvos.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/agent.json: {persist: true, cache: false}
+        - reports/${item}/agent_ablations.json: {persist: true, cache: false}
+
+  qa_base:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline qa_base ${item}
+      params: ["${item}"]
+      meta: {settings: [qa.view, qa.base, seed]}
+      deps:
+        - notebooks/B_qa_base.ipynb
+        - runs/${item}/base
+        - rcot/nano
+        - rcot/data/shapes
+        - rcot/policy/codec.py
+        - rcot/policy/nano.py
+        - rcot/train/muon.py
+      outs:
+        - runs/${item}/qa_base: {persist: true}
+        - runs/${item}/qa_data: {persist: true}
+        - reports/${item}/B_qa_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/qa_base.json: {persist: true, cache: false}
+
+  videorft:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline videorft ${item}
+      params: ["${item}"]
+      meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/08_videorft.ipynb
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - rcot/recipes.py
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/qa
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/cot/samples.py
+        - rcot/study/questions.py
+        - rcot/study/papers.py
+        - rcot/cot/curation.py
+        - rcot/cot/videorft.py
+      outs:
+        - runs/${item}/videorft: {persist: true}
+        - reports/${item}/08_videorft.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/videorft.json: {persist: true, cache: false}
+        - reports/${item}/videorft_ablations.json: {persist: true, cache: false}
+
+  video_thinker:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline video_thinker ${item}
+      params: ["${item}"]
+      meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/09_video_thinker.ipynb
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - rcot/recipes.py
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/qa
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/cot/samples.py
+        - rcot/study/questions.py
+        - rcot/study/papers.py
+        - rcot/cot/curation.py
+        - rcot/cot/thinker.py
+      outs:
+        - runs/${item}/video_thinker: {persist: true}
+        - reports/${item}/09_video_thinker.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/video_thinker.json: {persist: true, cache: false}
+        - reports/${item}/video_thinker_ablations.json: {persist: true, cache: false}
+
+  sdrl:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline sdrl ${item}
+      params: ["${item}"]
+      meta: {settings: [sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/10_sdrl.ipynb
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - rcot/recipes.py
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/qa
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/cot/samples.py
+        - rcot/study/questions.py
+        - rcot/study/papers.py
+      outs:
+        - runs/${item}/sdrl: {persist: true}
+        - reports/${item}/10_sdrl.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/sdrl.json: {persist: true, cache: false}
+        - reports/${item}/sdrl_ablations.json: {persist: true, cache: false}
+
+  transfer:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline transfer ${item}
+      params: ["${item}"]
+      meta: {settings: [transfer, videorft, video_thinker, sdrl, seed, data, view, grpo, eval, ablations.expressions]}
+      deps:
+        - notebooks/11_side_by_side.ipynb
+        - runs/${item}/data/shapes
+        - runs/${item}/cot
+        - runs/${item}/sft
+        - runs/${item}/videorft
+        - runs/${item}/video_thinker
+        - runs/${item}/sdrl
+        - rcot/rewards.py
+        - rcot/weights.py
+        - rcot/train
+        - rcot/tracking
+        - rcot/metrics
+        - rcot/data
+        - rcot/policy
+        - rcot/study/jobs.py
+        - rcot/study/transfer.py
+      outs:
+        - runs/${item}/transfer: {persist: true}
+        - reports/${item}/11_side_by_side.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/transfer.json: {persist: true, cache: false}
+        - reports/${item}/recipes.json: {persist: true, cache: false}
+        - reports/${item}/transfer_ablations.json: {persist: true, cache: false}
