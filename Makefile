@@ -1,11 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test repro lab
+.PHONY: demo quick test repro lab
 
 demo: .venv/.demo
 	$(BIN)/python -m rcot.data.demo runs/demo.mp4
 	$(BIN)/rcot segment runs/demo.mp4 "the animal that purrs" --out runs/demo
+
+quick: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not weights and not slow" $(PYTEST_ARGS)
 
 test: .venv/.sam2
 	$(BIN)/ruff check .

@@ -8,6 +8,16 @@ stages:
     deps:
       - params.yaml
 
+  # A file for each notebook, with a hash of every module that it imports, directly or not. If a
+  # notebook imports a module of your own, add that to these deps.
+  sources:
+    cmd: python -m rcot.pipeline sources
+    deps:
+      - notebooks
+      - rcot
+    outs:
+      - runs/sources: {cache: false}
+
   data:
     foreach: ["${profile}"]
     do:
@@ -17,9 +27,8 @@ stages:
         - ${item}.data
       deps:
         - notebooks/01_data_prep.ipynb
+        - runs/sources/01_data_prep.txt
         - ${videos}
-        - rcot/data
-        - rcot/checking
       outs:
         - runs/${item}/data: {persist: true}
         - reports/${item}/01_data_prep.ipynb: {persist: true, cache: false}
@@ -36,12 +45,7 @@ stages:
         - ${item}.base
       deps:
         - notebooks/A_nano_base.ipynb
-        - rcot/nano
-        - rcot/data/shapes
-        - rcot/data/targets.py
-        - rcot/policy/codec.py
-        - rcot/policy/nano.py
-        - rcot/train/muon.py
+        - runs/sources/A_nano_base.txt
       outs:
         - runs/${item}/base: {persist: true}
         - reports/${item}/A_nano_base.ipynb: {persist: true, cache: false}
@@ -58,18 +62,8 @@ stages:
         - ${item}.cot
       deps:
         - notebooks/02_cot_generation.ipynb
+        - runs/sources/02_cot_generation.txt
         - runs/${item}/data/shapes
-        - rcot/cot
-        - rcot/policy/served.py
-        - rcot/data
-        - rcot/policy/base.py
-        - rcot/policy/codec.py
-        - rcot/policy/local.py
-        - rcot/policy/nano.py
-        - rcot/policy/prompts.py
-        - rcot/policy/replies.py
-        - rcot/policy/vlm.py
-        - rcot/rewards.py
       outs:
         - runs/${item}/cot: {persist: true}
         - reports/${item}/02_cot_generation.ipynb: {persist: true, cache: false}
@@ -88,23 +82,10 @@ stages:
         - ${item}.sft
       deps:
         - notebooks/03_sft.ipynb
+        - runs/sources/03_sft.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
         - runs/${item}/cot
-        - rcot/cot/samples.py
-        - rcot/train/sft.py
-        - rcot/train/fitting.py
-        - rcot/train/muon.py
-        - rcot/train/student.py
-        - rcot/study/training.py
-        - rcot/data
-        - rcot/policy/base.py
-        - rcot/policy/codec.py
-        - rcot/policy/local.py
-        - rcot/policy/nano.py
-        - rcot/policy/prompts.py
-        - rcot/policy/replies.py
-        - rcot/policy/vlm.py
       outs:
         - runs/${item}/sft: {persist: true}
         - reports/${item}/03_sft.ipynb: {persist: true, cache: false}
@@ -127,25 +108,10 @@ stages:
         - ${item}.grpo
       deps:
         - notebooks/04_grpo.ipynb
+        - runs/sources/04_grpo.txt
         - runs/${item}/data/shapes
         - runs/${item}/cot
         - runs/${item}/sft
-        - rcot/cot/samples.py
-        - rcot/rewards.py
-        - rcot/train
-        - rcot/data
-        - rcot/policy/base.py
-        - rcot/policy/codec.py
-        - rcot/policy/local.py
-        - rcot/policy/nano.py
-        - rcot/policy/prompts.py
-        - rcot/policy/replies.py
-        - rcot/policy/vlm.py
-        - rcot/aks.py
-        - rcot/inference.py
-        - rcot/study/measures.py
-        - rcot/study/training.py
-        - rcot/tracking
       outs:
         - runs/${item}/grpo: {persist: true}
         - reports/${item}/04_grpo.ipynb: {persist: true, cache: false}
@@ -165,27 +131,10 @@ stages:
         - ${item}.eval
       deps:
         - notebooks/05_eval.ipynb
+        - runs/sources/05_eval.txt
         - runs/${item}/data/shapes
         - runs/${item}/sft
         - runs/${item}/grpo
-        - rcot/evaluation.py
-        - rcot/rewards.py
-        - rcot/scoring
-        - rcot/study/benchmarks.py
-        - rcot/settings.py
-        - rcot/metrics
-        - rcot/tracking
-        - rcot/data
-        - rcot/policy/base.py
-        - rcot/policy/codec.py
-        - rcot/policy/local.py
-        - rcot/policy/nano.py
-        - rcot/policy/prompts.py
-        - rcot/policy/replies.py
-        - rcot/policy/vlm.py
-        - rcot/aks.py
-        - rcot/inference.py
-        - rcot/study/measures.py
       outs:
         - runs/${item}/eval: {persist: true}
         - reports/${item}/05_eval.ipynb: {persist: true, cache: false}
@@ -212,28 +161,12 @@ stages:
         - ${item}.ablations
       deps:
         - notebooks/06_ablations.ipynb
+        - runs/sources/06_ablations.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
         - runs/${item}/cot
         - runs/${item}/sft
         - runs/${item}/grpo
-        - rcot/cot/samples.py
-        - rcot/rewards.py
-        - rcot/train
-        - rcot/study
-        - rcot/settings.py
-        - rcot/metrics
-        - rcot/tracking
-        - rcot/data
-        - rcot/policy/base.py
-        - rcot/policy/codec.py
-        - rcot/policy/local.py
-        - rcot/policy/nano.py
-        - rcot/policy/prompts.py
-        - rcot/policy/replies.py
-        - rcot/policy/vlm.py
-        - rcot/aks.py
-        - rcot/inference.py
       outs:
         - runs/${item}/ablations: {persist: true}
         - reports/${item}/06_ablations.ipynb: {persist: true, cache: false}
@@ -251,18 +184,9 @@ stages:
       meta: {settings: [agent, data.test, view, eval]}
       deps:
         - notebooks/07_agent_rvos.ipynb
+        - runs/sources/07_agent_rvos.txt
         - runs/${item}/data/shapes
         - runs/${item}/grpo
-        - rcot/agent
-        - rcot/aks.py
-        - rcot/inference.py
-        - rcot/settings.py
-        - rcot/policy
-        - rcot/tracking
-        - rcot/metrics
-        - rcot/data
-        - rcot/study/agent.py
-        - rcot/study/measures.py
       outs:
         - runs/${item}/agent: {persist: true}
         - reports/${item}/07_agent_rvos.ipynb: {persist: true, cache: false}
@@ -277,12 +201,8 @@ stages:
       meta: {settings: [qa.view, qa.base, seed]}
       deps:
         - notebooks/B_qa_base.ipynb
+        - runs/sources/B_qa_base.txt
         - runs/${item}/base
-        - rcot/nano
-        - rcot/data/shapes
-        - rcot/policy/codec.py
-        - rcot/policy/nano.py
-        - rcot/train/muon.py
       outs:
         - runs/${item}/qa_base: {persist: true}
         - runs/${item}/qa_data: {persist: true}
@@ -297,21 +217,9 @@ stages:
       meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/08_videorft.ipynb
+        - runs/sources/08_videorft.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
-        - rcot/recipes.py
-        - rcot/rewards.py
-        - rcot/weights.py
-        - rcot/train
-        - rcot/qa
-        - rcot/metrics
-        - rcot/data
-        - rcot/policy
-        - rcot/cot/samples.py
-        - rcot/study/questions.py
-        - rcot/study/papers.py
-        - rcot/cot/curation.py
-        - rcot/cot/videorft.py
       outs:
         - runs/${item}/videorft: {persist: true}
         - reports/${item}/08_videorft.ipynb: {persist: true, cache: false}
@@ -326,21 +234,9 @@ stages:
       meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/09_video_thinker.ipynb
+        - runs/sources/09_video_thinker.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
-        - rcot/recipes.py
-        - rcot/rewards.py
-        - rcot/weights.py
-        - rcot/train
-        - rcot/qa
-        - rcot/metrics
-        - rcot/data
-        - rcot/policy
-        - rcot/cot/samples.py
-        - rcot/study/questions.py
-        - rcot/study/papers.py
-        - rcot/cot/curation.py
-        - rcot/cot/thinker.py
       outs:
         - runs/${item}/video_thinker: {persist: true}
         - reports/${item}/09_video_thinker.ipynb: {persist: true, cache: false}
@@ -355,19 +251,9 @@ stages:
       meta: {settings: [sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/10_sdrl.ipynb
+        - runs/sources/10_sdrl.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
-        - rcot/recipes.py
-        - rcot/rewards.py
-        - rcot/weights.py
-        - rcot/train
-        - rcot/qa
-        - rcot/metrics
-        - rcot/data
-        - rcot/policy
-        - rcot/cot/samples.py
-        - rcot/study/questions.py
-        - rcot/study/papers.py
       outs:
         - runs/${item}/sdrl: {persist: true}
         - reports/${item}/10_sdrl.ipynb: {persist: true, cache: false}
@@ -382,21 +268,13 @@ stages:
       meta: {settings: [transfer, videorft, video_thinker, sdrl, seed, data, view, grpo, eval, ablations.expressions]}
       deps:
         - notebooks/11_side_by_side.ipynb
+        - runs/sources/11_side_by_side.txt
         - runs/${item}/data/shapes
         - runs/${item}/cot
         - runs/${item}/sft
         - runs/${item}/videorft
         - runs/${item}/video_thinker
         - runs/${item}/sdrl
-        - rcot/rewards.py
-        - rcot/weights.py
-        - rcot/train
-        - rcot/tracking
-        - rcot/metrics
-        - rcot/data
-        - rcot/policy
-        - rcot/study/jobs.py
-        - rcot/study/transfer.py
       outs:
         - runs/${item}/transfer: {persist: true}
         - reports/${item}/11_side_by_side.ipynb: {persist: true, cache: false}

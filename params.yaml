@@ -45,12 +45,14 @@ laptop:
     kl: 0.02 # the weight of the KL divergence from the SFT model
     hungarian: true # false holds the nth target written to the nth from the left
     masks: null # null matches boxes; a tracker, as under eval, matches its keyframe masks
+    trl: {} # any option of trl's GRPOConfig, such as {loss_type: dapo, report_to: tensorboard}
     checks: 3 # on the validation split, besides the one at the start; 0 for none
   eval:
     tracker:
       model: facebook/sam2.1-hiera-tiny
       quality: draft
     max_rounds: 3 # λ
+    batch: 64 # expressions answered at once, in validation and the ablations
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all
     control_steps: 350 # more SFT, in place of GRPO; set it to take as long
@@ -142,7 +144,8 @@ smoke: # every stage runs, and nothing is learnt
   eval:
     tracker: {model: facebook/sam2.1-hiera-tiny, quality: draft}
     max_rounds: 2
-  ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 2}
+    batch: 8
+  ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 1}
   agent: {anchors: 2, expressions: 3}
   qa:
     data: {train: 3, val: 1, test: 2}

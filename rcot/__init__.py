@@ -1,72 +1,90 @@
 """Reason about when to look in a video, find the target, and track its mask."""
 
 import importlib
+import importlib.util
 import os
 from typing import TYPE_CHECKING, Any
+
+from rcot import _compat
 
 __version__ = "0.1.0"
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
-if TYPE_CHECKING:
-    from rcot import metrics, recipes
-    from rcot.checking import check
-    from rcot.errors import InputError, PolicyError
-    from rcot.evaluation import evaluate
-    from rcot.inference import Result, segment
-    from rcot.policy import load_policy
-    from rcot.qa.asking import ask
-    from rcot.scoring import score
-    from rcot.scoring.comparison import compare
-    from rcot.trace import Box, Target, Trace
-    from rcot.tracking import track
-    from rcot.tracking.reuse import encode_once
-    from rcot.video import Video
-
-__all__ = [
-    "Box",
-    "InputError",
-    "PolicyError",
-    "Result",
-    "Target",
-    "Trace",
-    "Video",
-    "ask",
-    "check",
-    "compare",
-    "encode_once",
-    "evaluate",
-    "load_policy",
-    "metrics",
-    "recipes",
-    "score",
-    "segment",
-    "track",
-]
+_compat.install()
 
 # Each name is imported on first use, so that `import rcot` does not wait for torch.
 _HOMES = {
-    "checking": ("check",),
-    "errors": ("InputError", "PolicyError"),
-    "evaluation": ("evaluate",),
-    "inference": ("Result", "segment"),
-    "policy": ("load_policy",),
-    "qa.asking": ("ask",),
-    "scoring": ("score",),
-    "scoring.comparison": ("compare",),
-    "trace": ("Box", "Target", "Trace"),
-    "tracking": ("track",),
-    "tracking.reuse": ("encode_once",),
-    "video": ("Video",),
+    "Attempt": "train.task",
+    "Benchmark": "eval.benchmark",
+    "Box": "trace",
+    "InputError": "runtime.errors",
+    "MaskBenchmark": "eval.masks",
+    "Masks": "video.masks",
+    "Model": "pipeline.model",
+    "PolicyError": "runtime.errors",
+    "QuestionBenchmark": "eval.questions",
+    "Recipe": "recipes.base",
+    "Result": "inference",
+    "Results": "pipeline.results",
+    "Reward": "train.rubric",
+    "Run": "loop",
+    "Target": "trace",
+    "Task": "train.task",
+    "Trace": "trace",
+    "Variant": "pipeline.variants",
+    "Video": "video",
+    "ask": "inference",
+    "check": "eval.checking",
+    "compare": "eval.comparison",
+    "encode_once": "tracking.reuse",
+    "evaluate": "eval.evaluation",
+    "load_policy": "policy",
+    "register": "eval.registry",
+    "run_variants": "pipeline.variants",
+    "score": "eval.scoring",
+    "segment": "inference",
+    "track": "tracking",
 }
+__all__ = [*_HOMES, "metrics", "recipes"]
+
+if TYPE_CHECKING:
+    from rcot.eval.benchmark import Benchmark as Benchmark
+    from rcot.eval.checking import check as check
+    from rcot.eval.comparison import compare as compare
+    from rcot.eval.evaluation import evaluate as evaluate
+    from rcot.eval.masks import MaskBenchmark as MaskBenchmark
+    from rcot.eval.questions import QuestionBenchmark as QuestionBenchmark
+    from rcot.eval.registry import register as register
+    from rcot.eval.scoring import score as score
+    from rcot.inference import Result as Result
+    from rcot.inference import ask as ask
+    from rcot.inference import segment as segment
+    from rcot.loop import Run as Run
+    from rcot.pipeline.model import Model as Model
+    from rcot.pipeline.results import Results as Results
+    from rcot.pipeline.variants import Variant as Variant
+    from rcot.pipeline.variants import run_variants as run_variants
+    from rcot.policy import load_policy as load_policy
+    from rcot.recipes.base import Recipe as Recipe
+    from rcot.runtime.errors import InputError as InputError
+    from rcot.runtime.errors import PolicyError as PolicyError
+    from rcot.trace import Box as Box
+    from rcot.trace import Target as Target
+    from rcot.trace import Trace as Trace
+    from rcot.tracking import track as track
+    from rcot.tracking.reuse import encode_once as encode_once
+    from rcot.train.rubric import Reward as Reward
+    from rcot.train.task import Attempt as Attempt
+    from rcot.train.task import Task as Task
+    from rcot.video import Video as Video
+    from rcot.video.masks import Masks as Masks
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("metrics", "recipes", "widgets"):
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"rcot.{_HOMES[name]}"), name)
+    if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"rcot.{name}"):
         return importlib.import_module(f"rcot.{name}")
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"rcot.{module}"), name)
     raise AttributeError(f"module 'rcot' has no attribute {name!r}")
 
 

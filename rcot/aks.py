@@ -1,25 +1,20 @@
 """RCoT-Seg's loop: scan the video, settle on a keyframe, and ground the targets on it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from rcot.loop import Run
 from rcot.policy.base import Episode, Policy
 from rcot.trace import Round, Scan
 
 
-def locate(
-    policy: Policy, episode: Episode, max_rounds: int, chosen: int | None, notes: dict[str, Any]
-) -> None:
-    """The whole loop. A `chosen` keyframe overrules the policy's.
-
-    Each finding goes into `notes`, as a field of the trace, so that a failed run has them too.
-    """
-    scan = notes["scan"] = policy.scan(episode)
-    notes["rounds"] = ()
-    for round_ in select_keyframe(policy, episode, scan, max_rounds):
-        notes["rounds"] += (round_,)
-    notes["keyframe"] = final_keyframe(scan, notes["rounds"]) if chosen is None else chosen
-    notes["grounding"] = policy.ground(episode, scan.description, notes["keyframe"])
+def locate(run: Run) -> None:
+    """The whole loop. The tracker takes over from its keyframe and grounding."""
+    policy, episode, draft = run.policy, run.episode, run.draft
+    scan = draft.scan = policy.scan(episode)
+    for round_ in select_keyframe(policy, episode, scan, run.max_rounds):
+        draft.rounds += (round_,)
+    draft.keyframe = final_keyframe(scan, draft.rounds) if run.keyframe is None else run.keyframe
+    draft.grounding = policy.ground(episode, scan.description, draft.keyframe)
 
 
 def select_keyframe(

@@ -1,29 +1,34 @@
-"""A video and a sentence in, masks and a trace out."""
+"""A video and a sentence in; masks or an answer, and a trace, out."""
 
 import operator
 import os
 import time
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rcot import __version__, agent, aks
-from rcot.errors import InputError, PolicyError
-from rcot.files import replace_results
-from rcot.masks import Masks
-from rcot.policy import load_policy
-from rcot.policy.advice import advise
-from rcot.policy.base import Episode, Policy
-from rcot.policy.vlm import VLMPolicy
-from rcot.render.overlay import write_overlay
+from rcot import __version__
+from rcot.data.predictions import open_coarse
+from rcot.data.question import unlabelled
+from rcot.loop import Loop, Run, run_loop
+from rcot.policy import as_policy, load_vlm
+from rcot.policy.base import Ask, Episode, Policy
+from rcot.policy.custom import usual_frames
+from rcot.recipes import Recipe, as_loop, as_recipe, trained_recipe
+from rcot.recipes.agent_rvos import with_steps
+from rcot.render.media import Media, gather
 from rcot.render.page import render_traces
-from rcot.render.runs import open_trace
-from rcot.scoring.predictions import open_coarse
-from rcot.settings import FRAMES, Settings, Steps
-from rcot.trace import Trace, remember
-from rcot.tracking import load_tracker, track
+from rcot.runtime.errors import InputError, UnusableExample
+from rcot.runtime.io import replace_results
+from rcot.runtime.options import ANSWER_TYPES, RunOptions, check_choice, check_least
+from rcot.runtime.versions import versions
+from rcot.trace import LETTERS, AnswerType, Trace, remember
+from rcot.tracking import check_prompts, load_tracker
 from rcot.video import Video, as_video
+from rcot.video.masks import Layer, Masks
+from rcot.video.overlay import write_overlay
 
 if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
     from rcot.tracking.base import Tracker
@@ -54,7 +59,8 @@ class Result:
             if self.trace.outcome in ("found", "absent"):
                 self.masks.save(staging / "masks")
                 write_overlay(staging / "overlay.mp4", self.video, self.masks)
-            page = render_traces([open_trace(self)])
+            shown = gather(Media(self.trace), {"video": self.video, "masks": self.masks}, {})
+            page = render_traces([shown])
             (staging / "trace.html").write_text(page, encoding="utf-8")
             (staging / "trace.json").write_text(self.trace.to_json(), encoding="utf-8")
 
@@ -63,12 +69,12 @@ def segment(
     video: Video | str | os.PathLike[str],
     query: str,
     *,
-    method: str = Settings.method,
+    method: str | Loop | Recipe = RunOptions.method,
     policy: Policy | str | os.PathLike[str] = "auto",
-    quality: str | None = Settings.quality,
-    tracker: str | os.PathLike[str] = Settings.tracker,
-    frames: int | None = Settings.frames,
-    max_rounds: int = Settings.max_rounds,
+    quality: str | None = RunOptions.quality,
+    tracker: str | os.PathLike[str] = RunOptions.tracker,
+    frames: int | None = RunOptions.frames,
+    max_rounds: int = RunOptions.max_rounds,
     keyframe: int | None = None,
     presence: bool | None = None,
     presence_policy: Policy | str | os.PathLike[str] | None = None,
@@ -78,126 +84,183 @@ def segment(
 ) -> Result:
     """Find what `query` means in the video, and track it.
 
+    `method` is `rcot-seg`, `agent-rvos`, or a loop of your own: see `rcot.Run`.
     `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
     evenly (by default as many as in its training, or 12), and judges at most `max_rounds` of them
     (λ); 0 trusts its first proposal. `keyframe` overrules its choice.
 
-    `presence`, `anchors` and `critic_rounds` are AgentRVOS's steps, which either method can have.
+    `presence`, `anchors` and `critic_rounds` are AgentRVOS's steps, which any method can have.
     `presence_policy` judges presence in the policy's place. `coarse` is another model's track:
     a mask for each frame, a folder of them, or Sa2VA's results.json.
 
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
     """
-    if presence_policy is not None and presence is None:
-        presence = True
-    more = (presence, anchors, critic_rounds)
-    settings = Settings(method, quality, os.fspath(tracker), frames, max_rounds, *more)
     query, video = clean_query(query), as_video(video)
-    if keyframe is not None and not 0 <= (keyframe := operator.index(keyframe)) < len(video):
-        raise InputError(f"{video.path} has {len(video)} frames, so no frame {keyframe}")
+    _check_keyframe(keyframe, video)
     given = None if coarse is None else open_coarse(coarse, video, query)
-    policy, witness = as_policy(policy), presence_policy and as_policy(presence_policy)
-    sam2 = load_tracker(settings.tracker, quality)  # now, so that a wrong name costs no reasoning
-
-    steps = replace(settings.steps, keyframe=keyframe)
-    if steps.presence or steps.looks_around or given is not None:
-        trace, masks = follow(video, query, policy, sam2, frames, steps, witness or None, given)
-    else:
-        trace = reason(video, query, policy, frames, max_rounds, keyframe)
-        started, targets = time.perf_counter(), trace.grounding.targets if trace.grounding else ()
-        prompts = {trace.keyframe or 0: targets}
-        masks = track(video, prompts=prompts, quality=quality, tracker=tracker)
-        trace = replace(trace, timings=trace.timings | {"tracking": time.perf_counter() - started})
-    trace = replace(
-        trace,
-        visible=masks.visible(),
-        settings=vars(settings)
-        | {"quality": sam2.quality, "device": str(sam2.device), "rcot": __version__}
-        | trace.settings,
-        models=trace.models | sam2.models,
+    segmenter = Segmenter(
+        policy,
+        method=method,
+        quality=quality,
+        tracker=tracker,
+        frames=frames,
+        max_rounds=max_rounds,
+        keyframe=keyframe,
+        presence=presence,
+        presence_policy=presence_policy,
+        anchors=anchors,
+        critic_rounds=critic_rounds,
     )
+    return segmenter(video, query, given)
+
+
+def ask(
+    video: Video | str | os.PathLike[str],
+    question: str,
+    options: Sequence[str] = (),
+    *,
+    policy: Any = "auto",
+    recipe: Recipe | str | None = None,
+    frames: int | None = None,
+    type: AnswerType | None = None,
+    method: str | Loop | None = None,
+) -> Result:
+    """Answer a question about the video. With `options`, `result.answer` is a letter.
+
+    `recipe` sets the form of the reasoning; by default it is the one that the model was trained
+    in. `type` says what an answer without options is: `free-form` unless given. `method` is a loop
+    to run in place of the recipe's.
+
+    Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
+    """
+    query, options = check_question(question, options, type)
+    video, kind = as_video(video), "multiple choice" if options else type or "free-form"
+    answerer = Answerer(policy, recipe=recipe, frames=frames, method=method)
+    return answerer(video, query, options, kind)
+
+
+class Segmenter:
+    """`segment` with its options checked and its models loaded, for any number of queries.
+
+    `tracker` may also be a loaded one. `about` is what makes two runs' results comparable.
+    """
+
+    def __init__(
+        self,
+        policy: Any,
+        *,
+        method: str | Loop | Recipe = RunOptions.method,
+        tracker: "str | os.PathLike[str] | Tracker" = RunOptions.tracker,
+        keyframe: int | None = None,
+        presence_policy: Any = None,
+        **options: Any,
+    ) -> None:
+        name, self.loop = as_loop(method)
+        if isinstance(tracker, str | os.PathLike):
+            named = os.fspath(tracker)
+        else:
+            named = next(iter(tracker.models))
+        if presence_policy is not None and options.get("presence") is None:
+            options["presence"] = True
+        self.options, self.keyframe = RunOptions(method=name, tracker=named, **options), keyframe
+        self.policy = as_policy(policy)
+        self.presence_policy = None if presence_policy is None else as_policy(presence_policy)
+        if isinstance(tracker, str | os.PathLike):  # now, so that a wrong name costs no reasoning
+            tracker = load_tracker(named, self.options.quality)
+        self.tracker, self.frames = tracker, self.options.frames or usual_frames(self.policy)
+        self.about = vars(self.options) | {"quality": tracker.quality, "frames": self.frames}
+        self.about |= {} if keyframe is None else {"keyframe": operator.index(keyframe)}
+
+    def __call__(self, video: Video, query: str, coarse: Layer | None = None) -> Result:
+        options, keyframe, sampled = self.options, self.keyframe, list(video.sample(self.frames))
+        settings: dict[str, Any] = self.about | {"device": str(self.tracker.device)} | _made_with()
+        if (keyframe := _check_keyframe(keyframe, video)) is not None:
+            # A policy grounds only on a frame that it has scanned. A chosen one is not judged.
+            sampled[min(range(len(sampled)), key=lambda i: abs(sampled[i] - keyframe))] = keyframe
+            settings["max_rounds"] = 0
+        steps = {name: getattr(options, name) for name in ("presence", "anchors", "critic_rounds")}
+        run = Run(
+            self.policy,
+            Episode(video, query, tuple(sampled)),
+            settings["max_rounds"],
+            keyframe,
+            tracker=self.tracker,
+            presence_policy=self.presence_policy,
+            coarse=coarse,
+        )
+        trace, masks = run_loop(with_steps(self.loop, coarse is not None, **steps), run, settings)
+        if masks is None:
+            started, masks = time.perf_counter(), self.track(video, trace)
+            timings = trace.timings | {"tracking": time.perf_counter() - started}
+            trace = replace(trace, timings=timings)
+        trace = replace(trace, visible=masks.visible(), models=trace.models | self.tracker.models)
+        return _result(video, masks, trace)
+
+    def track(self, video: Video, trace: Trace) -> Masks:
+        if trace.outcome != "found" or trace.keyframe is None or not trace.grounding:
+            return Masks(video)
+        prompts = check_prompts({trace.keyframe: trace.grounding.targets}, video)
+        return self.tracker.track(video, prompts)
+
+
+class Answerer:
+    """`ask` with its options checked and its model loaded, for any number of questions."""
+
+    def __init__(
+        self,
+        policy: Any,
+        *,
+        recipe: Recipe | str | None = None,
+        frames: int | None = None,
+        method: str | Loop | None = None,
+        hint: str = "",
+    ) -> None:
+        check_least("frames", frames, 1)
+        chosen, other = recipe and as_recipe(recipe), as_loop(method) if method else None
+        self.policy, self.hint = load_vlm(policy), hint
+        self.recipe = chosen or trained_recipe(self.policy)
+        self.loop = other[1] if other else self.recipe.loop
+        self.frames = frames or usual_frames(self.policy)
+        self.about: dict[str, Any] = {"recipe": self.recipe.name, "frames": self.frames}
+        self.about |= {"method": other[0]} if other else {}
+
+    def __call__(
+        self, video: Video, query: str, options: tuple[str, ...], type_: AnswerType
+    ) -> Result:
+        episode, sections = Episode(video, query, video.sample(self.frames)), self.recipe.sections
+        question = Ask(description=self.hint, options=options, type=type_, sections=sections)
+        settings = self.about | {"type": type_, "frames": len(episode.frames)} | _made_with()
+        trace, _ = run_loop(self.loop, Run(self.policy, episode, question=question), settings)
+        return _result(video, Masks(video), trace)
+
+
+def _result(video: Video, masks: Masks, trace: Trace) -> Result:
     # A video with a file is opened again when it is shown, or a list of traces would hold them all.
     remember(trace, masks=masks, **({} if video.path.exists() else {"video": video}))
     return Result(video, masks, trace)
 
 
-def reason(
-    video: Video,
-    query: str,
-    policy: Policy,
-    frames: int | None,
-    max_rounds: int,
-    chosen: int | None = None,
-) -> Trace:
-    """RCoT-Seg up to its tracking. A `chosen` keyframe is not judged."""
-    episode, trace = _begin(video, query, policy, frames, max_rounds, chosen)
-    notes, started = dict[str, Any](), time.perf_counter()
-    try:
-        aks.locate(policy, episode, trace.settings["max_rounds"], chosen, notes)
-    except PolicyError as failure:
-        notes["error"] = str(failure)
-    return _end(trace, episode, notes, {"reasoning": time.perf_counter() - started})
+def _made_with() -> dict[str, Any]:
+    return {"rcot": __version__, "versions": versions()}
 
 
-def follow(
-    video: Video,
-    query: str,
-    policy: Policy,
-    tracker: "Tracker",
-    frames: int | None,
-    steps: Steps,
-    witness: Policy | None = None,
-    given: Any = None,
-) -> tuple[Trace, Masks]:
-    """AgentRVOS, or as many of its `steps` as are switched on."""
-    episode, trace = _begin(video, query, policy, frames, steps.max_rounds, steps.keyframe)
-    steps, advisor = replace(steps, max_rounds=trace.settings["max_rounds"]), advise(policy)
-    judge = advisor if witness in (None, policy) else advise(witness or policy)
-    notes, started, masks = dict[str, Any](), time.perf_counter(), Masks(video)
-    try:
-        masks = agent.run(episode, advisor, judge, tracker, steps, notes, given)
-    except PolicyError as failure:
-        notes["error"] = str(failure)
-    used = {name: getattr(steps, name) for name in ("presence", "anchors", "critic_rounds")}
-    used |= {"coarse": "the policy's" if given is None else "given"}
-    used |= {"presence_policy": witness.settings} if witness else {}
-    notes |= {"settings": trace.settings | used, "models": advisor.models | judge.models}
-    notes["visible"] = masks.visible()
-    return _end(trace, episode, notes, {"all steps": time.perf_counter() - started}), masks
+def _check_keyframe(keyframe: int | None, video: Video) -> int | None:
+    if keyframe is not None and not 0 <= (keyframe := operator.index(keyframe)) < len(video):
+        raise UnusableExample(f"{video.path} has {len(video)} frames, so no frame {keyframe}")
+    return keyframe
 
 
-def _begin(
-    video: Video, query: str, policy: Policy, frames: int | None, rounds: int, chosen: int | None
-) -> tuple[Episode, Trace]:
-    frames = frames or usual_frames(policy)
-    sampled = list(video.sample(frames))
-    settings = {"frames": frames, "max_rounds": rounds, "policy": policy.settings}
-    if chosen is not None:  # a policy grounds only on a frame that it has scanned
-        sampled[min(range(len(sampled)), key=lambda i: abs(sampled[i] - chosen))] = chosen
-        settings |= {"max_rounds": 0, "keyframe": chosen}
-    return Episode(video, query, tuple(sampled)), Trace(
-        query=query,
-        outcome="failed",
-        video=video.info,
-        frames=tuple(sampled),
-        settings=settings,
-        models=policy.models,
-    )
-
-
-def _end(trace: Trace, episode: Episode, notes: dict[str, Any], timings: dict[str, float]) -> Trace:
-    if "error" not in notes:
-        notes["outcome"] = "found" if notes["grounding"].targets else "absent"
-    return replace(trace, **notes, calls=tuple(episode.calls), timings=timings)
-
-
-def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
-    return policy if isinstance(policy, Policy) else load_policy(policy)
-
-
-def usual_frames(policy: Policy) -> int:
-    """As many frames as the policy scanned in training, if rcot trained it."""
-    return (policy.codec.frames if isinstance(policy, VLMPolicy) else None) or FRAMES
+def check_question(
+    question: str, options: Sequence[str], type_: str | None
+) -> tuple[str, tuple[str, ...]]:
+    """The question and its options as a policy is to see them."""
+    check_choice("type", type_, ANSWER_TYPES)
+    if isinstance(options, str) or len(options) == 1 or len(options) > len(LETTERS):
+        raise InputError(f"a question has no options, or a list of 2 to {len(LETTERS)}")
+    if type_ and bool(options) != (type_ == "multiple choice"):
+        raise InputError(f"a {type_} question {'has no' if options else 'needs'} options")
+    cleaned = [clean_query(option, f"option {n}") for n, option in enumerate(options, 1)]
+    return clean_query(question, "the question"), unlabelled(cleaned)
 
 
 def clean_query(query: str, name: str = "the query") -> str:

@@ -90,3 +90,9 @@ def in_order_reward(
     if not (predicted or true):
         return 1.0
     return sum(map(score, predicted, true)) / max(len(predicted), len(true))
+
+
+def advantages(rewards: Sequence[float]) -> list[float]:
+    """GRPO's (r - mean) / (std + 1e-4), within one group, as trl computes it."""
+    values = np.asarray(rewards, float)
+    return list(map(float, (values - values.mean()) / (values.std(ddof=1) + 1e-4)))

@@ -1,5 +1,6 @@
 """The values that rcot's parts pass to each other, and the trace that stores them."""
 
+import dataclasses
 import json
 import os
 import string
@@ -11,8 +12,8 @@ from typing import Any, Literal
 from pydantic import FiniteFloat, TypeAdapter
 from pydantic.dataclasses import dataclass
 
-from rcot.errors import InputError
-from rcot.files import read_json, validate
+from rcot.runtime.errors import InputError
+from rcot.runtime.io import read_json, validate
 
 FORMAT = 1
 OPTIONAL = ("presence", "sightings", "critiques", "choices", "options", "answer")  # saved if used
@@ -214,6 +215,26 @@ class VideoInfo:
     fps: float
 
 
+@dataclasses.dataclass(slots=True)
+class Draft:
+    """A trace under construction. A loop sets each field as it goes, so a failed run has them too.
+
+    The fields are a `Trace`'s. `settings` and `models` are added to those of the run.
+    """
+
+    scan: Scan | None = None
+    rounds: tuple[Round, ...] = ()
+    keyframe: int | None = None
+    grounding: Grounding | None = None
+    presence: Presence | None = None
+    sightings: tuple[Sighting, ...] = ()
+    critiques: tuple[Critique, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    answer: Answer | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    models: dict[str, str | None] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Trace:
     """All that happened in one run. docs/formats.md describes each field."""
@@ -244,7 +265,7 @@ class Trace:
         return f"Trace({self.query!r}, {self.outcome}, keyframe={self.keyframe})"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from rcot.render.display import bundle
+        from rcot.eval.display import bundle
 
         return bundle(self)
 
@@ -266,9 +287,11 @@ class Trace:
         if self.answer:
             option = dict(zip(LETTERS, self.options, strict=False)).get(self.answer.value)
             return f"answered: {self.answer.value}" + (f". {option}" if option else "")
-        if not (self.grounding and (count := len(self.grounding.targets))):
+        if self.outcome == "absent":
             return "absent: the policy found no such target, so every mask is empty"
         shown = sum(last - first + 1 for first, last in self.visible)
+        if not (self.grounding and (count := len(self.grounding.targets))):
+            return f"found: visible in {shown} of {self.video.length} frames"
         anchors = ", ".join(map(str, self.anchors))
         where = f"anchors {anchors}" if len(self.anchors) > 1 else f"keyframe {self.keyframe}"
         return (
@@ -283,7 +306,7 @@ class Trace:
 
     @staticmethod
     def unread(video: str, query: str, cause: Exception) -> "Trace":
-        """The failed run on a video that could not be read."""
+        """The failed run on a video or a query that could not be used."""
         info = VideoInfo(video, 0, 0, 0, 0.0)
         return Trace(query=query, outcome="failed", error=str(cause), video=info)
 

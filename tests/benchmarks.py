@@ -8,7 +8,8 @@ from clips import numbered
 from PIL import Image
 from pycocotools import mask as coco
 
-from rcot.masks import write_mask
+from rcot.eval.registry import BENCHMARKS
+from rcot.video.masks import write_mask
 
 HEIGHT, WIDTH = 96, 128
 FRAMES = ["00000", "00005", "00010", "00015", "00020"]
@@ -224,3 +225,7 @@ MAKERS = {
     "ref-davis": make_full_davis,
     "custom": make_custom,
 }
+
+
+def read_dataset(dataset, root, split):
+    return BENCHMARKS[dataset].examples(root, split)

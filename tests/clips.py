@@ -4,7 +4,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from rcot.masks import write_mask
+from rcot.video.masks import write_mask
 
 
 def numbered(index, width=128, height=96):

@@ -74,7 +74,7 @@ def train(world):
 
 @pytest.fixture(scope="session")
 def smoke():
-    from rcot.params import load_params
+    from rcot.runtime.config import load_params
 
     return load_params(Path(__file__).parent.parent / "params.yaml", "smoke").profile
 
@@ -82,9 +82,9 @@ def smoke():
 @pytest.fixture(scope="session")
 def taught(train, smoke, tmp_path_factory):
     """Each task, with the template teacher's sample."""
-    from rcot.cot.generate import generate
-    from rcot.cot.samples import read_samples
-    from rcot.cot.teachers import TemplateTeacher
+    from rcot.recipes.rcot_seg.samples import read_samples
+    from rcot.recipes.rcot_seg.teachers import TemplateTeacher
+    from rcot.recipes.rcot_seg.traces import generate
 
     path = tmp_path_factory.mktemp("cot") / "train.jsonl"
     generate(train, TemplateTeacher(), path, smoke.view.frames, seed=0)

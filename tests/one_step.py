@@ -7,9 +7,11 @@ from unittest import mock
 import torch
 from transformers import AutoTokenizer, GenerationMixin
 
-from rcot import team
-from rcot.params import Profile
-from rcot.study import training
+from rcot.data.shapes.dataset import read_shapes
+from rcot.recipes.rcot_seg import from_settings
+from rcot.recipes.rcot_seg.samples import keep, read_samples
+from rcot.runtime import distributed
+from rcot.runtime.config import Profile
 
 ANSWERS = ("A", "B", "2", "[]")
 
@@ -21,11 +23,13 @@ def step(params: Profile, shapes: Path, cot: Path, start: str, folder: Path) -> 
     replies = tokenizer(texts, add_special_tokens=False, return_tensors="pt")["input_ids"]
 
     def generate(self, input_ids, **_):
-        first = team.rank() * len(input_ids)
+        first = distributed.rank() * len(input_ids)
         rows = itertools.islice(itertools.cycle(replies), first, first + len(input_ids))
         return torch.cat([input_ids, torch.stack(list(rows))], dim=1)
 
+    pairs = read_samples(cot, read_shapes(shapes, "train"))
+    pairs = [pair for pair in pairs if pair[0].turn.step in ("verify", "ground")]
+    recipe, tasks, view = from_settings(params.grpo), [task for task, _ in pairs], params.view
     with mock.patch.object(GenerationMixin, "generate", generate):
-        for name, settings in (("sft", params.sft), ("grpo", params.grpo)):
-            inputs = (params, settings, shapes, cot, start, folder / name)
-            training._train(*inputs, 0, True, ("verify", "ground"), False)
+        recipe.sft(start, keep(pairs), folder / "sft", params.sft, view, compute=params.compute)
+        recipe.grpo(start, tasks, folder / "grpo", params.grpo, view, compute=params.compute)

@@ -32,6 +32,13 @@ class ScriptedChat:
         return image.size
 
 
+class Agreeable:
+    """A back end that accepts the first frame on offer, and boxes its middle."""
+
+    def reply(self, message, max_new_tokens):
+        return BOX if "bbox_2d" in message[-1] else ACCEPT if "A or B" in message[-1] else SCAN
+
+
 def scripted(*replies):
     return VLMPolicy(ScriptedChat(replies))
 

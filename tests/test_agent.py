@@ -13,12 +13,13 @@ from tiny import save_sam3
 
 import rcot
 from rcot.cli import main
-from rcot.errors import UnusableReplies
-from rcot.inference import follow
-from rcot.masks import bounding_box
-from rcot.settings import RCOT_SEG, Steps
+from rcot.loop import Run, run_loop
+from rcot.policy import Episode
+from rcot.recipes.agent_rvos import AgentLoop
+from rcot.runtime.errors import UnusableReplies
 from rcot.trace import Grounding, Proposal, Scan, Target, Verdict
 from rcot.tracking.base import Tracker
+from rcot.video.masks import bounding_box
 
 RED, BLUE, LENGTH = (230, 40, 40), (40, 40, 230), 24  # the sampled frames are 2, 6, 10 and so on
 
@@ -96,11 +97,19 @@ class Follower(Tracker):
             yield frame, mask * (not lost)
 
 
+RCOT_SEG = AgentLoop(presence=False, anchors=1, critic_rounds=0, planner=False)
+
+
+def follow(video, query, policy, tracker, loop, given=None):
+    run = Run(policy, Episode(video, query, video.sample(6)), tracker=tracker, coarse=given)
+    trace, masks = run_loop(loop, run, {})
+    masks = masks or rcot.Masks(video)
+    return replace(trace, visible=masks.visible()), masks
+
+
 def run(video, policy=None, tracker=None, given=None, steps=None, **changes):
-    policy, steps = policy or Looker(), replace(steps or Steps(), **changes)
-    trace, masks = follow(
-        video, "the red disc", policy, tracker or Follower(), 6, steps, None, given
-    )
+    policy, steps = policy or Looker(), replace(steps or AgentLoop(), **changes)
+    trace, masks = follow(video, "the red disc", policy, tracker or Follower(), steps, given)
     ious = rcot.metrics.j_and_f([disc(frame) > 0 for frame in video], masks)[0]
     return trace, [frame for frame, iou in enumerate(ious) if iou < 0.7]
 
@@ -275,8 +284,8 @@ def test_sam3_tracks_as_its_own_code_does(tmp_path, whole):
 
 
 def test_the_viewer_shows_presence_anchors_and_choices(tmp_path, browser):
-    video, steps = film(tmp_path), Steps(anchors=1, critic_rounds=1)
-    trace, masks = follow(video, "<b>red</b>", Looker(), Follower(slip=3), 6, steps)
+    video, steps = film(tmp_path), AgentLoop(anchors=1, critic_rounds=1)
+    trace, masks = follow(video, "<b>red</b>", Looker(), Follower(slip=3), steps)
     rcot.Result(video, masks, trace).save(tmp_path / "out")
     page = browser.new_page()
     page.goto((tmp_path / "out/trace.html").as_uri())

@@ -5,12 +5,13 @@ import math
 import pytest
 import torch
 
-from rcot import rewards, weights
+from rcot import rewards
 from rcot.metrics import answers, segments
-from rcot.params import Weights
 from rcot.policy.answers import parse_answer, read_span
 from rcot.policy.replies import MalformedReply
+from rcot.runtime.config import Weights
 from rcot.trace import Segment
+from rcot.train import token_weights
 
 OPTIONS = ("A man is dunking", "a dog runs", "It does not move", "red square")
 
@@ -142,14 +143,14 @@ def test_a_repeated_format():
 def rollout(summary, think, right, similarity=0.0):
     """Three tokens over two words: one of the summary, one of the thought, and the answer."""
     log_p = torch.tensor([[p, 1 - p] for p in (summary, think, 0.5)]).log()
-    return weights.Scored(log_p, [0], [1], right, similarity)
+    return token_weights.Scored(log_p, [0], [1], right, similarity)
 
 
 GROUP = [rollout(0.9, 0.5, True, 0.8), rollout(0.7, 0.5, True), rollout(0.2, 1 - 1e-7, False)]
 
 
 def weighed(group=GROUP, **settings):
-    return torch.stack(weights.token_weights(group, Weights(**settings))).T.tolist()
+    return torch.stack(token_weights.token_weights(group, Weights(**settings))).T.tolist()
 
 
 def test_self_supervised_cvk_and_dynamic_dvr():
@@ -164,7 +165,7 @@ def test_self_supervised_cvk_and_dynamic_dvr():
 
 
 def test_supervised_cvk_and_the_other_dvrs():
-    assert weights.similarity(0.5, 1.0) == pytest.approx(0.65)
+    assert token_weights.similarity(0.5, 1.0) == pytest.approx(0.65)
     summary, think, _ = weighed(cvk="supervised", dvr="static", summary_scale=2)
     assert summary == pytest.approx([2.8, 2, 2]) and think[0] == pytest.approx(1.35)
     # The group's mean thought is (2/3, 1/3), so the sure rollout has KL = ln 1.5.
@@ -174,7 +175,7 @@ def test_supervised_cvk_and_the_other_dvrs():
 
 def test_no_right_answer_and_a_missing_section_leave_weights_of_one():
     assert weighed([GROUP[2], rollout(0.9, 0.5, False)])[0] == [1, 1]
-    bare = weights.Scored(GROUP[0].log_p, [], [], True)
+    bare = token_weights.Scored(GROUP[0].log_p, [], [], True)
     assert [row[0] for row in weighed([bare, *GROUP])] == [1, 1, 1]
-    longer = weights.Scored(GROUP[2].log_p, [0, 1], [], False)  # past the anchor's end
+    longer = token_weights.Scored(GROUP[2].log_p, [0, 1], [], False)  # past the anchor's end
     assert weighed([longer, GROUP[0]])[1][0] == 1

@@ -1,22 +1,28 @@
 import json
 
 import numpy as np
+import pytest
 
-from rcot import bench
-from rcot.bench import clips, queries, scores, tracking
-from rcot.cli import main
+from rcot.cli import bench, main
+from rcot.cli.bench import clips, queries, scores, tracking
 
 
+@pytest.mark.slow
 def test_the_command_times_both_sides_and_compares_them(tiny_sam2, tmp_path, capsys):
     options = ["--tracker", tiny_sam2, "--frames", "3", "--only", "tracking", "queries", "grpo"]
-    status = main(["bench", "--out", str(tmp_path), *options])
+    main(["bench", "--out", str(tmp_path), *options])
     saved = json.loads((tmp_path / "bench.json").read_text())["rows"]
     rows = {row["work"]: row for row in saved if row["seconds"]}
     assert len(rows) == 5 and all(row["ratio"] > 0 for row in rows.values())
-    assert status == any(row["agrees"] is False for row in saved)  # random weights track nothing
     assert rows["A frame at exact"]["agrees"] and rows["Four queries at exact"]["agrees"]
     assert rows["A GRPO step"]["details"]["gradient_error"] < 1e-4
     assert "3 encodings of 3 frames" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("agrees", "status"), [(True, 0), (None, 0), (False, 1)])
+def test_the_command_fails_if_a_result_disagrees(agrees, status, tmp_path, monkeypatch):
+    monkeypatch.setattr(scores, "measure", lambda _: [bench.Row("work", "peer", "", agrees=agrees)])
+    assert main(["bench", "--out", str(tmp_path), "--frames", "2", "--only", "scores"]) == status
 
 
 def test_a_wrong_result_is_called_one(tiny_sam2, tmp_path, monkeypatch):

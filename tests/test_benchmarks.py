@@ -5,7 +5,17 @@ import shutil
 
 import numpy as np
 import pytest
-from benchmarks import FRAMES, MAKERS, joint, palette, rle, save_json, save_video, shape
+from benchmarks import (
+    FRAMES,
+    MAKERS,
+    joint,
+    palette,
+    read_dataset,
+    rle,
+    save_json,
+    save_video,
+    shape,
+)
 from clips import encode, number_on, numbered
 from PIL import Image
 from pycocotools import mask as coco
@@ -13,7 +23,6 @@ from pycocotools import mask as coco
 import rcot
 from rcot.cli import main
 from rcot.data import truth
-from rcot.data.readers import read_dataset
 
 TRAINABLE = {name: "train" if name == "ref-youtube-vos" else "val" for name in MAKERS}
 

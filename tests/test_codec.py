@@ -6,16 +6,16 @@ import pytest
 from huggingface_hub import constants
 
 import rcot
-from rcot.cot.samples import keep
-from rcot.inference import usual_frames
 from rcot.policy.base import Turn
 from rcot.policy.codec import FILE, Codec
+from rcot.policy.custom import usual_frames
 from rcot.policy.local import saved_codec
 from rcot.policy.nano import parse_grounding
 from rcot.policy.replies import Canvas, MalformedReply
+from rcot.recipes import RCOT_SEG
+from rcot.recipes.rcot_seg.samples import keep
 from rcot.trace import Grounding
-from rcot.train.judge import Judge
-from rcot.train.student import Student
+from rcot.train.model import TrainableModel
 
 GRID = Canvas(32, 32, 224, 224)
 
@@ -23,17 +23,21 @@ GRID = Canvas(32, 32, 224, 224)
 @pytest.mark.parametrize("reasoning", [True, False])
 @pytest.mark.parametrize(("model", "side"), [("nano", 112), ("tiny_qwen", 112), ("tiny_qwen", 224)])
 def test_what_is_taught_earns_the_full_reward(request, taught, smoke, model, side, reasoning):
-    student = Student(request.getfixturevalue(model), smoke.view.but(keyframe_side=side), reasoning)
+    student = TrainableModel(
+        request.getfixturevalue(model), smoke.view.but(keyframe_side=side), reasoning
+    )
     for task, reply in keep(taught):
         row = student.row(task, reply)
         text = row["completion"][0]["content"][0]["text"]
         assert ("<think>" in text) == ("think" in str(row["prompt"])) == reasoning
         if task.turn.step != "ground" or task.turn.frame in task.expression.evidence:
-            assert min(Judge(student.policy)(task, text).values()) > 0.9  # boxes are rounded
+            assert (
+                min(RCOT_SEG.judge(task, text, student.policy).values()) > 0.9
+            )  # boxes are rounded
 
 
 def test_training_shows_the_model_what_the_loop_shows_it(nano, taught, smoke, monkeypatch):
-    student, shown = Student(nano, smoke.view), []
+    student, shown = TrainableModel(nano, smoke.view), []
     monkeypatch.setattr(student.chat, "reply", lambda message, _: shown.append(message) or "")
     for task, _ in taught[:6]:
         shown.clear()

@@ -3,12 +3,14 @@ from collections import Counter
 
 import pytest
 from scripted import ACCEPT, BOX, REJECT, scripted
+from traces import accuracy
 
 import rcot
-from rcot.cot.generate import generate
-from rcot.cot.samples import Task, keep, read_samples, yields
-from rcot.cot.teachers import TemplateTeacher, VLMTeacher, load_teacher
+from rcot import Task
 from rcot.policy.base import Turn
+from rcot.recipes.rcot_seg.samples import keep, read_samples, yields
+from rcot.recipes.rcot_seg.teachers import TemplateTeacher, VLMTeacher, load_teacher
+from rcot.recipes.rcot_seg.traces import generate
 from rcot.trace import Verdict
 
 FRAMES = (1, 3, 5, 7, 9, 11)
@@ -20,7 +22,7 @@ def event(train):
 
 
 def test_templates_agree_with_the_truth_and_verdicts_are_balanced(taught):
-    assert {task.agreement(sample.reply) for task, sample in taught} == {1}
+    assert {accuracy(task, sample.reply) for task, sample in taught} == {1}
     verdicts = Counter(reply.answer for _, reply in keep(taught) if isinstance(reply, Verdict))
     assert verdicts["A"] == verdicts["B"] > 5
     assert all(

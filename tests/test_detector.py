@@ -8,8 +8,8 @@ import rcot
 from rcot import aks
 from rcot.policy import Episode
 from rcot.policy.proposals import Detection
+from rcot.policy.query_rules import read_wording
 from rcot.policy.ranking import score_parts
-from rcot.policy.wording import read_wording
 
 
 @pytest.mark.parametrize(

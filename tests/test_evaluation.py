@@ -130,7 +130,7 @@ def test_a_full_disk_names_the_folder_and_loses_nothing(evaluate, monkeypatch):
 
     evaluate(*FOUND, limit=1)
     with monkeypatch.context() as patch:
-        patch.setattr(rcot.masks.Masks, "save", full)
+        patch.setattr(rcot.video.masks.Masks, "save", full)
         with pytest.raises(rcot.InputError, match=r"classic-car.2: No space left"):
             evaluate(*FOUND)
     assert evaluate(*FOUND * 2)["found"] == 3
@@ -147,3 +147,57 @@ def test_one_folder_holds_one_setting(evaluate):
     assert evaluate(*FOUND, limit=1)["count"] == 1
     with pytest.raises(rcot.InputError, match="other max_rounds"):
         evaluate(max_rounds=1)
+
+
+def test_a_replaced_video_is_done_again(evaluate, davis):
+    evaluate(*FOUND * 3)
+    frame = davis / "JPEGImages/480p/classic-car/00001.jpg"
+    Image.open(frame).rotate(180).save(frame)
+    assert evaluate(*ABSENT * 3)["absent"] == 3
+
+
+def test_a_dataset_may_move(evaluate, davis, tmp_path, tiny_sam2):
+    before = evaluate(*FOUND * 3)
+    moved = shutil.copytree(davis, tmp_path / "moved", copy_function=shutil.copy)
+    options = {"policy": scripted(), "tracker": tiny_sam2, "quality": "fast"}
+    assert rcot.evaluate("ref-davis", moved, tmp_path / "out", **options) == before
+
+
+def test_a_chosen_keyframe_ties_the_folder_and_one_past_the_end_is_a_bad_item(evaluate, tmp_path):
+    assert evaluate(SCAN, BOX, keyframe=2, limit=1)["found"] == 1
+    assert rcot.Trace.load(tmp_path / "out/traces/classic-car/0.json").keyframe == 2
+    with pytest.raises(rcot.InputError, match="other keyframe"):
+        evaluate()
+    assert evaluate(keyframe=9, overwrite=True)["bad_items"] == 3
+
+
+def test_a_word_that_the_model_lacks_fails_one_expression(nano, davis, tiny_sam2, tmp_path):
+    (davis / "davis_text_annotations/Davis17_annot2.txt").write_text('classic-car 1 "the circle"')
+    metrics = rcot.evaluate("ref-davis", davis, tmp_path / "out", policy=nano, tracker=tiny_sam2)
+    assert metrics["bad_items"] == 2 and metrics["count"] == 3
+    assert "does not know the word 'car'" in (tmp_path / "out/expressions.csv").read_text("utf-8")
+
+
+def test_no_scores_but_this_run_s_own_are_replaced(evaluate, davis, tmp_path):
+    def score(out, predictions="p", **options):
+        return rcot.score("ref-davis", davis, tmp_path / predictions, tmp_path / out, **options)
+
+    predict(tmp_path / "p", "0", true_mask() == 1)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/metrics.json").write_text('{"my_own": 0.61}')
+    with pytest.raises(rcot.InputError, match=r"metrics\.json is not from an earlier rcot run"):
+        score("mine", overwrite=True)
+    metrics = evaluate(*FOUND * 3)
+    with pytest.raises(rcot.InputError, match="another run's scores"):
+        score("out")
+    assert score("out", "out")["JF"] == metrics["JF"]
+    assert score("out", limit=1, overwrite=True)["JF"] == 1
+
+
+def test_a_run_records_the_libraries_versions(evaluate, tmp_path):
+    import transformers
+
+    recorded = evaluate(*FOUND, limit=1)["versions"]
+    trace = rcot.Trace.load(tmp_path / "out/traces/classic-car/0.json")
+    assert recorded["transformers"] == transformers.__version__
+    assert trace.settings["versions"] == recorded

@@ -14,18 +14,18 @@ import torch
 from full_size import save_qwen_3b, save_sam2_large
 
 import rcot
-from rcot.bench.clips import Played, find_clips
-from rcot.bench.timing import alone, timed
-from rcot.cot.samples import Task
+from rcot import Task
+from rcot.cli.bench.clips import Played, find_clips
+from rcot.cli.bench.timing import alone, timed
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import choose_queries
 from rcot.data.shapes.script import make_scene
-from rcot.params import load_params
 from rcot.policy.base import Turn
+from rcot.runtime.config import load_params
 from rcot.trace import Proposal, Scan
 from rcot.train import grpo, sft
-from rcot.train.judge import Grader
-from rcot.train.student import Student
+from rcot.train.model import TrainableModel
+from rcot.train.rubric import Rubric
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -100,15 +100,15 @@ def train(stage, model, rank, folder):
     scene = make_scene(rng := random.Random(0))
     expression = Wide("drawn", "0", scene, choose_queries(scene, 0, rng)[0], folder)
     task = Task(expression, tuple(range(PAPER.view.frames)), Turn("scan"))
-    student = Student(model, PAPER.view.but(max_new_tokens=128), lora_rank=rank)
+    student = TrainableModel(model, PAPER.view.but(max_new_tokens=128), lora_rank=rank)
     sizes = {"steps": STEPS, "batch_size": 1, "accumulation": 1, "lora_rank": rank}
     if stage == "sft":
         samples = [(task, Scan("A red thing grows.", Proposal(3, "It is largest there.")))]
         trainer = sft.make_trainer(student, samples, folder, PAPER.sft.but(**sizes), 0)
     else:
-        grader = Grader(lambda _, text: {"words": len(text.split())}, ["words"])
+        rubric = Rubric({"words": lambda attempt: len(attempt.reply.split())}, student.policy)
         settings = PAPER.grpo.but(**sizes)
-        trainer = grpo.make_trainer(student, [task], folder, settings, 0, grader=grader)
+        trainer = grpo.make_trainer(student, [task], rubric, folder, settings, 0)
     trainer.args.save_strategy = "no"  # a checkpoint of all the weights takes 40 GB
     seconds = timed(trainer.train)[1] / STEPS
     tokens = student.encode(task)["input_ids"].shape[1]

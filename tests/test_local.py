@@ -11,9 +11,9 @@ from safetensors.torch import load, save_file
 from transformers import AutoModelForImageTextToText
 
 import rcot
-from rcot import device, hub
 from rcot.policy import DEFAULT_VLM, Episode, vlm
 from rcot.policy.local import LocalChat
+from rcot.runtime import device, hub
 
 IMAGE = Image.fromarray(numbered(3))
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import ndimage
 
 import rcot
-from rcot.masks import read_mask
 from rcot.metrics import j_and_f
+from rcot.video.masks import read_mask
 
 
 def plain_f(truth, prediction):

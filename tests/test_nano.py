@@ -6,13 +6,13 @@ import torch
 import rcot
 from rcot.data.shapes.scene import SceneVideo
 from rcot.data.shapes.script import make_scene
-from rcot.nano import lessons, pretrain
-from rcot.nano.batches import IGNORED, Batches
-from rcot.nano.model import IDS, IMAGE
 from rcot.policy.base import Episode, Turn
 from rcot.policy.local import LocalChat, saved_codec
 from rcot.policy.vlm import VLMPolicy
 from rcot.train.muon import _orthogonalise
+from rcot.train.nano import lessons, pretrain
+from rcot.train.nano.batches import IGNORED, Batches
+from rcot.train.nano.model import IDS, IMAGE
 
 
 def test_a_packed_question_is_answered_as_if_it_stood_alone(nano):

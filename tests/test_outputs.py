@@ -14,7 +14,7 @@ from PIL import Image
 from scripted import ACCEPT, BOX, NOTHING, REJECT, SCAN, scripted
 
 import rcot
-from rcot import files
+from rcot.runtime import io as files
 
 MARKUP = '"><script>alert(1)</script>'
 
@@ -105,12 +105,12 @@ def test_a_full_disk_leaves_the_earlier_results(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize("renames", range(6))
 def test_a_kill_during_the_swap_loses_nothing(tmp_path, renames):
     names = ["a", "b", "last"]
-    old = dict.fromkeys(names, b"old")
+    old = dict.fromkeys(names, b'{"format": 1}')
     for name in names:
-        (tmp_path / name).write_bytes(b"old")
+        (tmp_path / name).write_bytes(old[name])
     script = f"""
 import itertools, os, pathlib, sys
-from rcot.files import replace_results
+from rcot.runtime.io import replace_results
 rename, count = pathlib.Path.rename, itertools.count()
 pathlib.Path.rename = lambda *a: os._exit(9) if next(count) == {renames} else rename(*a)
 with replace_results(pathlib.Path(sys.argv[1]), {names}) as staging:

@@ -1,8 +1,10 @@
 """The package as a whole: its layers, its public names, a plain install, and the docs' examples."""
 
 import ast
+import inspect
 import json
 import os
+import pkgutil
 import re
 import shutil
 import socket
@@ -10,39 +12,118 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 from scripted import ACCEPT, BOX, SCAN, scripted
 
 import rcot
 
 ROOT = Path(__file__).parent.parent
-# Each of these is put off until a call: a trace displays itself, and questions share two commands.
-UPWARDS = {("trace", "render"), ("scoring", "qa"), ("evaluation", "qa")}
+CORE, NOT_IN_THE_CORE = (
+    {"policy", "tracking", "aks", "rewards", "loop"},
+    {"data", "render", "train", "eval", "pipeline"},
+)
 EXTRAS = "anywidget datasets decord dvc ipywidgets matplotlib pandas papermill sam2 skimage trl"
 
 
-def test_imports_run_down_the_table_in_the_docs():
-    text = (ROOT / "docs/architecture.md").read_text("utf-8")
-    order = re.findall(r"`(\w+)/?`", " ".join(re.findall(r"(?m)^\|([^|]*)", text)))
-    modules = {path.stem for path in (ROOT / "rcot").glob("[!_.]*")}
-    assert sorted(order) == sorted(modules)
-    upwards = set()
+def layer_imports():
+    """For each folder or module at the package's top, the others that it imports anywhere."""
+    found = {}
     for path in (ROOT / "rcot").rglob("*.py"):
-        own = Path(path.relative_to(ROOT).parts[1]).stem
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("rcot") and own in order:
-                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                upwards |= {(own, name) for name in used if name in order[: order.index(own)]}
-    assert upwards == UPWARDS
+        used = found.setdefault(Path(path.relative_to(ROOT).parts[1]).stem, set())
+        for module, name in imported(path.read_text("utf-8")):
+            place = [*module.split("."), *rcot._HOMES.get(name, name).split(".")]
+            used.add(place[1])
+    return {layer: used - {layer} for layer, used in found.items()}
 
 
-def test_the_public_names_are_those_in_the_docs():
-    table = (ROOT / "docs/usage.md").read_text("utf-8").split("| Name | Purpose |")[1]
-    listed = re.findall(r"`(\w+)[(.`]", " ".join(re.findall(r"(?m)^\|([^|]*)", table)))
-    assert {*listed} == {*rcot.__all__, "widgets"}
-    assert all(getattr(rcot, name) for name in rcot.__all__)
+def imported(code, attributes=True):
+    """Each module of rcot that the code takes a name from, with that name."""
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "rcot":
+            yield from ((node.module, alias.name) for alias in node.names)
+        elif isinstance(node, ast.Import):
+            assert not any(alias.name.startswith("rcot.") for alias in node.names)
+        elif attributes and isinstance(node, ast.Attribute) and ast.unparse(node.value) == "rcot":
+            yield "rcot", node.attr
 
 
+def test_imports_run_one_way_through_the_layout_in_the_docs():
+    layout = (ROOT / "docs/architecture.md").read_text("utf-8").split("```")[1]
+    order, uses = re.findall(r"(?m)^  (\w+)", layout), layer_imports()
+    assert sorted(order) == sorted(uses.keys() - {"__init__", "__main__"})
+    upwards = {(a, b) for n, a in enumerate(order) for b in order[n + 1 :] if b in uses[a]}
+    assert upwards == {("trace", "eval")}  # a trace displays itself
+    assert not {layer for core in CORE for layer in uses[core]} & NOT_IN_THE_CORE
+
+
+@pytest.mark.slow
+def test_the_core_loads_nothing_of_datasets_pages_training_or_dvc():
+    core = "rcot.aks, rcot.rewards, rcot.policy.local, rcot.tracking.sam2"
+    script = f"import sys, {core}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    unwanted = ("trl", "dvc", "papermill", *(f"rcot.{layer}" for layer in NOT_IN_THE_CORE))
+    assert "rcot.aks" in loaded and not {*unwanted} & {*loaded}
+
+
+def public_names():
+    rows = re.findall(
+        r"(?m)^\| `(rcot[\w.]*)` \|([^|]*)", (ROOT / "docs/api.md").read_text("utf-8")
+    )
+    return {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)", names)}
+
+
+def test_the_public_names_exist():
+    names = public_names()
+    assert {f"rcot.{name}" for name in rcot.__all__} <= names
+    for name in names:
+        assert "_compat" not in (getattr(pkgutil.resolve_name(name), "__module__", None) or "")
+    assert rcot.policy.Policy is pkgutil.resolve_name("rcot.policy.Policy")
+
+
+def names_used(code):
+    """The full name of each thing of rcot's that the code imports, or reaches through a module."""
+    homes = {name: f"{module}.{name}" for module, name in imported(code, attributes=False)}
+    chains = (ast.unparse(n) for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Attribute))
+    for chain in (*homes, *chains):
+        first, *rest = chain.split(".")
+        name = (homes | {"rcot": "rcot"}).get(first)
+        while name and inspect.ismodule(pkgutil.resolve_name(name)):
+            name = rest and f"{name}.{rest.pop(0).partition('(')[0]}"
+        yield from [name] if name else []
+
+
+def test_notebooks_docs_and_additions_use_only_public_names():
+    texts = [(ROOT / "tests/test_extending.py").read_text("utf-8")]
+    for path in (ROOT / "notebooks").glob("*.ipynb"):
+        cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        texts.append("\n".join(cells).replace("%matplotlib inline", ""))
+    texts += map(examples, [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    used = {name for code in texts for name in names_used(code)}
+    assert "rcot.render.plots.curves" in used and not used - public_names()
+
+
+def examples(page):
+    return "".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
+
+
+@pytest.mark.weights
+def test_the_additions_in_the_docs(tmp_path, monkeypatch):
+    for name in ("params.yaml", "reports"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    monkeypatch.chdir(tmp_path)
+    exec(examples(ROOT / "docs/architecture.md"), made := {"__name__": "__main__"})
+    assert made["results"].history("mine").curve("rewards/right_count/mean")[1]
+    assert made["result"].trace.keyframe == 11 and 0 < made["metrics"]["area"] < 0.2
+
+
+def test_every_link_in_the_docs_leads_to_a_file():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+@pytest.mark.slow
 def test_a_plain_install_runs_and_names_the_extras(video, server, tiny_sam2, tmp_path):
     server.replies = [SCAN, ACCEPT, BOX, "<answer>bars</answer>"]
     script = f"""
@@ -55,9 +136,15 @@ result.save("out")
 assert "the bar" in result.trace._repr_html_()
 assert rcot.ask(video, "What?", policy=policy).answer == "bars"
 assert rcot.cli.main(["bench", "--out", "bench", "--only", "grpo"]) == 2
-for name in ("widgets", "train.sft", "pipeline"):
+from rcot.pipeline import Stage
+from rcot import *
+for call in (
+    lambda: importlib.import_module("rcot.widgets"),
+    lambda: rcot.recipes.GRPO.sft("", [], "", None, None),
+    lambda: Stage("sft"),
+):
     try:
-        importlib.import_module("rcot." + name)
+        call()
     except ImportError as error:
         print(error)
 """
@@ -67,6 +154,7 @@ for name in ("widgets", "train.sft", "pipeline"):
     assert named == [b"notebooks", b"train", b"train", b"train"]
 
 
+@pytest.mark.slow
 def test_a_downloaded_model_loads_without_retries_when_the_hub_is_away(tiny_sam2, tmp_path):
     shutil.copytree(tiny_sam2, tmp_path / "models--some--sam2/snapshots" / ("a" * 40))
     (tmp_path / "models--some--sam2/refs").mkdir()
@@ -89,7 +177,7 @@ def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
 
     encode(tmp_path / "clip.mp4", (numbered(index, 224, 192) for index in range(41)))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rcot.inference.load_policy", lambda _: scripted(SCAN, ACCEPT, BOX))
+    monkeypatch.setattr("rcot.policy.load_policy", lambda _: scripted(SCAN, ACCEPT, BOX))
     for module in ("inference", "tracking"):
         monkeypatch.setattr(f"rcot.{module}.load_tracker", lambda _, q: Sam2Tracker(tiny_sam2, q))
     names = {}

@@ -14,13 +14,12 @@ from clips import number_on, save_frames
 from PIL import Image
 from playwright.sync_api import expect
 from scripted import ACCEPT, BOX, NOTHING, REJECT, SCAN, scripted
-from traces import MARKUP, result, square
+from traces import MARKUP, reason, result, square
 
 import rcot
 from rcot.cli import main
-from rcot.inference import reason
-from rcot.masks import Masks
 from rcot.render.steps import sections, split_steps
+from rcot.video.masks import Masks
 
 
 @pytest.fixture
@@ -217,12 +216,13 @@ def test_a_narrow_screen_and_enough_contrast(visit, view, saved, tmp_path, schem
     assert all(max(ink / paper, paper / ink) > 4.5 for ink in inks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("length", "size"), [(100, (480, 854)), (600, (60, 80))])
 def test_the_worst_clip_makes_a_page_under_5_mb(visit, tmp_path, length, size):
     rng = np.random.default_rng(0)
     noise = (rng.integers(0, 256, (*size, 3), np.uint8) for _ in range(length))
     video = rcot.Video(save_frames(tmp_path / "noise", noise, ".jpg"))
-    trace, masks = reason(video, "it", scripted(SCAN, ACCEPT, BOX), None, 3), Masks(video)
+    trace, masks = reason(video, "it", scripted(SCAN, ACCEPT, BOX)), Masks(video)
     for frame in range(length):
         masks[frame] = rng.integers(0, 3, (size[0] // 10, size[1] // 2)).repeat(10, 0).repeat(2, 1)
     found = rcot.Result(video, masks, replace(trace, visible=masks.visible()))

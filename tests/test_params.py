@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from rcot import InputError
-from rcot.params import load_params
+from rcot.runtime.config import load_params
 
 PARAMS = Path(__file__).parent.parent / "params.yaml"
 TEXT = PARAMS.read_text(encoding="utf-8")
@@ -29,7 +29,6 @@ TEXT = PARAMS.read_text(encoding="utf-8")
         ("profile: laptop", "profile: lapotp", "no profile 'lapotp'; choose from laptop, smoke"),
         ("{train: 6,", "{train: [],", "smoke.data.train: list one dataset or more"),
         ("{train: 6,", "{train: 0,", "smoke.data.train: .*1, not 0"),
-        ("dataset: reasonvos", "dataset: reason", "paper.data.test.1.dataset: unknown dataset"),
         ("weight: 2}", "wieght: 2}", "paper.data.train.0.wieght: there is no such setting"),
         ("processes: 8", "processes: 3", r"paper: compute.processes \(3\) must divide"),
         ("teacher: masks", "teacher: templates", "smol: cot.teacher: templates need an event log"),

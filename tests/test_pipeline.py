@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter, UserList
 from pathlib import Path
+from statistics import fmean
 
 import nbformat
 import papermill
@@ -13,9 +15,13 @@ import psutil
 import pytest
 from benchmarks import MAKERS
 
-from rcot import InputError
-from rcot.params import read_yaml
+from rcot import InputError, Model, Results
+from rcot.data.shapes.questions import write_questions
 from rcot.pipeline import Stage
+from rcot.recipes import RCOT_SEG, SDRL
+from rcot.recipes.rcot_seg.samples import keep
+from rcot.runtime.config import read_yaml
+from rcot.train.fitting import shuffled
 
 ROOT = Path(__file__).parent.parent
 CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations")
@@ -71,8 +77,15 @@ def project(tmp_path, monkeypatch):
     return tmp_path
 
 
+class Seen(UserList):
+    """A test's notes, which are no part of the work that is fingerprinted."""
+
+    def __fingerprint__(self):
+        return None
+
+
 def test_a_stage_resumes_only_its_own_work(project):
-    found = []
+    found = Seen()
 
     def make(folder):
         found.append([path.name for path in folder.iterdir()])
@@ -91,10 +104,104 @@ def test_a_stage_resumes_only_its_own_work(project):
     assert len(found) == 3
     (out / "checkpoint").write_text("spoilt")
     Stage("data").run(make)
-    with (project / "rcot/data/shapes/script.py").open("a") as source:
-        source.write("GAP = 9\n")
-    Stage("data").run(make)
-    assert found[3:] == [[], []]
+    assert found[3:] == [[]]
+
+
+def test_a_stage_is_done_again_for_an_edit_that_bears_on_it_and_for_no_other(project):
+    def run(cell):
+        exec(cell, names := {"__name__": "__main__"})
+        record = Stage("data").run(names["make"]) / "made"
+        return record.stat().st_mtime_ns
+
+    def append(module, line):
+        with (project / f"rcot/{module}.py").open("a") as source:
+            source.write(f"{line}\n")
+
+    cell = (
+        "from rcot.data.shapes.script import make_scene\ncount = 1\n"
+        "def make(folder): (folder / 'made').write_text(make_scene.__name__ * count)"
+    )
+    first = run(cell)
+    append("data/demo", "LENGTH = 9")
+    append("data/shapes/scene", "# a comment")
+    assert run(cell + "\ntitle = 'another plot'") == first
+    append("data/shapes/scene", "CLEAR = 0.9")  # which script.py imports
+    assert (second := run(cell)) != first
+    assert run(cell.replace("count = 1", "count = 2")) != second
+
+
+@pytest.mark.slow
+def test_dvc_watches_every_module_that_a_stage_s_notebook_loads(project):
+    def listed():
+        run(project, "python", "-m", "rcot.pipeline", "sources")
+        return {path.stem[:2]: path.read_text() for path in project.glob("runs/sources/*")}
+
+    before, stages = listed(), read_yaml(project / "dvc.yaml")["stages"]
+    for name in STAGES:
+        notebook, sources = stages[name]["do"]["deps"][:2]
+        assert sources == f"runs/sources/{Path(notebook).stem}.txt"
+    needs = {"04": "train.token_weights", "11": "aks", "07": "rewards", "05": "trace"}
+    assert all(f"rcot.{module} " in before[notebook] for notebook, module in needs.items())
+    with (project / "rcot/data/demo.py").open("a") as source:
+        source.write("LENGTH = 9\n")
+    assert {name for name, text in listed().items() if text != before[name]} == {"00", "01"}
+
+
+def test_sft_is_not_trained_again_for_a_reward_or_for_code_that_only_grpo_runs(
+    project, taught, smoke, nano
+):
+    def keys(recipe=RCOT_SEG):
+        sft = Model(recipe, smoke.sft, keep(taught), nano, smoke.view)
+        return sft.key(), sft.but(settings=smoke.grpo, data=[task for task, _ in taught]).key()
+
+    os.chdir(project)
+    sft, grpo = keys()
+    other = keys(RCOT_SEG.with_reward(lambda attempt: 1, name="one"))
+    assert other[0] == sft and other[1] != grpo
+    for module, changed in (
+        ("tracking/sam2", 1),
+        ("train/token_weights", 1),
+        ("train/muon", 2),
+        ("recipes/videorft", 0),
+    ):
+        before = keys()
+        with (project / f"rcot/{module}.py").open("a") as source:
+            source.write("EDITED = 1\n")
+        assert [a != b for a, b in zip(before, keys(), strict=True)] == [changed > 1, changed > 0]
+
+
+def test_a_dataset_s_weight_counts_among_questions_too(project):
+    source = "dataset: shapes-qa, root: q, split"
+    mix = f"[{{{source}: train, weight: 3}}, {{{source}: val, name: b}}]"
+    write_questions(project / "q", {"train": 1, "val": 1}, 0)
+    edit(project, "data: {train: 3, val: 1, test: 2}", f"data: {{train: {mix}, val: 1, test: 2}}")
+    stage = Stage("data")
+    model = stage.model(
+        SDRL, stage.params.sdrl.grpo.but(steps=40), questions := stage.questions("train")
+    )
+    tasks = [SDRL.task(question, 3) for question in questions]
+    order = shuffled(tasks, model.settings, 0, model.mix)
+    assert Counter(questions[n].dataset for n in order) == {"shapes-qa": 30, "b": 10}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("test: 3}", "test: [{dataset: reason, root: x, split: val}]}", "unknown dataset 'reason'"),
+        ("test: 2}", "test: [{dataset: nextqa, root: x, split: val}]}", "unknown dataset 'nextqa'"),
+        (
+            "    rollouts: 4",
+            "    trl: {los_type: dapo}\n    rollouts: 4",
+            "grpo: .* is it loss_type",
+        ),
+    ],
+)
+def test_a_wrong_name_stops_the_first_stage(project, old, new, cause):
+    edit(project, old, new)
+    if "reason" in new:
+        edit(project, "    model: nano", "    model: other")
+    with pytest.raises(InputError, match=cause):
+        Stage("data")
 
 
 def test_a_stage_that_fails_keeps_the_earlier_result(project):
@@ -106,18 +213,25 @@ def test_a_stage_that_fails_keeps_the_earlier_result(project):
 
 
 def test_a_stage_stopped_while_its_result_is_swapped_in_is_not_done_again(project, monkeypatch):
-    Stage("data").run(lambda folder: (folder / "result").write_text("old"))
+    made = Seen()
+
+    def make(folder):
+        made.append(1)
+        (folder / "result").write_text(str(len(made)))
+
+    Stage("data").run(make)
     edit(project, "test: 3", "test: 4")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(Path, "rename", lambda *_: 1 / 0)
-        Stage("data").run(lambda folder: (folder / "result").write_text("new"))
-    assert (Stage("data").run(lambda folder: 1 / 0) / "result").read_text() == "new"
+        Stage("data").run(make)
+    assert (Stage("data").run(make) / "result").read_text() == "2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "work",
     [
-        "with workers(1) as finish: finish([functools.partial(stay, folder=folder)], '')",
+        "with workers(2) as finish: finish([functools.partial(stay, folder=folder)], '')",
         "in_processes(2, stay, folder=folder)",
     ],
 )
@@ -128,7 +242,7 @@ def test_no_worker_outlives_a_killed_run(tmp_path, work):
         "    open(f'{folder}/{os.getpid()}.pid', 'w').close()\n"
         "    time.sleep(600)\n"
     )
-    imports = "from rcot.study.workers import workers; from rcot.launch import in_processes"
+    imports = "from rcot.runtime.processes import in_processes, workers"
     script = f"{imports}; import functools; from staying import stay; folder = '.'\n{work}"
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent:
         while not (started := list(tmp_path.glob("*.pid"))):
@@ -145,6 +259,7 @@ def test_no_worker_outlives_a_killed_run(tmp_path, work):
         pytest.fail("the worker is still there")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
 def test_a_full_disk_names_the_notebook_being_saved(project):
     (draft := project / "runs/smoke/01_data_prep.ipynb").parent.mkdir(parents=True)
@@ -179,6 +294,7 @@ def test_paths_are_scrubbed_from_text_and_not_from_pictures(project):
     assert stage.scrub(f'"/app/runs", "{picture}"') == f'"runs", "{picture}"'
 
 
+@pytest.mark.slow
 def test_the_paper_profile_says_all_that_it_lacks_before_any_work(project, monkeypatch):
     edit(project, "profile: smoke", "profile: paper")
     edit(project, "disk_gb: 250", "disk_gb: 4000000")
@@ -189,6 +305,7 @@ def test_the_paper_profile_says_all_that_it_lacks_before_any_work(project, monke
     assert "Traceback" not in log and not (project / "runs").exists()
 
 
+@pytest.mark.slow
 def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen, tiny_sam2):
     def source(dataset, split, **more):
         if not (project / dataset).exists():
@@ -229,6 +346,7 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
     ).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_profile_without_the_optional_sections_skips_their_stages(project):
     fields = read_yaml(project / "params.yaml")
     own = {key: value for key, value in fields["smoke"].items() if key not in (*STAGES[7:], "qa")}
@@ -236,12 +354,13 @@ def test_a_profile_without_the_optional_sections_skips_their_stages(project):
     for name in ("data/shapes", "base", "cot", "sft", "grpo"):
         (project / "runs/smoke" / name).mkdir(parents=True)
     run(project, "dvc", "config", "core.no_scm", "true")
-    log = run(project, "dvc", "repro", "--single-item", *STAGES[7:])
+    log = run(project, "dvc", "repro", "--single-item", "sources", *STAGES[7:])
     assert log.count("Skipped: the profile smoke has no") == len(STAGES[7:])
     with pytest.raises(InputError, match="has no `sdrl` section"):
         Stage("sdrl")
 
 
+@pytest.mark.slow
 def test_a_named_model_skips_pretraining(project, tiny_qwen):
     edit(project, "    model: nano", f"    model: {tiny_qwen}")
     notebook = project / "notebooks/A_nano_base.ipynb"
@@ -272,11 +391,18 @@ class TestSmoke:
         assert len(notebooks) == len(STAGES) and not any(str(finished) in n for n in notebooks)
         assert not any("widget-view" in notebook for notebook in notebooks)
         variants = json.loads((reports / "ablations.json").read_text())["variants"]
-        assert variants["full"]["JF"] == json.loads((reports / "eval.json").read_text())["JF"]
+        evaluated = json.loads((reports / "eval.json").read_text())["JF"]
+        assert variants["full"]["seeds"]["0"] == evaluated
+        assert not (finished / "runs/smoke/ablations/full").exists()  # the grpo stage's is used
         assert variants["oracle"]["JF"] > 0.85
         named = "base sft full no_aks middle_frame answer_only separate_models no_hungarian oracle"
-        for row in (variants[name] for name in named.split()):
-            assert row["count"] == 8 and row["interval"][0] <= row["JF"] <= row["interval"][1]
+        results = Results(finished / "runs/smoke/ablations")
+        for name in named.split():
+            rows = [row["JF"] for seed in results.seeds(name) for row in results.rows(name, seed)]
+            assert variants[name]["JF"] == pytest.approx(fmean(rows), abs=1e-4)
+        assert {trace.keyframe for trace in results.traces("middle_frame")} - {None} == {6}
+        assert not any(trace.rounds for trace in results.traces("no_aks"))
+        assert not any("think" in c.prompt for t in results.traces("answer_only") for c in t.calls)
 
     def test_the_other_papers_report_their_rows(self, finished):
         def rows(name):
@@ -285,7 +411,10 @@ class TestSmoke:
         for recipe in RECIPES:
             own = rows(f"{recipe}_ablations")
             assert {"full", "base", "majority", "no_video"} < own.keys()
-            assert all(r["interval"][0] <= r["accuracy"] <= r["interval"][1] for r in own.values())
+            results = Results(finished / "runs/smoke" / recipe)
+            right = [row["answer"] == row["true"] for row in results.rows("full")]
+            assert own["full"]["accuracy"] == pytest.approx(fmean(right), abs=1e-4)
+            assert not any(call.frames for t in results.traces("no_video") for call in t.calls)
             assert rows("recipes")[recipe]["accuracy"] == own["full"]["accuracy"]
         assert rows("agent_ablations")["rcot_seg_both"]["gain_of"] == "rcot_seg_both over rcot_seg"
         assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
@@ -321,7 +450,7 @@ class TestSmoke:
         assert "Running stage" not in run(finished, "dvc", "repro")
 
     def test_the_same_seed_gives_the_same_metrics_and_weights(self, finished, tmp_path):
-        repro(tmp_path, "ablations", "eval")
+        repro(tmp_path, "grpo")
         for pattern in (
             "reports/smoke/*.json",
             "reports/smoke/plots/*.csv",
@@ -341,6 +470,24 @@ class TestSmoke:
         log = run(folder, "dvc", "exp", "run", "-S", "smoke.eval.max_rounds=0", "eval")
         assert [stage for stage in STAGES if f"Running stage '{stage}@" in log] == ["eval"]
         assert json.loads((folder / "reports/smoke/eval.json").read_text())["rounds"] == 0
+
+    def test_an_edited_cell_trains_again_only_if_the_training_uses_it(self, finished, tmp_path):
+        folder = shutil.copytree(finished, tmp_path / "copy")
+        path, weights = (
+            folder / "notebooks/03_sft.ipynb",
+            folder / "runs/smoke/sft/model.safetensors",
+        )
+        before = weights.read_bytes()
+        for old, new in (
+            ("Token accuracy", "Right tokens"),
+            ("settings, samples)", "settings, samples[:9])"),
+        ):
+            assert weights.read_bytes() == before
+            path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+            log = run(folder, "dvc", "repro", "sft")
+            assert [stage for stage in STAGES if f"Running stage '{stage}@" in log] == ["sft"]
+            assert ("runs/smoke/sft is up to date" in log) == (old == "Token accuracy")
+        assert weights.read_bytes() != before
 
     def test_a_mistyped_key_stops_the_run_and_loses_nothing(self, finished, tmp_path):
         folder = shutil.copytree(finished, tmp_path / "copy")

@@ -5,7 +5,7 @@ from clips import encode, numbered
 
 import rcot
 from rcot.data.prepare import prepare_videos
-from rcot.encoding import write_video
+from rcot.video.encoding import write_video
 
 
 def test_videos_are_copied_for_decord_and_the_rest_are_reported(tmp_path):

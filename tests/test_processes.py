@@ -16,12 +16,14 @@ from one_step import step
 from safetensors.torch import load_file
 
 import rcot
-from rcot.cot.samples import read_samples
-from rcot.cot.shares import write_cot
-from rcot.device import threads
-from rcot.launch import in_processes
-from rcot.params import Weights
+from rcot.recipes import RCOT_SEG
+from rcot.recipes.rcot_seg.samples import read_samples
+from rcot.runtime.config import Weights
+from rcot.runtime.device import threads
+from rcot.runtime.processes import in_processes
 from rcot.train.history import History
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
@@ -34,8 +36,9 @@ def one_thread_each(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def cot(smoke, world, tmp_path_factory):
-    write_cot(smoke, world, path := tmp_path_factory.mktemp("cot") / "train.jsonl")
+def cot(smoke, train, tmp_path_factory):
+    path = tmp_path_factory.mktemp("cot") / "train.jsonl"
+    RCOT_SEG.traces(train, path, smoke.view.frames, teacher="templates")
     return path
 
 
@@ -73,8 +76,9 @@ def test_a_step_in_two_processes_is_that_of_one(smoke, world, cot, nano, tmp_pat
         assert (a - b).norm() < 0.02 * a.norm()
 
 
-def test_two_processes_write_every_chain_of_thought(smoke, world, train, cot, tmp_path):
-    write_cot(with_compute(smoke, processes=2), world, tmp_path / "train.jsonl")
+def test_two_processes_write_every_chain_of_thought(smoke, train, cot, tmp_path):
+    options = {"teacher": "templates", "processes": 2}
+    RCOT_SEG.traces(train, tmp_path / "train.jsonl", smoke.view.frames, **options)
     assert os.listdir(tmp_path) == ["train.jsonl"]
 
     def scans(path):
@@ -84,9 +88,9 @@ def test_two_processes_write_every_chain_of_thought(smoke, world, train, cot, tm
     assert scans(tmp_path / "train.jsonl") == scans(cot) and len(scans(cot)) == len(train)
 
 
-def test_bad_input_in_a_process_comes_back_as_one_line(smoke, tmp_path):
+def test_bad_input_in_a_process_comes_back_as_one_line(tmp_path):
     with pytest.raises(rcot.InputError, match=r"train\.jsonl: No such file"):
-        write_cot(with_compute(smoke, processes=2), tmp_path, tmp_path / "out.jsonl")
+        in_processes(2, read_samples, path=tmp_path / "train.jsonl", expressions=[])
 
 
 def test_a_sharded_evaluation_that_is_killed_ends_as_an_unbroken_one(

@@ -12,12 +12,12 @@ from hypothesis.extra.numpy import arrays
 from test_metrics import plain_f
 
 from rcot import rewards
+from rcot.eval.tables import read_rows, write_rows
 from rcot.metrics import answers, j_and_f, segments
 from rcot.policy import nano, replies
 from rcot.policy.answers import parse_answer
 from rcot.policy.replies import Canvas, MalformedReply
-from rcot.scoring.rows import Row, read_rows, write_rows
-from rcot.settings import ANSWER_TYPES
+from rcot.runtime.options import ANSWER_TYPES
 from rcot.trace import Box, Segment, Target
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -63,7 +63,18 @@ def inside(grounding, text):
 @example("*" * 20_000)  # a run of stars can take a careless pattern quadratic time
 def test_any_reply_is_read_or_called_malformed(text):
     parse_every_way(text)
-    assert rewards.format_reward(text, ("think", "answer")) in (0, 1)
+
+
+@given(texts, texts)
+def test_the_format_reward_is_for_the_bare_sections_alone(thought, stray):
+    def reward(reply):
+        return rewards.format_reward(reply, ("think", "answer"))
+
+    reply = f"<think>so {thought}</think><answer>A</answer>"
+    assert reward(reply) == (
+        not any(tag in thought for tag in TAGS if "time" not in tag and "cap" not in tag)
+    )
+    assert not reward(f"{reply}{stray}.") and not reward(f".{stray}{reply}")
 
 
 @given(st.data(), sides, sides, st.tuples(sides, sides) | st.just((nano.GRID, nano.GRID)))
@@ -109,6 +120,11 @@ def test_span_iou(spans):
 
 @given(st.text("=+-@＝' \t\r\n\",;a", max_size=5))
 def test_a_table_holds_no_formula_and_reads_back(tmp_path_factory, query):
-    write_rows(path := tmp_path_factory.getbasetemp() / "rows.csv", [Row("v", "0", query)])
+    write_rows(
+        path := tmp_path_factory.getbasetemp() / "rows.csv",
+        [{"video": "v", "expression": "0", "query": query}],
+    )
     _, cells = csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline=""))
-    assert not cells[2].lstrip().startswith(tuple("=+-@＝")) and read_rows(path)[0].query == query
+    assert (
+        not cells[2].lstrip().startswith(tuple("=+-@＝")) and read_rows(path)[0]["query"] == query
+    )

@@ -7,13 +7,14 @@ import shutil
 from collections import Counter
 
 import pytest
+from benchmarks import read_dataset
 from scripted import scripted
 
 import rcot
 from rcot.cli import main
-from rcot.data.qa import read_captioned, read_questions
 from rcot.data.shapes import captions
 from rcot.data.shapes.questions import draw
+from rcot.data.vqa.captioned import read_captioned
 from rcot.trace import Segment
 
 TIMED = "<time>0.25-0.5</time><caption><i>bars</i></caption><think>so</think><answer>B</answer>"
@@ -162,7 +163,7 @@ LAYOUTS = {
 def test_each_layout(dataset, tmp_path):
     for name, value in (LAYOUTS[dataset] | {"videos/v.mp4": ""}).items():
         write(tmp_path / name, value)
-    (q,) = read_questions(dataset, tmp_path, "val")
+    (q,) = read_dataset(dataset, tmp_path, "val")
     assert (q.query, q.options, q.answer) == ("Q", ("cats", "bars"), "B") and q.source.exists()
     assert [(s.start, s.end) for s in q.segments] == [(1, 2)] * (dataset in ("cg-bench", "vrbench"))
 
@@ -171,7 +172,7 @@ def test_nextgqa_and_the_captioned_sources(tmp_path):
     rows = "video_id,question,answer,qid,type,a0,a1,a2,a3,a4\n9,why,c,1,CW,c,d,a,b,e\n"
     (tmp_path / "val.csv").write_text(rows)
     write(tmp_path / "gsub_val.json", {"9": {"location": {"1": [[1, 2], [4, 5]]}}})
-    (q,) = read_questions("nextgqa", tmp_path, "val")
+    (q,) = read_dataset("nextgqa", tmp_path, "val")
     assert (q.id, q.answer, len(q.segments)) == ("9_1", "A", 2)  # the text c, not the letter
     write(tmp_path / "train.json", {"v_a": {"timestamps": [[0, 2]], "sentences": [" It runs."]}})
     steps = [{"segment": [0, 2], "sentence": "It runs."}]
@@ -187,7 +188,7 @@ def test_a_table_as_people_save_it(tmp_path, encoding):
     rows = ["Video;Question;Answer;A;B;Options;Spans", "v;Café?;b;x;y;;1-2|3-4", ";;;;;;"]
     rows += ["v;How many?;3;;;;", "v;Which?;y;;;x | y;"]
     (tmp_path / "val.csv").write_bytes("\r\n".join(rows).encode(encoding))
-    first, second, third = read_questions("custom-qa", tmp_path, "val")
+    first, second, third = read_dataset("custom-qa", tmp_path, "val")
     assert (first.query, first.answer, len(first.segments)) == ("Café?", "B", 2)
     assert (second.type, third.options, third.answer) == ("numerical", ("x", "y"), "B")
 
@@ -195,7 +196,7 @@ def test_a_table_as_people_save_it(tmp_path, encoding):
 @pytest.mark.parametrize("name", ["val.CSV", "Val.csv"])
 def test_a_file_named_in_another_letter_case_is_found(tmp_path, name):
     (tmp_path / name).write_text("video,question,answer\nv,Who?,x\n")
-    assert read_questions("custom-qa", tmp_path, "val")[0].query == "Who?"
+    assert read_dataset("custom-qa", tmp_path, "val")[0].query == "Who?"
 
 
 @pytest.mark.parametrize(
@@ -210,10 +211,10 @@ def test_a_file_named_in_another_letter_case_is_found(tmp_path, name):
 def test_another_script_reads_in_utf_8_and_is_refused_in_a_code_page(tmp_path, question, encoding):
     text, path = f"video,question,answer\nv,{question},x\n", tmp_path / "val.csv"
     path.write_bytes(text.encode())
-    assert read_questions("custom-qa", tmp_path, "val")[0].query == question
+    assert read_dataset("custom-qa", tmp_path, "val")[0].query == question
     path.write_bytes(text.encode(encoding))
     with pytest.raises(rcot.InputError, match=r"val\.csv: .* save it as UTF-8"):
-        read_questions("custom-qa", tmp_path, "val")
+        read_dataset("custom-qa", tmp_path, "val")
 
 
 @pytest.mark.parametrize(
@@ -229,7 +230,7 @@ def test_another_script_reads_in_utf_8_and_is_refused_in_a_code_page(tmp_path, q
 def test_a_bad_question_is_named(tmp_path, row, cause):
     write(tmp_path / "val.jsonl", [{"video": "v", "question": "Q", **row}])
     with pytest.raises(rcot.InputError, match=f"val.jsonl, line 1.*{cause}"):
-        read_questions("custom-qa", tmp_path, "val")
+        read_dataset("custom-qa", tmp_path, "val")
 
 
 @pytest.mark.parametrize(
@@ -238,7 +239,7 @@ def test_a_bad_question_is_named(tmp_path, row, cause):
      ("video-holmes", "val", None), ("video-r1", "vsibench", 4)],
 )  # fmt: skip
 def test_real_files_score_their_own_answers(real_data, tmp_path, dataset, split, count):
-    questions = read_questions(dataset, root := real_data / "qa" / dataset, split)
+    questions = read_dataset(dataset, root := real_data / "qa" / dataset, split)
     replies = write(tmp_path / "replies.json", {q.id: q.answer for q in questions})
     metrics = rcot.score(dataset, root, replies, tmp_path / "out", split=split)
     assert (metrics["accuracy"], metrics["count"]) == (1, count or len(questions))
@@ -282,7 +283,7 @@ def test_an_evaluation_resumes_and_can_be_scored_again(quiz, server, tmp_path, c
     server.replies.append("A")
     assert main([*command, "--limit", "1"]) == 0 and main([*command, "--anchors", "2"]) == 2
     both = rcot.compare(out, tmp_path / "one", tmp_path / "both")
-    assert (both["worse"], both["only_first"], both["figure"]) == (1, 1, "accuracy")
+    assert (both["worse"], both["only_first"], both["figure"]) == (1, 2, "accuracy")
 
 
 def test_anyone_s_replies(quiz, tmp_path):
@@ -300,3 +301,28 @@ def test_anyone_s_replies(quiz, tmp_path):
     ):
         with pytest.raises(rcot.InputError, match=cause):
             rcot.score("custom-qa", quiz, write(tmp_path / "b.jsonl", rows), tmp_path / "out")
+
+
+def test_unanswered_questions_count_in_a_comparison(tmp_path):
+    (tmp_path / "val.csv").write_text("video,question,answer\na,How many?,1\nb,How many?,2\n")
+    for name, replies in {"all": {0: "1", 1: "2"}, "half": {0: "1"}}.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(replies))
+        rcot.score("custom-qa", tmp_path, tmp_path / f"{name}.json", tmp_path / name)
+    both = rcot.compare(tmp_path / "all", tmp_path / "half", tmp_path / "both")
+    assert (both["count"], both["gain"], both["figure"]) == (2, -0.5, "accuracy")
+
+
+def test_a_cut_off_trace_or_a_corrected_video_is_answered_again(tmp_path):
+    from clips import numbered, save_frames
+
+    def evaluate(video, *replies):
+        (tmp_path / "val.csv").write_text(f"video,question,answer\n{video},How many?,2\n")
+        return rcot.evaluate("custom-qa", tmp_path, tmp_path / "out", policy=scripted(*replies))
+
+    for number, name in enumerate(("wrong", "right")):
+        save_frames(tmp_path / name, [numbered(number)])
+    assert evaluate("wrong", "1")["accuracy"] == evaluate("wrong")["accuracy"] == 0
+    assert evaluate("right", "2")["accuracy"] == 1
+    trace = tmp_path / "out/traces/0.json"
+    trace.write_bytes(trace.read_bytes()[:50])
+    assert evaluate("right", "3")["accuracy"] == 0

@@ -5,25 +5,26 @@ from collections import Counter
 
 import pytest
 import torch
-from benchmarks import make_mevis, make_reasonvos
+from benchmarks import make_mevis, make_reasonvos, read_dataset
 from scripted import ACCEPT, REJECT, SCAN, scripted
+from traces import accuracy
 
 import rcot
-from rcot.cot.generate import generate, judge_keyframes
-from rcot.cot.samples import Record, Task, keep, read_samples
-from rcot.cot.teachers import MaskTeacher, VLMTeacher
+from rcot import Task
 from rcot.data import keyframes
-from rcot.data.readers import read_dataset
-from rcot.data.splits import read_split
-from rcot.files import read_lines
-from rcot.params import Compute, Data
+from rcot.pipeline.splits import read_split
 from rcot.policy.base import Turn
-from rcot.rollouts import advantages
+from rcot.recipes import RCOT_SEG
+from rcot.recipes.rcot_seg.samples import Record, keep, read_samples
+from rcot.recipes.rcot_seg.teachers import MaskTeacher, VLMTeacher
+from rcot.recipes.rcot_seg.traces import generate, judge_keyframes
+from rcot.rewards import advantages
+from rcot.runtime.config import Compute, Data
+from rcot.runtime.io import read_lines
 from rcot.train import fitting, grpo
-from rcot.train.group import log_probabilities, sample_group
-from rcot.train.judge import Judge
+from rcot.train.model import TrainableModel
+from rcot.train.rollouts import log_probabilities, sample_group
 from rcot.train.sft import train_sft
-from rcot.train.student import Student
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_a_corrupt_video_is_skipped_and_counted_never_replaced(mixed, tmp_path):
     assert len(skipped) == 6 and all("t0/00020.jpg" in record.error for record in skipped)
     pairs = read_samples(path, mixed)
     assert {task.expression.clip for task, _ in pairs} == {"t1", "clip_a", "clip_b"}
-    assert all(task.agreement(s.reply) == 1 for task, s in pairs if not s.fault)
+    assert all(accuracy(task, s.reply) == 1 for task, s in pairs if not s.fault)
     assert {
         len(task.expression.open()) for task, _ in pairs if task.expression.clip == "clip_b"
     } == {3}
@@ -100,12 +101,12 @@ def test_the_adapter_loads_as_a_policy_and_is_the_merged_model(mixed, smoke, tin
     assert (weights[2] - weights[1]).norm() < 0.2 * (weights[0] - weights[1]).norm()
 
 
-def test_vllm_is_given_the_same_bans(tiny_qwen, smoke):
-    student = Student(tiny_qwen, smoke.view)
-    banned = grpo.sampler(student, Compute())["generation_kwargs"]["suppress_tokens"]
-    chosen = grpo.sampler(student, Compute(vllm=True))
-    assert student.model.config.image_token_id in banned and chosen["use_vllm"]
-    assert chosen["generation_kwargs"] == {"logit_bias": dict.fromkeys(banned, -100)}
+def test_vllm_may_write_no_control_token_but_the_last(tiny_qwen, smoke):
+    student = TrainableModel(tiny_qwen, smoke.view)
+    ids = student.processor.tokenizer.convert_tokens_to_ids
+    bias = grpo.sampler(student, Compute(vllm=True))["generation_kwargs"]["logit_bias"]
+    assert all(bias[ids(token)] <= -100 for token in ("<|image_pad|>", "<|im_start|>"))
+    assert ids("<|im_end|>") not in bias and ids("a") not in bias
 
 
 def test_a_group_s_tokens_weights_and_probabilities(nano, smoke, train):
@@ -113,9 +114,9 @@ def test_a_group_s_tokens_weights_and_probabilities(nano, smoke, train):
     assert advantages([1, 1]) == [0, 0]
     expression = next(e for e in train if e.kind == "several")
     task = Task(expression, (1, 5), Turn("ground", "", expression.evidence[0]))
-    student = Student(nano, smoke.view)
+    student = TrainableModel(nano, smoke.view)
     torch.manual_seed(0)
-    group = sample_group(student, task, Judge(student.policy), 4, 1.0)
+    group = sample_group(student, task, RCOT_SEG.rubric(student.policy), 4, 1.0)
     for rollout in group.rollouts:
         assert "".join(token.text for token in rollout.tokens) == f"{rollout.text} <|end|>"
         assert sum(token.weight for token in rollout.tokens) == pytest.approx(rollout.advantage / 4)

@@ -8,25 +8,22 @@ from pathlib import Path
 
 import pytest
 import torch
+from benchmarks import read_dataset
 from safetensors.torch import load_file
 from scripted import scripted
 
 import rcot
-from rcot.cot import curation, thinker, videorft
-from rcot.data.qa import read_questions
 from rcot.data.question import Clip, Question
 from rcot.data.shapes.questions import write_questions
-from rcot.params import Semantic, Weights
-from rcot.policy import load_vlm
-from rcot.qa.asking import answer_all
-from rcot.recipes import GRPO, SDRL, VIDEO_THINKER
-from rcot.study.questions import majority
+from rcot.recipes import GRPO, SDRL, VIDEO_THINKER, curation, video_thinker, videorft
+from rcot.recipes.baselines import majority
+from rcot.recipes.rcot_seg import from_settings
+from rcot.runtime.config import Semantic, Weights
 from rcot.trace import Segment
-from rcot.train import grpo
-from rcot.train.group import sample_group
-from rcot.train.judge import Grader
-from rcot.train.student import Student
-from rcot.train.weighing import places
+from rcot.train import grpo, semantic
+from rcot.train.model import TrainableModel
+from rcot.train.rollouts import sample_group
+from rcot.train.token_weighting import places
 
 ROOT = Path(__file__).parent.parent
 BASE = str(ROOT / "reports/checkpoints/qa_base")
@@ -37,7 +34,7 @@ TRACE = "<time>0-1</time><caption>{}</caption><think>secret</think><answer>B</an
 @pytest.fixture(scope="module")
 def questions(tmp_path_factory):
     write_questions(root := tmp_path_factory.mktemp("questions"), {"train": 6}, 0)
-    return read_questions("shapes-qa", root, "train")
+    return read_dataset("shapes-qa", root, "train")
 
 
 @pytest.fixture
@@ -101,12 +98,12 @@ def test_revision_removes_what_a_describer_made_up(questions):
 def test_video_thinker_retries_until_the_captions_give_the_answer(real):
     writer = role("B", TRACE.format("a blur"), "<think>It is B.</think>" + TRACE.format("bars"))
     captioner, verifier = role(TRACE.format("bars")), role("A", "B")
-    record = thinker.Pipeline(writer, captioner, verifier, min_frames=24).write(real)
+    record = video_thinker.Pipeline(writer, captioner, verifier, min_frames=24).write(real)
     assert (record.attempts, record.dropped, record.trace.segments[0].caption) == (3, None, "bars")
     assert "The answer is: B" in captioner.policy.chat.messages[0][-1]
     assert not any(sees(writer) + sees(verifier))
     assert not any(re.search("secret|answer is", m[0]) for m in verifier.policy.chat.messages)
-    assert thinker.Pipeline(None, None, None).write(real).dropped == "too short"
+    assert video_thinker.Pipeline(None, None, None).write(real).dropped == "too short"
 
 
 def test_video_thinker_writes_questions_from_captions(real, tmp_path):
@@ -114,7 +111,7 @@ def test_video_thinker_writes_questions_from_captions(real, tmp_path):
     clip = Clip(dataset="own", video="bars", source=real.source, segments=steps)
     written = json.dumps({"query": "Then?", "options": ["A. cats", "B. bars"], "answer": "bars"})
     roles = role(written, *[TRACE.format("cats")] * 4), None, role(*"AAAA")
-    thinker.Pipeline(*roles, min_frames=1).run([clip], path := tmp_path / "traces.jsonl")
+    video_thinker.Pipeline(*roles, min_frames=1).run([clip], path := tmp_path / "traces.jsonl")
     ((question, record),) = curation.read_records(path, [clip])
     assert (question.options, question.answer) == (("cats", "bars"), "B")
     assert (record.attempts, record.dropped) == (4, "not verified")
@@ -127,13 +124,13 @@ def test_a_copy_of_the_prompt_s_example_is_dropped(real):
     )
     example = {"query": "the question", "options": ["four", "short"], "answer": "short"}
     clip = Clip(dataset="own", video="bars", source=real.source, segments=(Segment(0, 1, "cats"),))
-    pipeline = thinker.Pipeline(role(json.dumps(example)), None, None, min_frames=1)
+    pipeline = video_thinker.Pipeline(role(json.dumps(example)), None, None, min_frames=1)
     assert pipeline.write(clip).dropped == "no usable question"
 
 
 def test_template_traces_earn_full_rewards_and_teach_the_form(questions, smoke, view, tmp_path):
-    pipeline = thinker.Pipeline(None, None, None, min_frames=12)
-    traces, student = [(q, pipeline.write(q).trace) for q in questions], Student(BASE, view)
+    pipeline = video_thinker.Pipeline(None, None, None, min_frames=12)
+    traces, student = [(q, pipeline.write(q).trace) for q in questions], TrainableModel(BASE, view)
     for question, trace in traces:
         task = VIDEO_THINKER.task(question, 6)
         text = student.row(task, trace)["completion"][0]["content"][0]["text"]
@@ -144,16 +141,18 @@ def test_template_traces_earn_full_rewards_and_teach_the_form(questions, smoke, 
     assert trace.settings["recipe"] == "video-thinker"
 
 
-def test_a_batch_answers_as_one_by_one_and_beats_the_commonest_answer(questions):
-    tasks, policy = [SDRL.task(question, 6) for question in questions], load_vlm(BASE)
-    together, alone = (answer_all(policy, tasks[:n], SDRL, size) for n, size in ((99, 32), (4, 1)))
-    assert [trace.answer for trace in together[:4]] == [trace.answer for trace in alone]
-    right = sum(t.answer.value == q.answer for t, q in zip(together, questions, strict=True))
-    assert (
-        len(questions) / 3 < sum(row["accuracy"] for row in majority(questions, questions)) < right
-    )
+def test_a_batch_answers_as_one_by_one_and_beats_the_commonest_answer(questions, tmp_path):
+    table = {"base": BASE, "majority": rcot.Variant(BASE, from_truth=majority(questions))}
+    together = rcot.run_variants(tmp_path / "all", table, questions, recipe=SDRL, batch=32)
+    alone = [
+        rcot.ask(q.open(), q.query, q.options, policy=BASE, recipe=SDRL, type=q.type)
+        for q in questions[:4]
+    ]
+    assert [t.answer for t in together.traces("base")[:4]] == [r.trace.answer for r in alone]
+    assert 1 / 3 < together.summary("majority")["accuracy"] < together.summary("base")["accuracy"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stock", [True, False])
 def test_weights_of_one_train_exactly_as_no_weights(
     questions, settings, view, tmp_path, monkeypatch, stock
@@ -192,7 +191,9 @@ def test_a_section_s_tokens():
 def test_a_group_shows_its_weights(questions, view):
     torch.manual_seed(0)
     task = SDRL.task(next(q for q in questions if q.kind == "order"), 6)
-    group = sample_group(Student(BASE, view), task, SDRL.judge, 8, 1.0, Weights(dvr="static"))
+    group = sample_group(
+        TrainableModel(BASE, view), task, SDRL.rubric(), 8, 1.0, Weights(dvr="static")
+    )
     tokens = next(rollout for rollout in group.rollouts if rollout.advantage).tokens
     heaviest = max(tokens, key=lambda token: abs(token.weight))
     assert heaviest.entropy > 0.5 and heaviest.weight / tokens[0].weight > 1.2
@@ -210,12 +211,15 @@ def test_the_semantic_reward_on_real_siglip(real, tmp_path):
     from skimage import data
 
     question = replace(real, source=save_frames(tmp_path / "cat", [data.cat()]))
-    semantic = Semantic(model="google/siglip-base-patch16-224", frames=1)
-    grader, task = Grader(GRPO.judge, list(GRPO.rewards), semantic), GRPO.task(question, 1)
+    settings = Semantic(model="google/siglip-base-patch16-224", frames=1)
+    # The gate opens whatever the reward for a right answer is called.
+    recipe = GRPO.but(semantic=settings, rewards={"correct": GRPO.rewards["accuracy"]})
+    rubric, task = recipe.rubric(), GRPO.task(question, 1)
     said = [("a tabby cat", "B"), ("a train in the snow", "B"), ("a tabby cat", "A")]
     reply = "<think>A cat. I see {}.</think><answer>{}</answer>".format
-    fitting, other, wrong = (grader(task, reply(*each))["semantic"] for each in said)
-    assert fitting > other + 0.1 and wrong == 0 and len(grader.siglip.videos) == 1
+    fitting, other, wrong = (rubric(task, reply(*each)).rewards["semantic"] for each in said)
+    assert fitting > other + 0.1 and wrong == 0
+    assert len(semantic._siglip(settings.model, 1).videos) == 1
 
 
 @pytest.mark.weights
@@ -224,7 +228,7 @@ def test_rcot_seg_takes_both_ideas_by_its_settings(nano, taught, smoke, view, tm
     own = smoke.grpo.but(
         steps=1, checks=0, weights={"cvk": "supervised"}, semantic=smoke.transfer.semantic
     )
-    last = grpo.train_grpo(nano, scans, tmp_path, own, view).rows[-1]
+    last = from_settings(own).grpo(nano, scans, tmp_path, own, view).rows[-1]
     assert last["weights/mean"] > 1.05 and last["rewards/semantic/mean"] > 0
 
 

@@ -4,7 +4,7 @@ from clips import save_frames
 from skimage import data
 
 import rcot
-from rcot.settings import Settings
+from rcot.runtime.options import RunOptions
 
 
 @pytest.mark.weights
@@ -17,7 +17,7 @@ def test_the_package_and_transformers_give_the_same_masks(tmp_path):
         np.array(
             [*rcot.track(video, keyframe=1, boxes=[cup, spoon], quality="exact", tracker=name)]
         )
-        for name in (Settings.tracker, f"sam2:{Settings.tracker}")
+        for name in (RunOptions.tracker, f"sam2:{RunOptions.tracker}")
     )
     for number in (1, 2):
         a, b = ours == number, theirs == number

@@ -11,15 +11,14 @@ import zipfile
 
 import numpy as np
 import pytest
-from benchmarks import FRAMES, MAKERS, predicted, save_predictions, save_results
+from benchmarks import FRAMES, MAKERS, predicted, read_dataset, save_predictions, save_results
 from clips import encode, numbered
 from PIL import Image
 from scripted import ACCEPT, BOX, NOTHING, SCAN, scripted
 
 import rcot
 from rcot.cli import main
-from rcot.data.readers import read_dataset
-from rcot.masks import write_mask
+from rcot.video.masks import write_mask
 
 FOUND, ABSENT = [SCAN, ACCEPT, BOX], [SCAN, ACCEPT, NOTHING]
 

@@ -13,7 +13,7 @@ from rcot.data.shapes.dataset import read_shapes, write_world
 from rcot.data.shapes.queries import absent, choose_queries
 from rcot.data.shapes.scene import BACKDROP, COLOURS, LENGTH
 from rcot.data.shapes.script import EARLIEST, make_scene
-from rcot.masks import write_mask
+from rcot.video.masks import write_mask
 
 SCENES = [make_scene(random.Random(seed)) for seed in range(300)]
 QUERIES = [q for n, s in enumerate(SCENES) for q in choose_queries(s, n, random.Random(n))]

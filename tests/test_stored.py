@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 import rcot
-from rcot.cot import curation, samples
 from rcot.data.shapes import dataset, questions
-from rcot.files import read_lines, to_line
+from rcot.eval.scoring import read_run
 from rcot.policy.codec import Codec
-from rcot.scoring import read_run
+from rcot.recipes import curation
+from rcot.recipes.rcot_seg import samples
+from rcot.runtime.io import read_lines, to_line
 from rcot.train.history import History
 
 STORED = Path(__file__).parent / "stored"

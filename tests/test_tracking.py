@@ -10,10 +10,10 @@ from skimage import data
 from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
-from rcot.tracking.doubt import Doubt
+from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.flow import carry
-from rcot.tracking.lean import drop_waste, reorder
-from rcot.tracking.window import Window
+from rcot.tracking.search_window import Window
+from rcot.tracking.speedups import drop_waste, reorder
 
 
 def disc(x, y, radius=22, size=(160, 240)):
@@ -99,8 +99,9 @@ def test_hard_targets_survive(tmp_path, quality, radius, speed, wall):
     assert truth[4].any() != bool(wall) and iou(masks[8] > 0, truth[8]) > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_is_level_from_200_to_2000_frames(tmp_path, tiny_sam2, server):
+def test_memory_is_level_from_100_to_1000_frames(tmp_path, tiny_sam2, server):
     from scripted import ACCEPT, BOX, SCAN
 
     # VmHWM, because a child's ru_maxrss starts at its parent's.
@@ -109,7 +110,7 @@ def test_memory_is_level_from_200_to_2000_frames(tmp_path, tiny_sam2, server):
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peaks = []
-    for count in (200, 2000):
+    for count in (100, 1000):
         clip = encode(tmp_path / f"{count}.mp4", (numbered(i, 320, 240) for i in range(count)))
         server.replies = [SCAN, ACCEPT, BOX]
         out = tmp_path / str(count)
@@ -119,7 +120,7 @@ def test_memory_is_level_from_200_to_2000_frames(tmp_path, tiny_sam2, server):
         assert len(list((out / "masks").iterdir())) == count
         peaks.append(int(output.split()[-1]))
     print("peak kB:", peaks)
-    assert peaks[1] < 1.2 * peaks[0]
+    assert peaks[1] < 1.1 * peaks[0]
 
 
 @pytest.mark.parametrize(
@@ -218,7 +219,7 @@ def test_only_a_sure_mask_or_a_like_one_may_jump():
         disc(*centre).astype(np.uint8) for centre in [(85, 50), (175, 115), (190, 30)]
     )
     grey[mask | twin > 0] = (220, 30, 30)
-    doubt = Doubt(grey, mask, [1])
+    doubt = DistractorGuard(grey, mask, [1])
     assert not doubt.advance(grey)
     cases = [(near, 1), (far, 1), (far, 7), (twin, 1)]
     assert [doubt.rejects(1, *case) for case in cases] == [0, 1, 0, 0]

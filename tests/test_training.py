@@ -7,14 +7,15 @@ from transformers import Trainer, set_seed
 from trl import GRPOTrainer
 
 import rcot
-from rcot.bench.grpo import Steps
-from rcot.cot.samples import keep
-from rcot.params import Compute, Tracker
+from rcot.cli.bench.grpo import Steps
+from rcot.recipes import RCOT_SEG
+from rcot.recipes.rcot_seg.rewards import targets_reward
+from rcot.recipes.rcot_seg.samples import keep
+from rcot.runtime.config import Compute, Tracker
 from rcot.trace import Grounding
 from rcot.train import grpo, sft
-from rcot.train.judge import Judge
-from rcot.train.sharing import ROW
-from rcot.train.student import Student
+from rcot.train.model import TrainableModel
+from rcot.train.prefix_cache import ROW
 
 
 @pytest.fixture
@@ -25,6 +26,10 @@ def tasks(taught):
 @pytest.fixture
 def settings(smoke):
     return smoke.grpo.but(steps=2, lora_rank=0, temperature=1.5, checks=0)
+
+
+def make_trainer(student, tasks, *arguments, **options):
+    return grpo.make_trainer(student, tasks, RCOT_SEG.rubric(student.policy), *arguments, **options)
 
 
 def weights(folder):
@@ -38,7 +43,7 @@ def changed(before, after):
 
 
 def test_the_loss_is_on_the_reply_alone(nano, taught, smoke, tmp_path):
-    student, samples = Student(nano, smoke.view), keep(taught)
+    student, samples = TrainableModel(nano, smoke.view), keep(taught)
     rows = [student.row(*sample) for sample in samples[:5]]
     replies = [row["completion"][0]["content"][0]["text"] + " <|end|>" for row in rows]
     batch = sft.make_trainer(student, samples, tmp_path, smoke.sft, 0).data_collator(rows)
@@ -61,7 +66,7 @@ def test_sft_learns_and_saves_a_policy(request, model, rank, taught, smoke, tmp_
 
 
 def test_a_prompt_past_the_context_names_its_sample(nano, taught, smoke, tmp_path):
-    student, samples = Student(nano, smoke.view), keep(taught)[:2]
+    student, samples = TrainableModel(nano, smoke.view), keep(taught)[:2]
     student.model.config.get_text_config().max_position_embeddings = 16
     with pytest.raises(rcot.InputError, match=f"{samples[0][0].expression.query}.*reads 16 tokens"):
         sft.make_trainer(student, samples, tmp_path, smoke.sft, 0)
@@ -72,6 +77,7 @@ def test_nothing_kept_is_an_error(nano, smoke, tmp_path):
         sft.train_sft(nano, [], tmp_path, smoke.sft, smoke.view)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", ["sft", "grpo", "grpo with LoRA"])
 def test_killed_training_resumes_to_the_same_weights(
     stage, nano, taught, tasks, smoke, settings, tmp_path, monkeypatch
@@ -80,7 +86,7 @@ def test_killed_training_resumes_to_the_same_weights(
         if stage == "sft":
             return sft.train_sft(nano, keep(taught)[:6], folder, smoke.sft.but(steps=6), smoke.view)
         own = settings.but(steps=6, optimizer="muon", lora_rank=4 * ("LoRA" in stage))
-        return grpo.train_grpo(nano, tasks, folder, own, smoke.view)
+        return RCOT_SEG.grpo(nano, tasks, folder, own, smoke.view)
 
     whole = run(tmp_path / "whole")
     step, taken = Trainer.training_step, []
@@ -106,7 +112,7 @@ def test_killed_training_resumes_to_the_same_weights(
 def test_a_checkpoint_made_with_other_settings_is_refused(
     nano, taught, smoke, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(Student, "save", lambda *_: 1 / 0)
+    monkeypatch.setattr(TrainableModel, "save", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         sft.train_sft(nano, keep(taught), tmp_path, smoke.sft.but(steps=1), smoke.view)
     with pytest.raises(rcot.InputError, match="other learning_rate"):
@@ -122,7 +128,7 @@ def test_grpo_logs_each_part_and_checks_on_validation_data(nano, tasks, smoke, s
         seen.append(policy.chat.model.training)
         return {"score": len(seen)}
 
-    history = grpo.train_grpo(nano, tasks, tmp_path, own, smoke.view, check=check)
+    history = RCOT_SEG.grpo(nano, tasks, tmp_path, own, smoke.view, check=check)
     assert history.curve("val/score") == ([0, 1, 2], [1, 2, 3]) and not any(seen)
     parts = [f"rewards/{name}/mean" for name in ("format", "keyframe", "answer", "targets")]
     keys = [*parts, "kl", "completions/mean_length", "frac_reward_zero_std", "grad_norm"]
@@ -130,19 +136,19 @@ def test_grpo_logs_each_part_and_checks_on_validation_data(nano, tasks, smoke, s
     assert all(math.isfinite(value) for row in history.rows for value in row.values())
 
 
+@pytest.mark.slow
 def test_grpo_raises_the_reward(nano, tasks, smoke, settings, tmp_path):
     some = [task for task in tasks if task.turn.step == "scan" and task.expression.evidence][:4]
     own = settings.but(steps=12, batch_size=4, rollouts=8, optimizer="muon", learning_rate=1e-3)
-    history = grpo.train_grpo(nano.replace("final", "base"), some, tmp_path, own, smoke.view)
+    history = RCOT_SEG.grpo(nano.replace("final", "base"), some, tmp_path, own, smoke.view)
     _, reward = history.curve("reward")
     assert sum(reward[-3:]) / 3 > sum(reward[:2]) / 2 + 0.1
 
 
-def test_groups_with_equal_rewards_change_nothing(
-    nano, tasks, smoke, settings, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(Judge, "__call__", lambda *_: {"format": 1.0})
-    history = grpo.train_grpo(nano, tasks, tmp_path, settings.but(kl=0), smoke.view)
+def test_groups_with_equal_rewards_change_nothing(nano, tasks, smoke, settings, tmp_path):
+    history = RCOT_SEG.but(rewards={"constant": lambda _: 1.0}).grpo(
+        nano, tasks, tmp_path, settings.but(kl=0), smoke.view
+    )
     assert history.last("frac_reward_zero_std", "grad_norm") == {
         "frac_reward_zero_std": 1,
         "grad_norm": 0,
@@ -151,24 +157,34 @@ def test_groups_with_equal_rewards_change_nothing(
 
 
 def test_a_failing_reward_is_raised(nano, tasks, smoke, settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(rcot.rewards, "format_reward", lambda *_: 1 / 0)
+    monkeypatch.setattr(rcot.rewards, "format_reward", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        grpo.train_grpo(nano, tasks, tmp_path, settings.but(temperature=0.5), smoke.view)
+        RCOT_SEG.grpo(nano, tasks, tmp_path, settings.but(temperature=0.5), smoke.view)
 
 
 @pytest.mark.parametrize(
-    ("rank", "accumulation", "checkpointing"), [(0, 1, False), (4, 2, False), (0, 2, True)]
+    ("rank", "accumulation", "checkpointing", "trl"),
+    [
+        (
+            0,
+            1,
+            False,
+            {"loss_type": "dapo", "epsilon_high": 0.28, "top_k": 20, "scale_rewards": "batch"},
+        ),
+        (4, 2, False, {}),
+        (0, 2, True, {"loss_type": "dr_grpo", "num_iterations": 2, "top_entropy_quantile": 0.5}),
+    ],
 )
 def test_shared_prompts_give_stock_trls_rollouts_and_gradients(
-    nano, tasks, smoke, settings, tmp_path, rank, accumulation, checkpointing
+    nano, tasks, smoke, settings, tmp_path, rank, accumulation, checkpointing, trl
 ):
     """With prompts of several lengths; accumulation also shuffles the groups apart."""
-    own = settings.but(steps=1, batch_size=4, lora_rank=rank, accumulation=accumulation)
+    own = settings.but(steps=1, batch_size=4, lora_rank=rank, accumulation=accumulation, trl=trl)
     compute, found = Compute(checkpointing=checkpointing), []
     for stock in (True, False):
         set_seed(0)
-        student = Student(nano, smoke.view, lora_rank=rank)
-        trainer = grpo.make_trainer(student, tasks, tmp_path, own, 0, compute=compute, stock=stock)
+        student = TrainableModel(nano, smoke.view, lora_rank=rank)
+        trainer = make_trainer(student, tasks, tmp_path, own, 0, compute=compute, stock=stock)
         assert (type(trainer) is GRPOTrainer) == stock
         trainer.add_callback(kept := Steps())
         trainer.train()
@@ -179,14 +195,34 @@ def test_shared_prompts_give_stock_trls_rollouts_and_gradients(
         assert our_log[key] == pytest.approx(their_log[key], rel=1e-4)
 
 
+def test_an_option_that_the_prefix_cache_does_not_know_has_trl_do_the_passes(
+    nano, tasks, smoke, settings, tmp_path
+):
+    own = settings.but(trl={"log_completions": True, "generation_kwargs": {"top_k": 3}})
+    student = TrainableModel(nano, smoke.view)
+    trainer = make_trainer(student, tasks, tmp_path, own, 0)
+    assert type(trainer) is GRPOTrainer and trainer.args.log_completions
+    assert trainer.generation_config.suppress_tokens == student.banned_tokens
+
+
+def test_trl_s_options_reach_sft_and_a_wrong_one_is_named(nano, taught, smoke, tmp_path):
+    def make(**trl):
+        student = TrainableModel(nano, smoke.view)
+        return sft.make_trainer(student, keep(taught), tmp_path, smoke.sft.but(trl=trl), 0)
+
+    assert make(lr_scheduler_type="cosine").args.lr_scheduler_type == "cosine"
+    with pytest.raises(rcot.InputError, match="no option weight_dekay; is it weight_decay"):
+        make(weight_dekay=0.1)
+    with pytest.raises(rcot.InputError, match="set steps"):
+        make(max_steps=3)
+
+
 def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
     nano, tasks, smoke, settings, tmp_path
 ):
     """Padding, positions and pixels must all be right, in a batch of one frame and of many."""
-    student = Student(nano, smoke.view)
-    trainer = grpo.make_trainer(
-        student, tasks, tmp_path, settings.but(rollouts=2, temperature=1), 0
-    )
+    student = TrainableModel(nano, smoke.view)
+    trainer = make_trainer(student, tasks, tmp_path, settings.but(rollouts=2, temperature=1), 0)
     trainer.model.train()
     trainer.current_gradient_accumulation_steps = 1
     chosen = [tasks[0], tasks[0], tasks[1], tasks[1]]
@@ -205,12 +241,12 @@ def test_the_loss_pass_scores_each_rollout_as_the_loop_would(
 
 
 def test_an_image_placeholder_is_never_sampled(tiny_qwen, tasks, smoke, settings, tmp_path):
-    student = Student(tiny_qwen, smoke.view)
+    student = TrainableModel(tiny_qwen, smoke.view)
     student.policy.max_new_tokens = 4
     bias = torch.zeros(student.model.lm_head.out_features)
     bias[student.model.config.image_token_id] = 100
     student.model.lm_head.register_forward_hook(lambda *args: args[-1] + bias)
-    trainer = grpo.make_trainer(student, tasks, tmp_path, settings.but(steps=1), 0)
+    trainer = make_trainer(student, tasks, tmp_path, settings.but(steps=1), 0)
     assert trainer.train().global_step == 1
 
 
@@ -224,9 +260,12 @@ def test_the_reward_on_sam2s_masks(nano, tasks, smoke):
         and t.turn.frame in t.expression.evidence
     )
     tracker = Tracker(model="facebook/sam2.1-hiera-tiny", quality="draft")
-    policy, true = Student(nano, smoke.view).policy, task.expression.targets(task.keyframe)
-    score = Judge(policy, masks=tracker).targets
-    assert score(task, Grounding(true[::-1])) > 0.7
-    assert score(task, Grounding(true[:1])) == pytest.approx(1 / len(true), abs=0.15)
-    assert score(task, Grounding(())) == 0
-    assert Judge(policy, False, tracker).targets(task, Grounding(true[::-1])) < 0.5
+    true = task.example.targets(task.keyframe)
+
+    def score(targets, hungarian=True):
+        attempt = rcot.Attempt(task.example, "", Grounding(targets), (), task.turn)
+        return targets_reward(attempt, hungarian, tracker)
+
+    assert score(true[::-1]) > 0.7 and score(true[::-1], hungarian=False) < 0.5
+    assert score(true[:1]) == pytest.approx(1 / len(true), abs=0.15)
+    assert score(()) == 0

@@ -8,7 +8,7 @@ from clips import encode, number_on, numbered, save_frames
 from PIL import Image
 
 from rcot import InputError, Video
-from rcot.decoding import DecordReader, PyAVReader
+from rcot.video.decoding import DecordReader, PyAVReader
 
 COUNT = 70
 FRAMES = [numbered(i) for i in range(COUNT)]
@@ -157,14 +157,14 @@ def test_a_bad_frame_is_named_when_the_folder_is_opened(tmp_path):
 @pytest.mark.parametrize(("limit", "value"), [("MAX_FRAMES", 6), ("MAX_SIDE", 128)])
 def test_the_limits(tmp_path, monkeypatch, name, limit, value):
     path = (encode if "." in name else save_frames)(tmp_path / name, map(numbered, range(6)))
-    monkeypatch.setattr(f"rcot.decoding.{limit}", value)
+    monkeypatch.setattr(f"rcot.video.decoding.{limit}", value)
     assert number_on(Video(path)[5]) == 5
-    monkeypatch.setattr(f"rcot.decoding.{limit}", value - 1)
+    monkeypatch.setattr(f"rcot.video.decoding.{limit}", value - 1)
     with pytest.raises(InputError, match=f"{name}.* {value - 1}"):
         Video(path)
 
 
 def test_a_long_recording_of_few_frames_is_within_the_limit(tmp_path, monkeypatch):
     path = encode(tmp_path / "screen.mkv", map(numbered, range(4)), times=[0, 1, 2, 900])
-    monkeypatch.setattr("rcot.decoding.MAX_FRAMES", 10)
+    monkeypatch.setattr("rcot.video.decoding.MAX_FRAMES", 10)
     assert list(map(number_on, Video(path))) == [0, 1, 2, 3]

@@ -59,6 +59,7 @@ def inside(output):
     return output.frame_locator("iframe")
 
 
+@pytest.mark.slow
 def test_a_trace_displays_as_the_viewer(cell):
     viewer = inside(cell("trace"))
     viewer.get_by_role("tab", name="Round 1").click()
@@ -75,6 +76,7 @@ def test_a_trace_displays_as_the_viewer(cell):
     expect(cell("trace").locator("iframe")).to_have_css("height", f"{height}px")
 
 
+@pytest.mark.slow
 def test_two_traces(cell):
     before, after = (inside(cell("pair")).locator(".viewer").nth(n) for n in (0, 1))
     before.get_by_role("slider").fill("14")
@@ -82,6 +84,7 @@ def test_two_traces(cell):
     expect(after.locator(".title")).to_have_text("after")
 
 
+@pytest.mark.slow
 def test_a_group(cell):
     good, bad = (inside(cell("group")).locator(".rollout").nth(n) for n in (0, 1))
     expect(good.locator("td")).to_have_text(["1.00", "1.00", "2.00", "+0.71"])
@@ -97,6 +100,7 @@ def test_a_group(cell):
     assert len({*shades(good)}) == 2 and shades(good) == shades(bad)
 
 
+@pytest.mark.slow
 def test_the_run_browser(cell):
     output = cell("browser")
     status, ids = output.get_by_role("status"), output.locator("tbody td:nth-child(2)")
@@ -121,6 +125,7 @@ def test_the_run_browser(cell):
     expect(ids).to_have_text(["120"])
 
 
+@pytest.mark.slow
 def test_the_playground(cell):
     output = cell("playground")
     run = output.get_by_role("button", name="Run")
@@ -144,6 +149,7 @@ def test_the_playground(cell):
     assert frame_shown(mine) == 4
 
 
+@pytest.mark.slow
 def test_the_reward_explorer(cell):
     output = cell("reward")
     status, first = (

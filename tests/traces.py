@@ -9,10 +9,13 @@ from clips import numbered, save_frames
 from scripted import ACCEPT, BOX, REJECT, SCAN, scripted
 
 import rcot
-from rcot.inference import reason
-from rcot.masks import Masks
-from rcot.rollouts import Group, Rollout, Token
-from rcot.scoring.rows import Row, write_rows
+from rcot import aks
+from rcot.eval.tables import write_rows
+from rcot.loop import Run, run_loop
+from rcot.policy import Episode
+from rcot.recipes import accuracy_reward
+from rcot.render.group import Group, Rollout, Token
+from rcot.video.masks import Masks
 
 MARKUP = '"><img src=x onerror="document.title=1"></script><b>$x^$</b>'
 TWO_ROUNDS = (SCAN, REJECT, "<think>try later</think><answer>9</answer>", ACCEPT, BOX)
@@ -25,12 +28,17 @@ def square(frame, off=0):
     return mask
 
 
+def reason(video, query, policy):
+    """RCoT-Seg up to its tracking."""
+    return run_loop(aks.locate, Run(policy, Episode(video, query, video.sample(12))), {})[0]
+
+
 def result(folder, replies=TWO_ROUNDS, query="the bar"):
     """Frame 3 is rejected and frame 17 accepted. From frame 12 on, the mask is half off."""
     if not folder.exists():
         save_frames(folder, map(numbered, range(24)))
     video = rcot.Video(folder)
-    trace, masks = reason(video, query, scripted(*replies), None, 3), Masks(video)
+    trace, masks = reason(video, query, scripted(*replies)), Masks(video)
     for frame in range(24) if trace.outcome == "found" else ():
         masks[frame] = square(frame, off=32 * (frame >= 12))
     return rcot.Result(video, masks, replace(trace, visible=masks.visible()))
@@ -43,11 +51,12 @@ def evaluation(folder, count):
     for n in range(count):
         query, outcome = MARKUP if n == 7 else f"query {n}", "found" if n % 10 else "absent"
         kind = ("moves", "stays")[n % 2]
-        rows.append(Row(f"clip-{n // 100}", str(n), query, JF=n / count, kind=kind))
+        names = {"video": f"clip-{n // 100}", "expression": str(n), "query": query}
+        rows.append(names | {"JF": n / count, "kind": kind})
         trace = replace(
             found.trace, query=query, outcome=outcome, rounds=found.trace.rounds[n % 3 > 0 :]
         )
-        (path := folder / f"traces/{rows[-1].video}/{n}.json").parent.mkdir(
+        (path := folder / f"traces/{names['video']}/{n}.json").parent.mkdir(
             parents=True, exist_ok=True
         )
         path.write_text(replace(trace, calls=()).to_json())
@@ -65,3 +74,8 @@ def group():
         return Rollout("".join(dict(words)), tokens, {"format": 1.0, "answer": reward}, advantage)
 
     return Group("the bar", "verify", (rollout("A", 1.0, 0.71), rollout(MARKUP, 0.0, -0.71)))
+
+
+def accuracy(task, reply):
+    """How well a teacher's reply agrees with the truth."""
+    return accuracy_reward(rcot.Attempt(task.example, "", reply, (), task.turn, task.frames))

@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, model_vali
 from rcot.data.real import RealExpression
 from rcot.data.text import first_of, plain_name, read_annotations
 from rcot.data.truth import PngTruth, RleFile, RleTruth
-from rcot.errors import InputError
+from rcot.runtime.errors import InputError
 from rcot.video import image_files, natural
 
 META = "meta_expressions.json"

@@ -12,9 +12,9 @@ from pathlib import Path
 from rcot.data.real import RealExpression
 from rcot.data.text import first_of, plain_name, read_text
 from rcot.data.truth import PngTruth
-from rcot.errors import InputError
-from rcot.masks import MAX_TARGETS
+from rcot.runtime.errors import InputError
 from rcot.video import image_files, natural
+from rcot.video.masks import MAX_TARGETS
 
 
 def read_custom(root: Path, split: str) -> list[RealExpression]:

@@ -8,7 +8,7 @@ from rcot.data.benchmarks import read_youtube
 from rcot.data.real import RealExpression
 from rcot.data.text import first_of, plain_name, read_text
 from rcot.data.truth import PngTruth
-from rcot.errors import InputError
+from rcot.runtime.errors import InputError
 from rcot.video import image_files, natural
 
 # An expression's id is 4 x its object's position + its file's position here, as in ReferFormer.

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from rcot.encoding import write_video
-from rcot.errors import require
+from rcot.runtime.errors import require
+from rcot.video.encoding import write_video
 
 WIDTH, HEIGHT, LENGTH = 480, 288, 48
 WALL = "#c8c8c8"

@@ -6,28 +6,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rcot.masks import Mask
+from rcot.data.example import Example
 from rcot.trace import Target
-from rcot.video import Video
+from rcot.video.masks import Mask
 
 
-class Expression(Protocol):
-    """`video` and `id` name its folder of predictions. All but `query` and `open` is truth."""
-
-    @property
-    def dataset(self) -> str: ...
-    @property
-    def video(self) -> str: ...
-    @property
-    def id(self) -> str: ...
-    @property
-    def query(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-
-    @property
-    def clip(self) -> str:
-        """The video's own name. It differs from `video` where that names an object too."""
+class Expression(Example, Protocol):
+    """An example whose truth is masks. `video` and `id` name its folder of predictions."""
 
     @property
     def has_truth(self) -> bool:
@@ -39,8 +24,6 @@ class Expression(Protocol):
     @property
     def evidence(self) -> tuple[int, ...]:
         """The valid keyframes; none if the query has no target."""
-
-    def open(self) -> Video: ...
 
     def names(self) -> list[str]:
         """The names of the video's frames."""

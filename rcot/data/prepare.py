@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rcot.encoding import write_video
-from rcot.errors import InputError
+from rcot.runtime.errors import InputError
 from rcot.video import Video
+from rcot.video.encoding import write_video
 
 
 @dataclass(frozen=True)

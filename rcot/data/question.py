@@ -1,13 +1,14 @@
 """What a dataset gives for one question about one video."""
 
 import functools
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rcot.data.shapes.scene import Scene, SceneVideo
-from rcot.errors import InputError
+from rcot.runtime.errors import InputError
 from rcot.trace import LETTERS, AnswerType, Segment
 from rcot.video import Video
 
@@ -23,6 +24,10 @@ class Clip:
     source: Path
     scene: Scene | None = None
     segments: tuple[Segment, ...] = ()
+
+    @property
+    def clip(self) -> str:
+        return self.video
 
     def open(self) -> Video:
         if self.scene:
@@ -55,6 +60,14 @@ def unreadable(clips: Sequence[Clip]) -> dict[Path, str]:
         except InputError as error:
             causes[source] = str(error)
     return causes
+
+
+def readable(questions: Sequence[Question]) -> list[Question]:
+    """Without those whose video cannot be read, each of which is logged."""
+    broken = unreadable(questions)
+    for cause in broken.values():
+        logging.getLogger(__name__).warning(f"skipped: {cause}")
+    return [question for question in questions if question.source not in broken]
 
 
 def unlabelled(options: Sequence[str]) -> tuple[str, ...]:

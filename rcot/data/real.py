@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from rcot.data import keyframes
-from rcot.data.targets import left_to_right, target_of
 from rcot.data.truth import Binary, PngTruth, RleTruth
-from rcot.errors import InputError
-from rcot.masks import MAX_TARGETS, Mask
+from rcot.runtime.errors import InputError
 from rcot.trace import Target
 from rcot.video import Video
+from rcot.video.masks import MAX_TARGETS, Mask
+from rcot.video.targets import left_to_right, target_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class RealExpression:
     kind: str = "referring"
     name: str = ""  # the video's own, if `video` also names an object
     judged: tuple[int, ...] | None = None  # valid keyframes, once a teacher has had its say
+
+    summary = ""
 
     @property
     def clip(self) -> str:

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rcot.errors import InputError
-from rcot.files import validate
+from rcot.runtime.errors import InputError
+from rcot.runtime.io import validate
 
 T = TypeVar("T")
 

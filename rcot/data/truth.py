@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcot.data.text import read_annotations
-from rcot.errors import InputError
-from rcot.masks import read_objects
+from rcot.runtime.errors import InputError
+from rcot.video.masks import read_objects
 
 Binary = NDArray[np.bool_]
 
@@ -56,6 +56,12 @@ class RleFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return RleFile, (self.path,)  # another process reads it again: it may be a gigabyte
+
+    def __fingerprint__(self) -> Path:
+        return self.path
 
     @functools.cached_property
     def entries(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rcot.errors import InputError
+from rcot.runtime.errors import InputError
 
 Binary = NDArray[np.bool_]
 

@@ -1,8 +1,5 @@
-"""What ties a notebook to dvc.yaml and params.yaml."""
+"""What ties a notebook to dvc.yaml and params.yaml, and the runner of experiments."""
 
-from rcot.errors import require
 from rcot.pipeline.stage import Stage
-
-require("train", "dvc", "papermill")
 
 __all__ = ["Stage"]

@@ -1,25 +1,35 @@
-"""`python -m rcot.pipeline [STAGE PROFILE]`: check params.yaml, then run the stage's notebook."""
+"""The commands of dvc.yaml.
 
+`python -m rcot.pipeline` checks params.yaml. With STAGE PROFILE, it runs that stage's notebook.
+With `sources`, it lists the code that each notebook imports, for DVC to watch.
+"""
+
+import ast
 import errno
 import json
 import logging
 import os
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
-from rcot.errors import InputError
-from rcot.files import write_text
-from rcot.params import load_params
 from rcot.pipeline.index import write_index
 from rcot.pipeline.readiness import require_ready
-from rcot.pipeline.stage import Skipped, Stage, find_root
+from rcot.pipeline.stage import SOURCES, Skipped, Stage, find_root
+from rcot.runtime.config import load_params
+from rcot.runtime.errors import InputError
+from rcot.runtime.io import write_text
+from rcot.runtime.sources import imports, sources
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def main(arguments: list[str]) -> int:
     try:
+        if arguments == ["sources"]:
+            os.chdir(find_root())
+            return _list_sources()
         if len(arguments) not in (0, 2):
             raise InputError("give a stage and a profile, or nothing to check params.yaml alone")
         if arguments:
@@ -36,6 +46,22 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         print("rcot: interrupted; run it again to go on", file=sys.stderr)
         return 130
+
+
+def _list_sources() -> int:
+    import nbformat
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    for path in Path("notebooks").glob("*.ipynb"):
+        try:
+            cells = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
+            trees = [ast.parse(TransformerManager().transform_cell(cell)) for cell in cells]
+            found = sources(module for tree in trees for module in imports(tree))
+        except (SyntaxError, ValueError) as error:  # only this notebook's stage is to fail
+            found = {"unreadable": str(error)}
+        lines = (f"{name} {value}\n" for name, value in found.items())
+        write_text(SOURCES / f"{path.stem}.txt", "".join(lines))
+    return 0
 
 
 def _skip(skipped: Skipped) -> int:

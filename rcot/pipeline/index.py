@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rcot.files import read_json, write_text
 from rcot.render.page import render
+from rcot.runtime.io import read_json, write_text
 
 MORE = {  # the tables of the other papers
     "agent_ablations": "AgentRVOS",
@@ -33,6 +33,8 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         path.stem: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
         for path in (reports / "plots").glob("*.png")
     }
+    others = sorted({path.stem for path in reports.glob("*_ablations.json")} - {*MORE})
+    titles = MORE | {name: name.removesuffix("_ablations") for name in others}
     page = render(
         "index",
         profile=reports.name,
@@ -42,8 +44,8 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         kinds=figures("eval_by_kind").get("kinds", {}),
         benchmarks=figures("benchmarks").get("benchmarks", {}),
         variants=figures("ablations").get("variants", {}),
-        more={name: figures(name).get("variants") for name in MORE},
-        titles=MORE,
+        more={name: figures(name).get("variants") for name in titles},
+        titles=titles,
         plots=plots,
         traces=[path.read_text(encoding="utf-8") for path in sorted(reports.glob("traces/*.html"))],
     )

@@ -6,17 +6,16 @@ import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-PACKAGES = ("rcot", "torch", "transformers", "trl", "peft", "datasets", "numpy", "dvc", "papermill")
+from rcot.runtime.versions import versions
 
 
 def describe(root: Path) -> dict[str, Any]:
     import torch
 
-    from rcot.device import pick_device
+    from rcot.runtime.device import pick_device
 
     device = pick_device()
     hardware = {"processor": _processor(), "cores": os.cpu_count(), "device": str(device)}
@@ -27,7 +26,7 @@ def describe(root: Path) -> dict[str, Any]:
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": _git(root, "rev-parse", "HEAD"),
         "uncommitted_changes": None if changes is None else bool(changes),
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        "versions": versions("trl", "datasets", "dvc", "papermill"),
         "hardware": hardware | {"system": f"{platform.system()} {platform.machine()}"},
     }
 

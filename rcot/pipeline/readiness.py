@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from rcot.data.qa import read_questions
-from rcot.data.readers import require_frames
-from rcot.data.splits import read_source
-from rcot.errors import InputError
-from rcot.params import Profile
-from rcot.settings import PACKAGE
+from rcot.data.faults import require_frames
+from rcot.data.vqa.captioned import READERS
+from rcot.eval.registry import BENCHMARKS
+from rcot.pipeline.splits import read_source
+from rcot.runtime.config import Profile, Rl, Section, Training
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import PACKAGE, is_import
 
 GB = 10**9
 
@@ -18,7 +19,14 @@ GB = 10**9
 def require_ready(name: str, params: Profile, runs: Path, questions: bool = False) -> None:
     """Only a stage that is about `questions` needs their data, and it needs no other."""
     data = _questions(params) if questions else _data(params)
-    if lacks := [*data, *_gpus(params), *_packages(params), *_disk(params, runs)]:
+    if lacks := [
+        *data,
+        *_gpus(params),
+        *_names(params),
+        *_trl_options(params),
+        *_packages(params),
+        *_disk(params, runs),
+    ]:
         raise InputError(
             f"the profile {name} cannot run here:" + "".join(f"\n- {x}" for x in lacks)
         )
@@ -29,7 +37,8 @@ def _data(params: Profile) -> Iterator[str]:
     for split, given in params.data:
         for source in () if isinstance(given, int) else given:
             try:
-                require_frames(expressions := read_source(source, split))
+                expressions = read_source(source, split)
+                require_frames(expressions)
                 scored += [expressions[0].has_truth] * (split == "test")
             except InputError as error:
                 yield f"data.{split}, {source.label}: {error}"
@@ -41,9 +50,38 @@ def _questions(params: Profile) -> Iterator[str]:
     for split, given in params.qa.data if params.qa else ():
         for source in () if isinstance(given, int) else given:
             try:
-                read_questions(source.dataset, source.root, source.split)
+                read_source(source, split, questions=True)
             except InputError as error:
                 yield f"qa.data.{split}, {source.label}: {error}"
+
+
+def _names(params: Profile) -> Iterator[str]:
+    """Those that only a later stage would come to."""
+    captioned = params.video_thinker.captioned if params.video_thinker else 0
+    for source in () if isinstance(captioned, int) else captioned:
+        if source.dataset not in READERS:
+            yield f"video_thinker.captioned: {source.dataset} is not one of {', '.join(READERS)}"
+    for split, given in params.qa.data if params.qa else ():
+        for source in () if isinstance(given, int) else given:
+            if source.dataset not in BENCHMARKS and not is_import(source.dataset):
+                yield f"qa.data.{split}: unknown dataset {source.dataset!r}"
+
+
+def _trl_options(params: Profile) -> Iterator[str]:
+    sections = [
+        *params,
+        *((f"{name}.{k}", v) for name, s in params if isinstance(s, Section) for k, v in s),
+    ]
+    for name, settings in sections:
+        if isinstance(settings, Training) and settings.trl:
+            from trl import GRPOConfig, SFTConfig
+
+            from rcot.train.fitting import check_options
+
+            try:
+                check_options(GRPOConfig if isinstance(settings, Rl) else SFTConfig, settings.trl)
+            except InputError as error:
+                yield f"{name}: {error}"
 
 
 def _gpus(params: Profile) -> Iterator[str]:

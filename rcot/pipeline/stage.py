@@ -1,15 +1,16 @@
 """One stage of one profile: its settings, its inputs, and the folders that it writes."""
 
 import csv
-import hashlib
 import io
 import json
+import logging
 import os
 import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -17,16 +18,29 @@ from typing import Any
 
 from markupsafe import escape
 
+from rcot.data.example import spread
 from rcot.data.expression import Expression
-from rcot.data.splits import read_split
-from rcot.errors import InputError
-from rcot.files import exclusive, read_json, write_json, write_text
-from rcot.params import load_params, read_yaml
+from rcot.data.faults import usable
+from rcot.data.question import Question
+from rcot.pipeline.model import Model
 from rcot.pipeline.provenance import describe
 from rcot.pipeline.readiness import require_ready
-from rcot.settings import check_choice
+from rcot.pipeline.results import INDEX, Results
+from rcot.pipeline.splits import labelled, read_split, sources
+from rcot.pipeline.variants import run_variants
+from rcot.recipes.base import Recipe
+from rcot.runtime.config import Compute, Profile, Qa, Training, load_params, read_yaml
+from rcot.runtime.errors import InputError, require
+from rcot.runtime.fingerprint import digest, fingerprint
+from rcot.runtime.io import exclusive, read_json, write_json, write_text
+from rcot.runtime.options import check_choice
+from rcot.runtime.progress import show_progress
 
 FORMAT = 1
+SOURCES = Path(
+    "runs", "sources"
+)  # a file for each notebook, which changes with the code it imports
+log = logging.getLogger(__name__)
 
 
 class Skipped(InputError):
@@ -38,11 +52,11 @@ class Skipped(InputError):
 class Stage:
     """`name` is a stage of dvc.yaml, which is looked for here and in the folders above.
 
-    `key` is a hash of all that the stage depends on there, but for its notebook: settings, inputs
-    and source. Work is resumed or reused only under the same key.
+    `key` is a hash of the settings and inputs that it lists there.
     """
 
     def __init__(self, name: str, profile: str | None = None) -> None:
+        require("train", "dvc", "papermill")
         self.name, self.root = name, find_root()
         os.chdir(self.root)  # paths in params.yaml start here, wherever the notebook was opened
         params = load_params(self.root / "params.yaml", profile)
@@ -59,7 +73,9 @@ class Stage:
         check_choice("stage", name, tuple(key for key in stages if "do" in stages[key]))
         spec = stages[name]["do"]
         fields = self.params.model_dump(mode="json")
-        sections = [entry.removeprefix("${item}.") for entry in spec["params"]]
+        sections = [entry.removeprefix("${item}.") for entry in spec.get("params", ())]
+        if "${item}" in sections:
+            sections = [key for key, value in fields.items() if value is not None]
         # DVC refuses to watch a section that is not there, so an optional one is named in `meta`.
         sections = spec.get("meta", {}).get("settings", sections)
         if absent := [key for key in (s.split(".")[0] for s in sections) if fields[key] is None]:
@@ -77,12 +93,15 @@ class Stage:
             for dep in each.get("do", {}).get("deps", ())
             if dep.endswith(".ipynb")
         }
-        require_ready(self.profile, self.params, self.runs, "qa.view" in sections)
+        require_ready(
+            self.profile, self.params, self.runs, any(key.startswith("qa.") for key in sections)
+        )
         if missing := [dep for dep in deps if dep.is_relative_to(self.runs) and not dep.exists()]:
             remedy = self._remedy(stages, {dep.relative_to(self.runs).parts[0] for dep in missing})
             raise InputError(f"{missing[-1].relative_to(self.root)} is missing; {remedy}")
-        inputs = digest(dep for dep in deps if dep != self.notebook)
-        self.key = hashlib.sha256(json.dumps([self.settings, inputs]).encode()).hexdigest()[:12]
+        inputs = (dep for dep in deps if dep != self.notebook and dep.parent != self.root / SOURCES)
+        self.key = fingerprint([self.settings, digest(inputs)])
+        show_progress()
 
     @property
     def base(self) -> str:
@@ -100,37 +119,85 @@ class Stage:
         """The profile's `train`, `val` or `test` expressions, from whichever datasets it lists."""
         return read_split(self.params.data, name, self.shapes)
 
-    def run(self, make: Callable[[Path], object]) -> Path:
-        """Have `make` fill a folder, which then becomes `out`; unless `out` is up to date.
+    def questions(self, name: str) -> list[Question]:
+        """As `split`, for the profile's `qa` section."""
+        return read_split(self._qa.data, name, self.runs / "qa_data", questions=True)
 
+    def roles(self, *specs: str) -> tuple[str, ...]:
+        """The teachers that params.yaml names, in which `base` stands for `qa_base`."""
+        return tuple(self.qa_base if spec == "base" else spec for spec in specs)
+
+    def model(self, recipe: Recipe, settings: Training, data: Sequence[Any], **more: Any) -> Model:
+        """A `Model` with the profile's base, view, seed, mix of datasets and hardware.
+
+        A recipe that has no `prompts` of its own is about questions, and gets the `qa` section's.
+        """
+        section: Profile | Qa = self.params if recipe.prompts else self._qa
+        listed = sources(section.data, "train", self.shapes, section is not self.params)
+        usual = {"start": self.base if recipe.prompts else self.qa_base, "view": section.view}
+        usual |= {"seed": self.params.seed, "compute": self.params.compute}
+        usual |= {"mix": {source.label: source.weight for source in listed}}
+        return Model(recipe, settings, data, **usual | more)  # type: ignore[arg-type]
+
+    def run(self, make: Callable[[Path], object], part: str = "") -> Path:
+        """Have `make` fill a folder, which then becomes `out`, or the folder `part` within it.
+
+        That is skipped if the folder was made under the same `key` and by the same code: `make`,
+        the functions and variables of the notebook that it uses, and the modules that those import.
         After a stop, `make` is given the same folder again, with whatever it had saved there.
         """
-        record = self.runs / "records" / f"{self.name}-{self.key}.json"
-        work = self.runs / "unfinished" / f"{self.name}-{self.key}"
-        refusal = f"the stage {self.name} is already running in {self.runs}"
-        with exclusive(record.with_name(f".{self.name}.lock"), refusal):
+        code = fingerprint([self.key, part, make], namespaces=(Stage, Profile, Compute))
+        out, record = self.out / part, self.runs / "records" / f"{self.name}-{code}.json"
+        work = self.runs / "unfinished" / f"{self.name}-{code}"
+        with self._alone():
             made = read_json(record, dict) if record.exists() else {}
             result = made.get("result") if made.get("format") == FORMAT else None
             if work.exists() and result == digest([work]):  # it was stopped while swapping
-                self._swap(work)
-            if result == digest([self.out]):
-                print(f"{self.out.relative_to(self.root)} is up to date")
+                _swap(work, out)
+            if result == digest([out]):
+                log.info(f"{out.relative_to(self.root)} is up to date")
             else:
-                made = {"format": FORMAT, **describe(self.root), "resumed": work.exists()}
-                made |= {
-                    "profile": self.profile,
-                    "seed": self.params.seed,
-                    "settings": self.settings,
-                }
+                made = self._describe() | {"resumed": work.exists()}
                 work.mkdir(parents=True, exist_ok=True)
                 started = time.perf_counter()
                 make(work)
                 made |= {"seconds": round(time.perf_counter() - started), "result": digest([work])}
                 write_json(record, made)
-                self._swap(work)
-        self.provenance = made
-        self.save(f"provenance/{self.name}.json", made)
-        return self.out
+                _swap(work, out)
+        self._report(made)
+        return out
+
+    def run_variants(
+        self, variants: Mapping[str, Any], test: Sequence[Any] | None = None, **more: Any
+    ) -> Results:
+        """`rcot.run_variants` in `out`, with the profile's options and test set by default."""
+        params, options = self.params, dict[str, Any]()
+        if test and isinstance(test[0], Question):
+            options = {"frames": self._qa.test_frames or self._qa.view.frames}
+            options["batch"] = self._qa.test_batch
+        else:
+            tracker = params.eval.tracker
+            options = {
+                "tracker": tracker.model,
+                "quality": tracker.quality,
+                "batch": params.eval.batch,
+            }
+            options |= {"max_rounds": params.eval.max_rounds, "frames": params.view.frames}
+            test = self.test_sample(params.ablations.expressions) if test is None else test
+        options |= {"processes": params.ablations.workers, "reuse": sorted(self.runs.glob("*/"))}
+        with self._alone():
+            made, started = self._describe(), time.perf_counter()
+            results = run_variants(self.out, variants, test, **options | more)
+            record = self.runs / "records" / f"{self.name}-{digest([self.out / INDEX])}.json"
+            if not record.exists():
+                write_json(record, made | {"seconds": round(time.perf_counter() - started)})
+        self._report(read_json(record, dict))
+        return results
+
+    def test_sample(self, count: int | None) -> list[Expression]:
+        """So many of the test expressions that have usable masks, spread evenly; None is all."""
+        chosen = spread([e for e in self.split("test") if e.has_truth], count)
+        return usable(list(map(labelled, chosen)))
 
     def save(self, name: str, figures: Mapping[str, Any]) -> None:
         """A JSON file among the reports."""
@@ -171,10 +238,23 @@ class Stage:
                 text = "".join(pieces)
         return text
 
-    def _swap(self, work: Path) -> None:
-        if self.out.exists():
-            shutil.rmtree(self.out)
-        work.rename(self.out)
+    @property
+    def _qa(self) -> Qa:
+        if not self.params.qa:
+            raise InputError(f"the profile {self.profile} has no `qa` section")
+        return self.params.qa
+
+    def _alone(self) -> AbstractContextManager[None]:
+        refusal = f"the stage {self.name} is already running in {self.runs}"
+        return exclusive(self.runs / "records" / f".{self.name}.lock", refusal)
+
+    def _describe(self) -> dict[str, Any]:
+        about = {"profile": self.profile, "seed": self.params.seed, "settings": self.settings}
+        return {"format": FORMAT, **describe(self.root), **about}
+
+    def _report(self, provenance: dict[str, Any]) -> None:
+        self.provenance = provenance
+        self.save(f"provenance/{self.name}.json", provenance)
 
     def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:
         """One command. DVC also runs what a stage depends on, so only the last ones are named."""
@@ -197,15 +277,8 @@ def find_root() -> Path:
     raise InputError(f"there is no dvc.yaml in {Path.cwd()} or above it")
 
 
-def digest(paths: Iterable[Path]) -> str:
-    """A hash of the names and contents of these files, and of the files under these folders."""
-    total = hashlib.sha256()
-    for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            name = file.relative_to(path)
-            if file.is_file() and not any(p[0] == "." or p == "__pycache__" for p in name.parts):
-                with file.open("rb") as data:
-                    total.update(
-                        name.as_posix().encode() + hashlib.file_digest(data, "sha256").digest()
-                    )
-    return total.hexdigest()[:16]
+def _swap(work: Path, out: Path) -> None:
+    if out.exists():
+        shutil.rmtree(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    work.rename(out)

@@ -7,12 +7,13 @@ import re
 import sys
 from typing import Any
 
-from rcot.errors import InputError
 from rcot.policy.base import Episode, Policy
-from rcot.policy.vlm import VLMPolicy
-from rcot.settings import COORDINATES, TIMEOUT, check_choice
+from rcot.policy.custom import adopt
+from rcot.policy.vlm import Chat, VLMPolicy
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import COORDINATES, TIMEOUT, check_choice, import_named, is_import
 
-__all__ = ["Episode", "Policy", "load_policy"]
+__all__ = ["Chat", "Episode", "Policy", "load_policy"]
 
 DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
 DEFAULT_VLM_GB = 7.5
@@ -27,6 +28,7 @@ def load_policy(
 ) -> Policy:
     """The policy for `auto`, `detector`, a hub name, a model or adapter folder, or a URL.
 
+    `module:factory` calls a class or function of your own, which gives a `Chat` or a `Policy`.
     `coordinates` overrides how the VLM's family writes boxes: `pixels` or `thousandths`.
     `timeout` is the wait for one reply from a URL, in seconds.
     """
@@ -42,16 +44,25 @@ def load_policy(
         return VLMPolicy(ServedChat(spec, timeout), coordinates)
     if re.match(r"[\w.-]+:\d+", spec) and not os.path.exists(spec):
         raise InputError("a served policy's URL starts with http:// or https://")
+    if is_import(spec):
+        return adopt(import_named(spec)(), coordinates)
     if spec == "auto":
         spec = _choose()
     # A folder is read afresh, because training may have written to it since the last call.
     return (_load if os.path.isdir(spec) else _load_once)(spec, coordinates)
 
 
+def as_policy(policy: Any) -> Policy:
+    """From a spec for `load_policy`, a `Chat`, or a policy."""
+    return load_policy(policy) if isinstance(policy, str | os.PathLike) else adopt(policy)
+
+
 def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT) -> VLMPolicy:
     """A policy that can answer questions: as `load_policy`, but never the detector."""
     if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) != "detector":
         spec = load_policy(_choose(reading=True) if spec == "auto" else spec, timeout=timeout)
+    if hasattr(spec, "reply"):
+        spec = adopt(spec)
     if not isinstance(spec, VLMPolicy):
         raise InputError("only a VLM can answer questions; give its name, folder or URL")
     return spec
@@ -59,9 +70,9 @@ def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT) -> VLMPolicy:
 
 def _choose(reading: bool = False) -> str:
     """Pick by hardware, and say so before anything is downloaded."""
-    from rcot import hub
-    from rcot.device import pick_device
     from rcot.policy.detector import DOWNLOADS_GB
+    from rcot.runtime import hub
+    from rcot.runtime.device import pick_device
 
     device = pick_device()
     if device.type == "cpu":

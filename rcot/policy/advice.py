@@ -8,9 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rcot.errors import UnusableReplies
 from rcot.policy.base import Episode, Policy, Turn
 from rcot.policy.vlm import VLMPolicy
+from rcot.runtime.errors import UnusableReplies
 from rcot.trace import Box, Grounding, Presence, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Excerpt, Frame
 

@@ -10,7 +10,7 @@ from num2words import num2words
 from rcot.policy.replies import MalformedReply, split
 from rcot.trace import LETTERS, Answer, AnswerType, Segment
 
-_SECTION = re.compile(r"<(think|summary|time|caption)>(.*?)</\1>", re.I | re.S)
+TAGS = ("think", "summary", "time", "caption")  # the papers' own, which are always read
 _TIME = r"(\d{1,6}(?::\d\d?){0,2}(?:\.\d{1,9})?)\s*(?:s|secs?|seconds?)?"
 _SPAN = re.compile(rf"[\s\[(]*(?:from )?{_TIME}\s*(?:->|[-–—~,]|to)\s*{_TIME}[\s\]).]*", re.I)
 _NUMBER = re.compile(
@@ -22,10 +22,16 @@ _NEGATION = re.compile(r"\b(not|none|neither|cannot|never)\b|n't\b", re.I)
 _LETTER = r"(?<![\w'-])(?![AI]'\w|[AI] (?!(?:is|because|since|as|or|and)\b)[a-z\d])([A-Z])(?![\w'])"
 
 
-def parse_answer(reply: str, type_: AnswerType, options: Sequence[str] = ()) -> Answer:
-    """Raises `MalformedReply`, unless the reply has one clear answer of that type."""
-    sections = read_sections(reply)
-    reasoning, text = split(_SECTION.sub(lambda m: m[0] if m[1].lower() == "think" else "", reply))
+def parse_answer(
+    reply: str, type_: AnswerType, options: Sequence[str] = (), tags: Sequence[str] = ()
+) -> Answer:
+    """Raises `MalformedReply`, unless the reply has one clear answer of that type.
+
+    `tags` are any other sections that were asked for.
+    """
+    sections = read_sections(reply, tags)
+    thought = _section(tags).sub(lambda m: m[0] if m[1].lower() == "think" else "", reply)
+    reasoning, text = split(thought)
     if reasoning and not sections:
         sections = (("think", reasoning),)
     if options:
@@ -37,8 +43,8 @@ def parse_answer(reply: str, type_: AnswerType, options: Sequence[str] = ()) -> 
     return Answer(text, sections, read_segments(sections))
 
 
-def read_sections(reply: str) -> tuple[tuple[str, str], ...]:
-    return tuple((tag.lower(), text.strip()) for tag, text in _SECTION.findall(reply))
+def read_sections(reply: str, tags: Sequence[str] = ()) -> tuple[tuple[str, str], ...]:
+    return tuple((tag.lower(), text.strip()) for tag, text in _section(tags).findall(reply))
 
 
 def read_segments(sections: Sequence[tuple[str, str]]) -> tuple[Segment, ...]:
@@ -99,6 +105,11 @@ def read_number(text: str) -> float:
     if len(numbers) != 1 or not math.isfinite(number := numbers.pop()):
         raise MalformedReply("the <answer> is not one number")
     return number
+
+
+def _section(tags: Sequence[str]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, (*TAGS, *tags)))
+    return re.compile(rf"<({names})>(.*?)</\1>", re.I | re.S)
 
 
 def _plain(text: str) -> str:

@@ -40,6 +40,10 @@ class Turn:
     frame: int | None = None
     rejected: tuple[Round, ...] = ()
 
+    def tags(self, reasoning: bool) -> tuple[str, ...]:
+        """The sections that a reply has before its <answer>."""
+        return ("think",) * reasoning + ("description",) * (self.step == "scan")
+
 
 @dataclass(frozen=True)
 class Ask(Turn):
@@ -52,6 +56,9 @@ class Ask(Turn):
     options: tuple[str, ...] = ()
     type: AnswerType = "free-form"
     sections: tuple[str, ...] = ("think",)
+
+    def tags(self, reasoning: bool) -> tuple[str, ...]:
+        return self.sections
 
 
 @runtime_checkable

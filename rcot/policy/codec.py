@@ -8,10 +8,10 @@ from typing import Literal
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
-from rcot.files import read_json, write_text
 from rcot.policy import answers, nano, prompts, replies
 from rcot.policy.base import Ask, Episode, Reply, Turn
 from rcot.policy.replies import Canvas
+from rcot.runtime.io import read_json, write_text
 from rcot.trace import Answer, Grounding, Scan, Step, Verdict
 from rcot.video import Frame
 
@@ -31,6 +31,7 @@ class Codec(BaseModel):
     keyframe_pixels: PositiveInt = 1920 * 1080  # the keyframe keeps its own size up to this
     max_new_tokens: PositiveInt | None = None  # None: the policy's default
     sections: tuple[str, ...] | None = None  # before the <answer> to a question, in training
+    recipe: str | None = None  # the one that taught those
 
     @staticmethod
     def load(path: Path) -> "Codec":
@@ -60,7 +61,7 @@ class Codec(BaseModel):
     def parse(self, text: str, episode: Episode, turn: Turn, canvas: Canvas) -> Reply | Answer:
         """Raises `MalformedReply`."""
         if isinstance(turn, Ask):
-            return answers.parse_answer(text, turn.type, turn.options)
+            return answers.parse_answer(text, turn.type, turn.options, turn.sections)
         if turn.step == "scan":
             return replies.parse_scan(text, episode.frames)
         if turn.step == "reselect":

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from rcot import hub
-from rcot.errors import PolicyError
 from rcot.policy import ranking
 from rcot.policy.base import Episode
-from rcot.policy.checker import DetectorAdvisor
-from rcot.policy.judges import MAX_CHOICES, Judges
+from rcot.policy.presence import DetectorAdvisor
 from rcot.policy.proposals import Detection, Proposer
-from rcot.policy.wording import Wording, read_wording
+from rcot.policy.query_rules import Wording, read_wording
+from rcot.policy.vqa_scores import MAX_CHOICES, VqaScores
+from rcot.runtime import hub
+from rcot.runtime.errors import PolicyError
 from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
@@ -37,7 +37,7 @@ COMPANION = 3.0  # a plural query takes objects of the best one's class within t
 class DetectorPolicy:
     def __init__(self) -> None:
         self.proposer = Proposer(DETECTOR, RANKER)
-        self._judges = Judges(READER, CHECKER)
+        self._vqa = VqaScores(READER, CHECKER)
         self.settings: dict[str, Any] = {"kind": "detector"}
         self.models = {name: hub.revision(name) for name in DOWNLOADS_GB}
         self._detect = functools.lru_cache(maxsize=1)(self._detect_all)
@@ -84,7 +84,7 @@ class DetectorPolicy:
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         survey = self.survey(episode)
         if not (chosen := survey.chosen(frame)):
-            if self._judges.visible(episode, "ground", frame) > 1:
+            if self._vqa.visible(episode, "ground", frame) > 1:
                 raise PolicyError(
                     "the target seems visible, but DETR boxed nothing; try a VLM policy"
                 )
@@ -99,7 +99,7 @@ class DetectorPolicy:
         """The VLM's log-odds, moved by SigLIP's best logit: neither is reliable alone."""
         survey = self.survey(episode)
         if frame not in survey.presence:
-            odds = self._judges.visible(episode, step, frame)
+            odds = self._vqa.visible(episode, step, frame)
             survey.presence[frame] = odds + (survey.best_logit + 6) / 4
         return survey.presence[frame]
 
@@ -140,10 +140,10 @@ class DetectorPolicy:
             same = wording.subject.lower() == episode.query.lower()
             phrases = {episode.query: 1.0} if same else {episode.query: 0.4, wording.subject: 0.6}
             for phrase, weight in phrases.items():
-                log_p += weight * self._judges.by_text(episode, phrase, options)
+                log_p += weight * self._vqa.by_text(episode, phrase, options)
             frame = rank(log_p)[0].frame
             for phrase, weight in phrases.items():
-                log_p += weight * self._judges.by_sight(episode, frame, phrase, options)
+                log_p += weight * self._vqa.by_sight(episode, frame, phrase, options)
         return _Survey(rank(0.6 * log_p), wording, float(logits[:, 0].max()))
 
 

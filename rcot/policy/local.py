@@ -12,11 +12,11 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 from transformers.utils import find_adapter_config_file
 
-from rcot import hub
-from rcot.device import pick_device, pick_dtype
-from rcot.errors import InputError, PolicyError
 from rcot.policy.codec import FILE, Codec
-from rcot.policy.vlm import Message
+from rcot.policy.vlm import Chat, Message
+from rcot.runtime import hub
+from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.errors import InputError, PolicyError, UnusableExample
 
 NARROW = 256  # below this width bf16 is no faster, and only makes replies differ between machines
 
@@ -27,7 +27,7 @@ def saved_codec(name: str) -> Codec:
     return Codec.load(path) if path else Codec()
 
 
-class LocalChat:
+class LocalChat(Chat):
     def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
         self.device = pick_device()
         base = _adapter_base(name) or name
@@ -114,7 +114,7 @@ class LocalChat:
         limit = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
         if limit and (length := inputs["input_ids"].shape[1]) >= limit:
             model = self.settings["model"]
-            raise InputError(f"{model} reads {limit} tokens, not {length}; use fewer frames")
+            raise UnusableExample(f"{model} reads {limit} tokens, not {length}; use fewer frames")
         return inputs.to(self.device, self.model.dtype)
 
     def _check_words(self, text: str) -> None:
@@ -123,7 +123,8 @@ class LocalChat:
         if backend and isinstance(backend.model, WordLevel):
             for word in text.split():
                 if backend.token_to_id(word) is None or word in self._special:
-                    raise InputError(f"{self.settings['model']} does not know the word {word!r}")
+                    model = self.settings["model"]
+                    raise UnusableExample(f"{model} does not know the word {word!r}")
 
     def _defuse(self, text: str) -> str:
         """Keep a query or description that spells a control token, such as <image>, as text."""

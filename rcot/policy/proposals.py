@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModel, AutoModelForObjectDetection, AutoProcessor
 
-from rcot import hub
-from rcot.device import pick_device
+from rcot.runtime import hub
+from rcot.runtime.device import pick_device
 from rcot.trace import Box
 from rcot.video import Frame, Video
 

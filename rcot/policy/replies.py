@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from rcot.masks import MAX_TARGETS
 from rcot.trace import Box, Grounding, Point, Proposal, Scan, Target, Verdict
+from rcot.video.masks import MAX_TARGETS
 
 
 class MalformedReply(ValueError):

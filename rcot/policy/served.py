@@ -10,14 +10,14 @@ from urllib.parse import unquote, urlsplit
 import openai
 from PIL import Image
 
-from rcot.errors import InputError, PolicyError, first_line
-from rcot.policy.vlm import CutOff, Message
+from rcot.policy.vlm import Chat, CutOff, Message
+from rcot.runtime.errors import InputError, PolicyError, first_line
 
 RETRIES = 2  # after a time-out, a lost connection, 429 or 5xx, with the client's back-off
 CONNECT_TIMEOUT = 10.0
 
 
-class ServedChat:
+class ServedChat(Chat):
     """`spec` is the API's base URL, then `#MODEL` if the server offers more than one."""
 
     def __init__(self, spec: str, timeout: float) -> None:
@@ -70,9 +70,6 @@ class ServedChat:
             text = f"<think>{thought}</think>{text}"
         cut = choices and getattr(choices[0], "finish_reason", None) == "length"
         return (CutOff if cut else str)(self._hide_key(text))
-
-    def seen_size(self, image: Image.Image) -> tuple[int, int]:
-        return image.size
 
     def _choose(self, wanted: str) -> str:
         """Find out, before any work, that the server is up and which model to ask."""

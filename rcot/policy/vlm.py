@@ -1,17 +1,17 @@
 """The policy that asks a vision-language model, local or served."""
 
 import time
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from PIL import Image
 
-from rcot.errors import InputError, PolicyError, UnusableReplies
 from rcot.policy import nano
 from rcot.policy.base import Episode, Turn
 from rcot.policy.codec import Codec
 from rcot.policy.prompts import Prompt
 from rcot.policy.replies import Canvas, MalformedReply
+from rcot.runtime.errors import InputError, PolicyError, UnusableReplies
 from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
 
 ATTEMPTS = 3  # replies to one question before the run fails
@@ -24,17 +24,25 @@ class CutOff(str):
     """A reply that the server ended at its limit of tokens."""
 
 
-class Chat(Protocol):
-    """A model that answers one message of text and images."""
+class Chat:
+    """A model that answers one message of text and images. A back end needs only `reply`.
 
-    settings: dict[str, Any]
-    models: dict[str, str | None]
-    coordinates: str  # what its family was trained to write
+    >>> class Agreeable(Chat):
+    ...     def reply(self, message, max_new_tokens):
+    ...         return "<answer>A</answer>"
+    """
 
-    def reply(self, message: Message, max_new_tokens: int) -> str: ...
+    settings: Mapping[str, Any] = {}  # recorded in the trace, so no secrets
+    models: Mapping[str, str | None] = {}  # name -> revision
+    coordinates = "thousandths"  # what its family was trained to write
+
+    def reply(self, message: Message, max_new_tokens: int) -> str:
+        """Raises `PolicyError` if the model cannot answer."""
+        raise NotImplementedError
 
     def seen_size(self, image: Image.Image) -> tuple[int, int]:
         """The image's width and height after the model's own resizing."""
+        return image.size
 
 
 class VLMPolicy:
@@ -48,10 +56,10 @@ class VLMPolicy:
         self.max_new_tokens = codec.max_new_tokens or MAX_NEW_TOKENS
         chosen = {"coordinates": self.coordinates, "max_new_tokens": self.max_new_tokens}
         self.chat, self.codec = chat, codec.model_copy(update=chosen)
-        self.models = chat.models
+        self.models = dict(chat.models)
         always = {"scan_pixels", "keyframe_pixels"}
         self.settings = (
-            chat.settings
+            dict(chat.settings or {"kind": type(chat).__name__})
             | self.codec.model_dump(exclude_defaults=True)
             | self.codec.model_dump(include=always)
         )
@@ -68,11 +76,8 @@ class VLMPolicy:
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         return self.ask(episode, Turn("ground", description, frame))
 
-    def ask(self, episode: Episode, turn: Turn, first: str | None = None) -> Any:
-        """The parsed reply. A malformed one is sent back with its fault.
-
-        `first` is the model's first reply, if that has been had already.
-        """
+    def ask(self, episode: Episode, turn: Turn) -> Any:
+        """The parsed reply. A malformed one is sent back with its fault."""
         canvas = self.canvas(episode, turn)
         parts = prompt = self.codec.prompt(episode, turn, canvas)
         frames = tuple(part for part in prompt if isinstance(part, int))
@@ -81,10 +86,9 @@ class VLMPolicy:
             reply, fault, started = "", None, time.perf_counter()
             try:
                 added = map(str, parts[len(prompt) :])  # a retry adds only text
-                if first is None or attempt > 1:
-                    first = self.chat.reply([*message, *added], self.max_new_tokens)
-                reply = str(first)
-                if isinstance(first, CutOff) and "</answer>" not in reply.lower():
+                written = self.chat.reply([*message, *added], self.max_new_tokens)
+                reply = str(written)
+                if isinstance(written, CutOff) and "</answer>" not in reply.lower():
                     raise MalformedReply("it was cut off at the limit of tokens")
                 return self.codec.parse(reply, episode, turn, canvas)
             except MalformedReply as error:

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from rcot.masks import PALETTE, Mask, Masks
-from rcot.render.overlay import paint
 from rcot.trace import Candidate, Target
 from rcot.video import Frame, Video
+from rcot.video.masks import PALETTE, Mask, Masks
+from rcot.video.overlay import paint
 
 
 def filmstrip(video: Video, frames: Sequence[int], masks: Masks | None = None) -> Figure:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rcot.errors import InputError
-from rcot.masks import Layer, Mask, read_mask
+from rcot.runtime.errors import InputError
 from rcot.trace import Trace
 from rcot.video import Video, as_video, image_files
+from rcot.video.masks import Layer, Mask, read_mask
 
 Place = str | os.PathLike[str]
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rcot.masks import PALETTE
 from rcot.render import playback
 from rcot.render.media import Media
 from rcot.render.steps import frames_of, sections, split_steps
 from rcot.trace import LETTERS
+from rcot.video.masks import PALETTE
 
 # A frame cannot size itself, so the page inside it posts its height.
 FIT = (

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from rcot.masks import Mask
 from rcot.video import Video
+from rcot.video.masks import Mask
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
 
@@ -102,3 +102,11 @@ def _axes(figure: Figure, *place: int) -> Any:
     axes.grid(alpha=0.25)
     axes.tick_params(labelsize=9)
     return axes
+
+
+def table(variants: Mapping[str, Any], *columns: str) -> Any:
+    """These columns of `Results.table`, as a data frame. Needs pandas."""
+    import pandas as pd
+
+    frame = pd.DataFrame.from_dict(dict(variants), orient="index").reindex(columns=list(columns))
+    return frame.astype(object).fillna("")

@@ -5,14 +5,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from rcot.policy.answers import read_span
-from rcot.trace import Call, Candidate, Target, Trace
+from rcot.policy.answers import TAGS, read_span
+from rcot.trace import Answer, Call, Candidate, Target, Trace
 
 Shape = Target | Candidate
-
-_SECTION = re.compile(
-    r"<(think|description|summary|time|caption|answer)>(.*?)(?:</\1>|\Z)", re.I | re.S
-)
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,11 @@ def split_steps(trace: Trace) -> list[Step]:
         steps.append(Step("Anchor", sighting.frame, "", (), (("reason", sighting.reason),), shapes))
     stopped = failed and not (steps and steps[-1].verdict == failed)
     if trace.sightings or stopped or not steps:
-        steps.append(Step("Plan", trace.keyframe, failed, calls("sight", "choose")))
+        name = "Plan" if "coarse" in trace.settings else "Result"
+        steps.append(Step(name, trace.keyframe, failed, calls("sight", "choose")))
+    shown_calls = {id(call) for step in steps for call in step.calls}
+    if others := tuple(call for call in trace.calls if id(call) not in shown_calls):
+        steps.insert(len(steps) - 1, Step("Other calls", None, "", others))  # of a custom loop
     return steps
 
 
@@ -91,7 +91,7 @@ def _loop(trace: Trace) -> list[Step]:
     if scan := trace.scan:
         words = {"reasoning": scan.proposal.reasoning, "description": scan.description}
         steps.append(step("Scan", "scan", scan.proposal.frame, "", **words))
-    elif trace.keyframe is None:
+    elif trace.keyframe is None and trace.outcome == "failed" and not trace.rounds:
         return [step("Scan", "scan", None, "failed")]
     for index, round_ in enumerate(trace.rounds):
         proposal, verdict = round_.proposal, round_.verdict
@@ -103,6 +103,8 @@ def _loop(trace: Trace) -> list[Step]:
     if grounding := trace.grounding:
         words = {"reasoning": grounding.reasoning}
         steps.append(step("Ground", "ground", trace.keyframe, "", *grounding.targets, **words))
+    elif trace.outcome != "failed":
+        return steps
     elif trace.keyframe is not None:
         steps.append(step("Ground", "ground", trace.keyframe, "failed"))
     else:
@@ -111,10 +113,12 @@ def _loop(trace: Trace) -> list[Step]:
     return steps
 
 
-def sections(reply: str) -> list[tuple[str, str]]:
+def sections(reply: str, answer: Answer | None = None) -> list[tuple[str, str]]:
     """Each tagged part of a reply with its tag, and the text between them with none."""
     pairs, end = [], 0
-    for match in _SECTION.finditer(reply):
+    tags = (*TAGS, "description", "answer", *dict(answer.sections if answer else ()))
+    section = rf"<({'|'.join(map(re.escape, tags))})>(.*?)(?:</\1>|\Z)"
+    for match in re.finditer(section, reply, re.I | re.S):
         pairs += [("", reply[end : match.start()]), (match[1].lower(), match[2])]
         end = match.end()
     pairs.append(("", reply[end:]))

@@ -9,14 +9,14 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from rcot.render.group import Group
 from rcot.render.media import Media
-from rcot.render.overlay import paint
 from rcot.render.page import as_text
 from rcot.render.plots import BLUE, GREY, ORANGE
 from rcot.render.steps import split_steps
-from rcot.rollouts import Group
 from rcot.trace import Target
 from rcot.video import Frame
+from rcot.video.overlay import paint
 
 SHOWN = 12  # frames, rollouts or rows
 WIDTH = 11  # inches

@@ -6,11 +6,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from rcot.errors import InputError
-from rcot.masks import MAX_TARGETS, Masks
-from rcot.settings import PACKAGE, QUALITIES, Settings, check_choice
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import PACKAGE, QUALITIES, RunOptions, check_choice
 from rcot.trace import Box, Target
 from rcot.video import Video, as_video
+from rcot.video.masks import MAX_TARGETS, Masks
 
 if TYPE_CHECKING:
     from rcot.tracking.base import Tracker
@@ -25,7 +25,7 @@ def track(
     boxes: Sequence[Prompt] | None = None,
     prompts: Mapping[int, Sequence[Prompt | None]] | None = None,
     quality: str | None = None,
-    tracker: str | os.PathLike[str] = Settings.tracker,
+    tracker: str | os.PathLike[str] = RunOptions.tracker,
 ) -> Masks:
     """Track objects forwards and backwards with SAM2.
 
@@ -40,7 +40,17 @@ def track(
     elif prompts is None or keyframe is not None or boxes is not None:
         raise InputError("track needs either keyframe and boxes, or prompts")
 
-    checked: dict[int, dict[int, Target]] = {}
+    checked = check_prompts(prompts, video)
+    return (
+        load_tracker(os.fspath(tracker), quality).track(video, checked) if checked else Masks(video)
+    )
+
+
+def check_prompts(
+    prompts: Mapping[int, Sequence[Prompt | None]], video: Video
+) -> dict[int, dict[int, Target]]:
+    """The prompts as a tracker takes them, without the frames that have none."""
+    checked = {}
     for frame, given in prompts.items():
         if not 0 <= operator.index(frame) < len(video):
             raise InputError(f"{video.path} has {len(video)} frames, so no frame {frame}")
@@ -48,9 +58,7 @@ def track(
             raise InputError(f"{len(given)} targets; a mask holds at most {MAX_TARGETS}")
         if targets := {n: _as_target(p, video) for n, p in enumerate(given, 1) if p is not None}:
             checked[int(frame)] = targets
-    if not checked:
-        return Masks(video)
-    return load_tracker(os.fspath(tracker), quality).track(video, checked)
+    return checked
 
 
 @functools.lru_cache(maxsize=1)

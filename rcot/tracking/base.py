@@ -8,16 +8,16 @@ import torch
 from tqdm.auto import tqdm
 from transformers import AutoConfig, Sam2VideoConfig
 
-from rcot import hub
-from rcot.errors import InputError
-from rcot.masks import Mask, Masks
+from rcot.runtime import hub
+from rcot.runtime.errors import InputError
 from rcot.trace import Target
 from rcot.video import Video
+from rcot.video.masks import Mask, Masks
 
 Prompts = Mapping[int, Mapping[int, Target]]  # frame -> object id -> target
 
 
-class Run(Protocol):
+class Session(Protocol):
     """A model's session on one video."""
 
     def prompt(self, frame: int, targets: Mapping[int, Target]) -> Mask: ...
@@ -30,7 +30,7 @@ class Tracker:
     device: torch.device
     models: dict[str, str | None]
 
-    def start(self, video: Video) -> Run:
+    def start(self, video: Video) -> Session:
         raise NotImplementedError
 
     @torch.inference_mode()

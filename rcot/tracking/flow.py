@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from rcot.masks import Mask
-from rcot.tracking.window import Window
+from rcot.tracking.search_window import Window
 from rcot.video import Frame
+from rcot.video.masks import Mask
 
 SIDE = 256  # pixels, at which flow is found
 WRONG = 50  # grey levels between the warped frame and the real one

@@ -11,13 +11,13 @@ import torch
 from PIL import Image
 from transformers import Sam2VideoModel
 
-from rcot import hub
-from rcot.device import pick_device, pick_dtype
-from rcot.errors import InputError, require
-from rcot.masks import Mask
+from rcot.runtime import hub
+from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.errors import InputError, require
 from rcot.trace import Target
 from rcot.tracking.base import Tracker, load_config
 from rcot.video import Video
+from rcot.video.masks import Mask
 
 SIZES = {(96, 12): "t", (96, 16): "s", (112, 24): "b+", (144, 48): "l"}  # by width and depth
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -1,4 +1,4 @@
-"""Encoding each frame once for several queries. Features wait on disk, so memory stays level."""
+"""Sharing a tracker's work among queries. Features wait on disk, so memory stays level."""
 
 import shutil
 import tempfile
@@ -10,8 +10,10 @@ from typing import Any
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from rcot.files import write_bytes
+from rcot.runtime.io import write_bytes
+from rcot.tracking.base import Prompts, Session, Tracker
 from rcot.video import Video
+from rcot.video.masks import Masks
 
 Key = tuple[object, int]  # a tracker and a frame
 Features = dict[str, Sequence[Tensor]]  # as SAM2's session caches them
@@ -63,3 +65,23 @@ def encode_once(video: Video) -> Iterator[None]:
             yield
         finally:
             del STORES[video]
+
+
+class TrackOnce(Tracker):
+    """A tracker that remembers the masks for each set of prompts on each video."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker, self.tracks = tracker, dict[str, Masks]()
+        self.quality, self.device, self.models = tracker.quality, tracker.device, tracker.models
+
+    def start(self, video: Video) -> Session:
+        return self.tracker.start(video)
+
+    def track(self, video: Video, prompts: Prompts) -> Masks:
+        places = [(f, n, t.box, t.point) for f, on in prompts.items() for n, t in on.items()]
+        if (key := repr((video.path, video.names, places))) not in self.tracks:
+            self.tracks[key] = self.tracker.track(video, prompts)
+        copy = Masks(video)  # a loop may write on it
+        for frame, mask in enumerate(self.tracks[key]):
+            copy[frame] = mask
+        return copy

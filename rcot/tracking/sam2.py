@@ -9,19 +9,19 @@ import torch
 import transformers
 from transformers import AutoConfig, Sam2VideoConfig, Sam3TrackerVideoConfig
 
-from rcot import hub
-from rcot.device import pick_device, pick_dtype
-from rcot.errors import InputError
-from rcot.masks import Mask, bounding_box
-from rcot.settings import QUALITIES, Quality
+from rcot.runtime import hub
+from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import QUALITIES, Quality
 from rcot.trace import Box, Target
 from rcot.tracking import flow
 from rcot.tracking.base import Tracker, load_config
-from rcot.tracking.doubt import Doubt
-from rcot.tracking.lean import drop_waste, fit_windows, reorder
+from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.reuse import STORES, Store
-from rcot.tracking.window import Gaze, Window
+from rcot.tracking.search_window import SearchWindow, Window
+from rcot.tracking.speedups import drop_waste, fit_windows, reorder
 from rcot.video import Video
+from rcot.video.masks import Mask, bounding_box
 
 SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker alone
 
@@ -150,35 +150,38 @@ class _Run:
 
     def follow(self, start: int, frames: range, context: float) -> Iterator[Mask]:
         read, mask = self.session.processed_frames.read, self.predict(start, self.prompted[start])
-        doubt = Doubt(read(start), mask, self.session.obj_ids)
-        gaze, seen = Gaze(self.whole, self.prompted[start], self.boxes(mask), context), start
+        guard = DistractorGuard(read(start), mask, self.session.obj_ids)
+        search, seen = (
+            SearchWindow(self.whole, self.prompted[start], self.boxes(mask), context),
+            start,
+        )
         for frame in frames:
-            if doubt.advance(read(frame)):
-                gaze.reset()
+            if guard.advance(read(frame)):
+                search.reset()
             may_skip = (
                 self.tracker.skips and frame == seen + frames.step and frame not in self.prompted
             )
-            if may_skip and (carried := self.carry(seen, mask, frame, gaze)) is not None:
+            if may_skip and (carried := self.carry(seen, mask, frame, search)) is not None:
                 mask = carried
             else:
-                mask, seen = self.look(frame, gaze, frames.step < 0, doubt), frame
-            gaze.settle(self.boxes(mask))
-            doubt.settle(mask)
+                mask, seen = self.look(frame, search, frames.step < 0, guard), frame
+            search.settle(self.boxes(mask))
+            guard.settle(mask)
             yield mask
 
-    def look(self, frame: int, gaze: Gaze, reverse: bool, doubt: Doubt) -> Mask:
-        for window in [self.prompted[frame]] if frame in self.prompted else gaze.windows():
-            if self.holds(window, mask := self.predict(frame, window, reverse, doubt)):
+    def look(self, frame: int, search: SearchWindow, reverse: bool, guard: DistractorGuard) -> Mask:
+        for window in [self.prompted[frame]] if frame in self.prompted else search.windows():
+            if self.holds(window, mask := self.predict(frame, window, reverse, guard)):
                 break
         return mask
 
-    def carry(self, seen: int, mask: Mask, frame: int, gaze: Gaze) -> Mask | None:
+    def carry(self, seen: int, mask: Mask, frame: int, search: SearchWindow) -> Mask | None:
         """The next frame's mask without SAM2, which remembers the frame before in its place."""
-        if gaze.missed or not gaze.boxes:
+        if search.missed or not search.boxes:
             return None
         read = self.session.processed_frames.read
-        carried = flow.carry(read(seen), mask, read(frame), gaze.window)
-        if carried is None or not self.holds(gaze.window, carried):
+        carried = flow.carry(read(seen), mask, read(frame), search.window)
+        if carried is None or not self.holds(search.window, carried):
             return None
         for outputs in self.session.output_dict_per_obj.values():
             if seen in (remembered := outputs["non_cond_frame_outputs"]):
@@ -190,7 +193,11 @@ class _Run:
         return bool(boxes) and not any(window.clips(box, self.whole) for box in boxes)
 
     def predict(
-        self, frame: int, window: Window, reverse: bool = False, doubt: Doubt | None = None
+        self,
+        frame: int,
+        window: Window,
+        reverse: bool = False,
+        guard: DistractorGuard | None = None,
     ) -> Mask:
         self.session.processed_frames.window = window
         self.session.cache.clear_all()  # its features may be of another window
@@ -204,10 +211,10 @@ class _Run:
         mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
         for index, number in enumerate(output.object_ids):
             remembered = self.session.output_dict_per_obj[index]["non_cond_frame_outputs"]
-            if doubt and frame in remembered:  # a prompted frame is not among these
+            if guard and frame in remembered:  # a prompted frame is not among these
                 mask[window.pixels] = (logits[index, 0] > 0).cpu().numpy()
                 score = float(output.object_score_logits[index])
-                if doubt.rejects(number, mask, score):
+                if guard.rejects(number, mask, score):
                     del remembered[frame]
                     logits[index] = -1
         best, which = logits[:, 0].max(dim=0)

@@ -1,5 +1,1 @@
-"""SFT and GRPO: thin layers on trl and peft."""
-
-from rcot.errors import require
-
-require("train", "trl", "datasets")
+"""Tasks and their rewards, and SFT and GRPO as thin layers on trl and peft."""

@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoProcessor, AutoTokenizer
 
-from rcot import hub
-from rcot.device import pick_device, pick_dtype
+from rcot.runtime import hub
+from rcot.runtime.device import pick_device, pick_dtype
 from rcot.video import Video
 
 TEXTS = 4096  # whose embeddings are kept

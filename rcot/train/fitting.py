@@ -1,8 +1,11 @@
 """What SFT and GRPO share: their arguments, the order of the data, resuming, and the log."""
 
 import copy
+import dataclasses
+import difflib
 import itertools
 import json
+import logging
 import math
 import random
 import shutil
@@ -11,18 +14,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from transformers import PrinterCallback, TrainerCallback, TrainingArguments, set_seed
+from transformers import PrinterCallback, TrainerCallback, TrainingArguments
 
-from rcot import team
-from rcot.cot.samples import AnyTask
-from rcot.device import pick_device, pick_dtype
-from rcot.errors import InputError
-from rcot.files import claim, write_text
-from rcot.params import Compute, Training, View
+from rcot.policy.base import Ask
 from rcot.policy.vlm import VLMPolicy
+from rcot.runtime import distributed
+from rcot.runtime.config import Compute, Training, View
+from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.errors import InputError
+from rcot.runtime.io import claim, write_text
 from rcot.train.history import History
+from rcot.train.model import TrainableModel
 from rcot.train.muon import Muon
-from rcot.train.student import Student
+from rcot.train.task import Task
 
 CHECKPOINTS = "checkpoints"
 LOGS, SAVES = 40, 10  # in a run
@@ -37,6 +41,14 @@ ZERO_2 = {
     "gradient_clipping": "auto",
 }
 
+OURS = {  # trl's options that decide which samples a step gets, and where the run is kept
+    "max_steps": "set steps",
+    "per_device_train_batch_size": "set batch_size",
+    "gradient_accumulation_steps": "set accumulation",
+    "num_generations": "set rollouts",
+    "temperature": "set temperature",
+    "output_dir": "checkpoints stay in the model's folder, so that the run can resume",
+}
 T = TypeVar("T", bound=TrainingArguments)
 Check = Callable[[VLMPolicy], dict[str, float]]
 
@@ -69,35 +81,58 @@ def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> 
     }
 
 
-def begin(folder: Path, seed: int, settings: Training, view: View, **more: object) -> None:
-    """Seed the run, and make sure that any checkpoints in the folder are its own."""
+def claim_folder(folder: Path, seed: int, settings: Training, view: View, **more: object) -> None:
+    """Make sure that any checkpoints in the folder are its own."""
     about = {"seed": seed, **settings.model_dump(), **view.model_dump(exclude_none=True), **more}
-    about |= {"processes": team.size()} if team.size() > 1 else {}  # a checkpoint fits one layout
-    claim(folder / CHECKPOINTS / "run.json", about)
-    set_seed(seed)
+    about |= (
+        {"processes": distributed.size()} if distributed.size() > 1 else {}
+    )  # a checkpoint fits one layout
+    claim(folder / CHECKPOINTS / "run.json", about, newer=("prompts", "rewards"))
 
 
-def optimizers(student: Student, settings: Training) -> tuple[Any, None]:
+def optimizers(model: TrainableModel, settings: Training) -> tuple[Any, None]:
     """None leaves the choice to the trainer: AdamW, and a linear decay."""
     muon = settings.optimizer == "muon"
-    return Muon(student.model, settings.learning_rate) if muon else None, None
+    return Muon(model.model, settings.learning_rate) if muon else None, None
 
 
-def on_one_gpu(config: T) -> T:
-    """A lone process that sees several GPUs would split its batch among them, images and all."""
+def configure(kind: type[T], ours: Mapping[str, Any], given: Mapping[str, Any]) -> T:
+    """trl's config from rcot's arguments, and from those `given` in the settings' `trl`."""
+    check_options(kind, given)
+    arguments = {**ours, **given}
+    if generation := given.get("generation_kwargs"):
+        arguments["generation_kwargs"] = {**ours["generation_kwargs"], **generation}
+    config = kind(**arguments)
+    # A lone process that sees several GPUs would split its batch among them, images and all.
     config._n_gpu = min(config.n_gpu, 1)
     return config
 
 
+def check_options(kind: type, given: Mapping[str, Any]) -> None:
+    names = [each.name for each in dataclasses.fields(kind) if each.init]
+    for name in given:
+        if name in OURS:
+            raise InputError(f"trl.{name} cannot be set; {OURS[name]}")
+        if name not in names:
+            hint = "".join(f"; is it {x}?" for x in difflib.get_close_matches(name, names, 1))
+            raise InputError(f"trl's {kind.__name__} has no option {name}{hint}")
+
+
+def record_form(model: TrainableModel, tasks: Sequence[Task], recipe: str) -> None:
+    """A model that learns to answer questions is later asked in the same form."""
+    if asked := next((task.turn for task in tasks if isinstance(task.turn, Ask)), None):
+        model.answer_as(recipe, asked.sections)
+
+
 def per_process(batch: int) -> int:
     """A batch size counts all the processes, so that their number does not change the training."""
-    if batch % team.size():
-        raise InputError(f"a batch of {batch} cannot be split among {team.size()} processes")
-    return batch // team.size()
+    if batch % distributed.size():
+        raise InputError(f"a batch of {batch} cannot be split among {distributed.size()} processes")
+    return batch // distributed.size()
 
 
 def shuffled(
-    pool: Sequence[AnyTask],
+    pool: Sequence[Task],
     settings: Training,
     seed: int,
     weights: Mapping[str, float] | None = None,
@@ -119,21 +154,23 @@ def shuffled(
         return epochs(range(len(pool)), needed)
     order: list[int] = []
     for name, total in zip(weights, itertools.accumulate(weights.values()), strict=True):
-        if not (own := [i for i, task in enumerate(pool) if task.dataset == name]):
+        if not (own := [i for i, task in enumerate(pool) if task.example.dataset == name]):
             raise InputError(f"{name} has a weight in the mix, but no sample to train on")
         order += epochs(own, round(needed * total / sum(weights.values())) - len(order))
     return rng.sample(order, len(order))
 
 
-def fit(trainer: Any, student: Student, folder: Path, check: Check | None, checks: int) -> History:
+def fit(
+    trainer: Any, model: TrainableModel, folder: Path, check: Check | None, checks: int
+) -> History:
     """Train, from the folder's last whole checkpoint if it has one, and save the model there."""
     trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(_Watch(student, check, checks))
+    trainer.add_callback(_Watch(model, check, checks))
     trainer.train(resume_from_checkpoint=_last_checkpoint(folder / CHECKPOINTS))
     history = History.from_logs(trainer.state.log_history)
     trainer.accelerator.wait_for_everyone()
     if trainer.is_world_process_zero():
-        student.save(folder)
+        model.save(folder)
         history.save(folder)
         shutil.rmtree(folder / CHECKPOINTS)
     trainer.accelerator.wait_for_everyone()
@@ -148,8 +185,8 @@ def _last_checkpoint(folder: Path) -> str | None:
 class _Watch(TrainerCallback):
     """Checks on validation data, marks checkpoints as whole, and prints the progress."""
 
-    def __init__(self, student: Student, check: Check | None, checks: int) -> None:
-        self.student, self.check, self.checks = student, check, checks
+    def __init__(self, model: TrainableModel, check: Check | None, checks: int) -> None:
+        self.trainable, self.check, self.checks = model, check, checks
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not state.global_step:
@@ -158,10 +195,10 @@ class _Watch(TrainerCallback):
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         due = {state.max_steps * n // max(self.checks, 1) for n in range(self.checks + 1)}
         if self.check and self.checks and state.global_step in due:
-            self.student.model.eval()
-            scores = {f"val/{k}": v for k, v in self.check(self.student.policy).items()}
+            self.trainable.model.eval()
+            scores = {f"val/{k}": v for k, v in self.check(self.trainable.policy).items()}
             state.log_history.append({"step": state.global_step, **scores})
-            self.student.model.train()
+            self.trainable.model.train()
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         args.distributed_state.wait_for_everyone()  # each process saves its own part
@@ -170,4 +207,5 @@ class _Watch(TrainerCallback):
         write_text(Path(args.output_dir, f"checkpoint-{state.global_step}", "whole"), "")
         last = state.log_history[-1] if state.log_history else {}
         shown = {key: round(last[key], 3) for key in ("loss", "reward") if key in last}
-        print(f"step {state.global_step} of {state.max_steps}: {json.dumps(shown)}", flush=True)
+        progress = f"step {state.global_step} of {state.max_steps}: {json.dumps(shown)}"
+        logging.getLogger(__name__).info(progress)

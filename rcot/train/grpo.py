@@ -1,99 +1,109 @@
 """GRPO: on all of the loop's steps at once, or on questions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
-from rcot.cot.samples import AnyTask, QuestionTask
-from rcot.params import ONE_PROCESS, Compute, Grpo, View
+from rcot.policy.vlm import VLMPolicy
+from rcot.runtime.config import ONE_PROCESS, Compute, Rl, View, Weights
+from rcot.runtime.fingerprint import code_fingerprint
 from rcot.train import fitting
-from rcot.train.features import share_image_features
 from rcot.train.history import History
-from rcot.train.judge import PART, Grader, Judge
-from rcot.train.sharing import ROW, SharingTrainer
-from rcot.train.student import Student, lazy_rows
-from rcot.train.weighing import Weigher, WeightedTrainer
+from rcot.train.image_cache import share_image_features
+from rcot.train.model import TrainableModel, lazy_rows
+from rcot.train.prefix_cache import ROW, PrefixCacheTrainer, honours
+from rcot.train.rubric import RewardFunction, Rubric
+from rcot.train.task import Task
+from rcot.train.token_weighting import TokenWeigher, WeightedTrainer
 
 
-class _WeightedSharingTrainer(WeightedTrainer, SharingTrainer):
+class _WeightedPrefixCacheTrainer(WeightedTrainer, PrefixCacheTrainer):
     pass
 
 
 _TRAINERS = {  # by whether tokens are weighted, and whether prompts are shared
     (False, False): GRPOTrainer,
-    (False, True): SharingTrainer,
+    (False, True): PrefixCacheTrainer,
     (True, False): WeightedTrainer,
-    (True, True): _WeightedSharingTrainer,
+    (True, True): _WeightedPrefixCacheTrainer,
 }
 
 
 def train_grpo(
     start: str | Path,
-    tasks: Sequence[AnyTask],
+    prompts: Sequence[Task] | Callable[[VLMPolicy, int], Sequence[Task]],
     folder: Path,
-    settings: Grpo,
+    settings: Rl,
     view: View,
     *,
+    rewards: Mapping[str, RewardFunction],
+    token_weights: Weights | None = None,
+    recipe: str = "",
     seed: int = 0,
     reasoning: bool = True,
     check: fitting.Check | None = None,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
-    grader: Grader | None = None,
 ) -> History:
     """Train the model `start` and save it in `folder`, resuming a stopped run there.
 
+    `prompts` may be a function that makes them, from the starting policy and the seed.
     `check` scores the policy on validation data: at the start, and `settings.checks` more times.
-    `grader` gives the rewards, if they are not RCoT-Seg's.
+    `weights` give each dataset's share of the prompts seen.
     """
-    about = {"start": Path(start).name, "reasoning": reasoning, "tasks": len(tasks)}
-    fitting.begin(folder, seed, settings, view, **about)
-    student = Student(str(start), view, reasoning, settings.lora_rank)
-    trainer = make_trainer(student, tasks, folder, settings, seed, weights, compute, grader)
-    return fitting.fit(trainer, student, folder, check, settings.checks)
+    set_seed(seed)
+    model = TrainableModel(str(start), view, reasoning, settings.lora_rank)
+    tasks = prompts(model.policy, seed) if callable(prompts) else prompts
+    about = {"start": Path(start).name, "reasoning": reasoning, "prompts": len(tasks)}
+    about["rewards"] = code_fingerprint([*rewards.items(), token_weights])
+    fitting.claim_folder(folder, seed, settings, view, **about)
+    fitting.record_form(model, tasks, recipe)
+    rubric = Rubric(rewards, model.policy)
+    trainer = make_trainer(
+        model, tasks, rubric, folder, settings, seed, token_weights, weights, compute
+    )
+    return fitting.fit(trainer, model, folder, check, settings.checks)
 
 
 def make_trainer(
-    student: Student,
-    tasks: Sequence[AnyTask],
+    student: TrainableModel,
+    tasks: Sequence[Task],
+    rubric: Rubric,
     folder: Path,
-    settings: Grpo,
+    settings: Rl,
     seed: int,
+    token_weights: Weights | None = None,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
-    grader: Grader | None = None,
     *,
     stock: bool = False,
 ) -> GRPOTrainer:
     """`stock` shares no work among a group's rollouts, as trl does not."""
-    tasks = [task for task in tasks if _answerable(task)]
-    student.study(tasks)
-    judge = Judge(student.policy, settings.hungarian, settings.masks)
-    grader = grader or Grader(judge, ["format", *dict.fromkeys(PART.values())], settings.semantic)
     # Or the loss pass marks the wrong tokens as image.
     student.processor.tokenizer.padding_side = "left"
-    config = GRPOConfig(
-        **fitting.arguments(settings, folder, seed, compute),
-        **sampler(student, compute),
-        per_device_train_batch_size=fitting.per_process(settings.batch_size * settings.rollouts),
-        num_generations=settings.rollouts,
-        max_completion_length=student.policy.max_new_tokens,
-        temperature=settings.temperature,
-        beta=settings.kl,
-        loss_type="grpo",
-        shuffle_dataset=False,
-        log_multimodal=False,
-    )
+    arguments = fitting.arguments(settings, folder, seed, compute) | sampler(student, compute)
+    arguments |= {
+        "per_device_train_batch_size": fitting.per_process(settings.batch_size * settings.rollouts),
+        "num_generations": settings.rollouts,
+        "max_completion_length": student.policy.max_new_tokens,
+        "temperature": settings.temperature,
+        "beta": settings.kl,
+        "loss_type": "grpo",
+        "shuffle_dataset": False,
+        "log_multimodal": False,
+    }
+    config = fitting.configure(GRPOConfig, arguments, settings.trl)
     order = fitting.shuffled(tasks, settings, seed + 1_000_000, weights)  # not SFT's order
     model = student.chat.model
     qwen = model.config.model_type == "qwen2_5_vl" and not stock
-    shares = qwen and not compute.vllm and config.per_device_train_batch_size > 1
-    trainer = _TRAINERS[bool(settings.weights), shares](
+    shares = qwen and honours(config, settings.trl)
+    trainer = _TRAINERS[bool(token_weights), shares](
         student.model,
-        grader.functions(tasks),
-        fitting.on_one_gpu(config),
+        rubric.functions(tasks),
+        config,
         train_dataset=lazy_rows(
             order, lambda n: (ROW if shares else student.row(tasks[n])) | {"task": n}
         ),
@@ -104,23 +114,15 @@ def make_trainer(
         share_image_features(model, trainer.ref_model)
     if shares:
         trainer.encode, trainer.backbone = lambda n: student.encode(tasks[n]), model.model
-    if settings.weights:
-        trainer.weigher = Weigher(student, settings.weights, settings.temperature)
-        trainer.grader, trainer.tasks = grader, tasks
+    if token_weights:
+        trainer.weigher = TokenWeigher(student, token_weights, settings.temperature)
+        trainer.rubric, trainer.tasks = rubric, tasks
     return trainer
 
 
-def sampler(student: Student, compute: Compute) -> dict[str, Any]:
+def sampler(student: TrainableModel, compute: Compute) -> dict[str, Any]:
     """Who writes the rollouts: transformers, or vLLM on the same GPUs."""
     if not compute.vllm:
         return {"generation_kwargs": {"suppress_tokens": student.banned_tokens}}
     bias = {"logit_bias": dict.fromkeys(student.banned_tokens, -100)}
     return {"use_vllm": True, "vllm_mode": "colocate", "generation_kwargs": bias}
-
-
-def _answerable(task: AnyTask) -> bool:
-    """Grounding on a frame without the evidence is a guess, and would be rewarded for luck."""
-    if isinstance(task, QuestionTask):
-        return True
-    evidence = task.expression.evidence
-    return task.turn.step != "ground" or not evidence or task.turn.frame in evidence

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rcot.files import read_json, to_line, write_text
+from rcot.runtime.io import read_json, to_line, write_text
 
 FILE = "history.json"
 # These differ between two runs that are otherwise the same, or start again when one resumes.

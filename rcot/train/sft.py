@@ -3,24 +3,28 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from transformers import set_seed
 from trl import SFTConfig, SFTTrainer
 
-from rcot.cot.samples import AnyTask
-from rcot.params import ONE_PROCESS, Compute, Training, View
 from rcot.policy.base import Reply
+from rcot.runtime.config import ONE_PROCESS, Compute, Training, View
 from rcot.trace import Answer
 from rcot.train import fitting
 from rcot.train.history import History
-from rcot.train.student import Student, lazy_rows
+from rcot.train.model import TrainableModel, lazy_rows
+from rcot.train.task import Task
+
+Samples = Sequence[tuple[Task, Reply | Answer]]
 
 
 def train_sft(
     start: str | Path,
-    samples: Sequence[tuple[AnyTask, Reply | Answer]],
+    samples: Samples,
     folder: Path,
     settings: Training,
     view: View,
     *,
+    recipe: str = "",
     seed: int = 0,
     reasoning: bool = True,
     weights: Mapping[str, float] | None = None,
@@ -31,38 +35,34 @@ def train_sft(
     `weights` give each dataset's share of the samples seen.
     """
     about = {"start": Path(start).name, "reasoning": reasoning, "samples": len(samples)}
-    fitting.begin(folder, seed, settings, view, **about)
-    student = Student(str(start), view, reasoning, settings.lora_rank)
-    return fitting.fit(
-        make_trainer(student, samples, folder, settings, seed, weights, compute),
-        student,
-        folder,
-        None,
-        0,
-    )
+    fitting.claim_folder(folder, seed, settings, view, **about)
+    set_seed(seed)
+    model = TrainableModel(str(start), view, reasoning, settings.lora_rank)
+    fitting.record_form(model, [task for task, _ in samples], recipe)
+    trainer = make_trainer(model, samples, folder, settings, seed, weights, compute)
+    return fitting.fit(trainer, model, folder, None, 0)
 
 
 def make_trainer(
-    student: Student,
-    samples: Sequence[tuple[AnyTask, Reply | Answer]],
+    student: TrainableModel,
+    samples: Samples,
     folder: Path,
     settings: Training,
     seed: int,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
 ) -> SFTTrainer:
-    config = SFTConfig(
-        **fitting.arguments(settings, folder, seed, compute),
-        per_device_train_batch_size=fitting.per_process(settings.batch_size),
-        completion_only_loss=True,
-        max_length=None,  # a limit would cut image tokens and keep their pixels
-    )
-    student.study(tasks := [task for task, _ in samples])
+    arguments = fitting.arguments(settings, folder, seed, compute) | {
+        "per_device_train_batch_size": fitting.per_process(settings.batch_size),
+        "completion_only_loss": True,
+        "max_length": None,  # a limit would cut image tokens and keep their pixels
+    }
+    tasks = [task for task, _ in samples]
     order = fitting.shuffled(tasks, settings, seed, weights)
     student.encode(max(tasks, key=lambda task: task.turn.frame is None))  # too long for the model?
     trainer = SFTTrainer(
         student.model,
-        fitting.on_one_gpu(config),
+        fitting.configure(SFTConfig, arguments, settings.trl),
         train_dataset=lazy_rows(order, lambda index: student.row(*samples[index])),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),

@@ -1,7 +1,7 @@
 """Live views for JupyterLab."""
 
 # ruff: noqa: E402
-from rcot.errors import require
+from rcot.runtime.errors import require
 
 require("notebooks", "anywidget", "ipywidgets", "matplotlib")
 

@@ -1,5 +1,5 @@
 const PAGE = 10;
-const COLUMNS = { video: "video", id: "id", query: "query", kind: "kind", outcome: "outcome", rounds: "rounds", JF: "J&F" };
+const COLUMNS = { video: "video", id: "id", query: "query", kind: "kind", outcome: "outcome", rounds: "rounds", score: "" };
 
 // Strings among the children become text nodes, so no row is ever read as markup.
 function make(tag, properties = {}, ...children) {
@@ -9,11 +9,12 @@ function make(tag, properties = {}, ...children) {
 }
 
 function render({ model, el }) {
+  const titles = { ...COLUMNS, score: model.get("figure") };
   const rows = model.get("rows").map((row, index) => ({ ...row, index }));
   const words = rows.map((row) => `${row.video} ${row.query}`.toLowerCase());
   const collator = new Intl.Collator(undefined, { numeric: true });
   const order = (a, b) => (typeof (a ?? b) === "string" ? collator.compare(a, b) : (a ?? -1) - (b ?? -1));
-  let [key, sign, page, shown] = ["JF", 1, 0, []];
+  let [key, sign, page, shown] = ["score", 1, 0, []];
 
   const search = make("input", { type: "search" });
   const [low, high] = [0, 1].map((value) => make("input", { type: "number", min: 0, max: 1, step: 0.05, value }));
@@ -22,10 +23,10 @@ function render({ model, el }) {
     const options = values.map((value) => make("option", { value }, String(value)));
     return make("select", { name, ariaLabel: name }, make("option", { value: "" }, "all"), ...options);
   });
-  const fields = [["search", search], ...menus.map((menu) => [menu.name, menu]), ["J&F from", low], ["to", high]];
+  const fields = [["search", search], ...menus.map((menu) => [menu.name, menu]), [`${titles.score} from`, low], ["to", high]];
   const filters = make("div", { className: "bar", oninput: update }, ...fields.map((pair) => make("label", {}, ...pair)));
 
-  const heads = Object.entries(COLUMNS).map(([name, title]) => {
+  const heads = Object.entries(titles).map(([name, title]) => {
     const onclick = () => {
       [key, sign] = [name, name === key ? -sign : 1];
       update();
@@ -48,7 +49,7 @@ function render({ model, el }) {
       (row) =>
         words[row.index].includes(text) &&
         menus.every((menu) => !menu.value || String(row[menu.name]) === menu.value) &&
-        (row.JF === null ? from <= 0 : from <= row.JF && row.JF <= to),
+        (row.score === null ? from <= 0 : from <= row.score && row.score <= to),
     );
     shown.sort((a, b) => sign * order(a[key], b[key]));
     Object.keys(COLUMNS).forEach((name, i) => {
@@ -59,7 +60,7 @@ function render({ model, el }) {
   }
 
   function line(row) {
-    const cells = Object.keys(COLUMNS).map((name) => String((name === "JF" ? row.JF?.toFixed(3) : row[name]) ?? ""));
+    const cells = Object.keys(COLUMNS).map((name) => String((name === "score" ? row.score?.toFixed(3) : row[name]) ?? ""));
     const element = make("tr", { tabIndex: 0 }, ...cells.map((text) => make("td", { title: text, dir: "auto" }, text)));
     element.dataset.index = row.index;
     element.onclick = () => {
@@ -85,8 +86,8 @@ function render({ model, el }) {
     body.replaceChildren(...shown.slice(first, end).map(line));
     mark();
     [previous.disabled, next.disabled] = [page === 0, end >= shown.length];
-    const scores = shown.map((row) => row.JF).filter((score) => score !== null);
-    const mean = scores.length ? `, mean J&F ${(scores.reduce((a, b) => a + b) / scores.length).toFixed(3)}` : "";
+    const scores = shown.map((row) => row.score).filter((score) => score !== null);
+    const mean = scores.length ? `, mean ${titles.score} ${(scores.reduce((a, b) => a + b) / scores.length).toFixed(3)}` : "";
     count.textContent = shown.length ? `${first + 1} to ${end} of ${shown.length}${mean}` : "No row matches";
   }
 

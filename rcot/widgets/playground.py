@@ -1,6 +1,7 @@
 """A video, a query and a button; and a slider with which to overrule the keyframe."""
 
 import html
+import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,15 @@ from typing import Any
 import ipywidgets
 from matplotlib.figure import Figure
 
-from rcot.errors import InputError
+from rcot.eval.runs import open_trace
 from rcot.inference import Result, segment
-from rcot.policy import Policy, load_policy
+from rcot.policy import Policy, as_policy
+from rcot.recipes import as_loop
 from rcot.render import playback, stills
 from rcot.render.media import Place
 from rcot.render.page import as_text
-from rcot.render.runs import open_trace
-from rcot.settings import Settings
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import RunOptions
 from rcot.video import Video, as_video, image_files
 from rcot.widgets.still import WithStill
 from rcot.widgets.viewer import Viewer
@@ -37,7 +39,10 @@ class Playground(WithStill, ipywidgets.VBox):
         policy: Policy | Place = "auto",
         **options: Any,
     ) -> None:
-        Settings(**options)  # a wrong option should show now, not at the first click
+        # A wrong option should show now, not at the first click.
+        inspect.signature(segment).bind(None, None, keyframe=None, **options)
+        as_loop(options.get("method", RunOptions.method))
+        RunOptions(**{name: options[name] for name in vars(RunOptions()) if name in options})
         self.result: Result | None = None
         self._clips, self._policy, self._options = _named(videos), policy, options
         grow = {"flex": "1 1 16em", "width": "auto"}
@@ -83,8 +88,7 @@ class Playground(WithStill, ipywidgets.VBox):
         note = "It stopped with an error."
         try:
             video = as_video(clip)
-            if not isinstance(self._policy, Policy):
-                self._policy = load_policy(self._policy)
+            self._policy = as_policy(self._policy)
             self.result = segment(
                 video, query, policy=self._policy, keyframe=keyframe, **self._options
             )

@@ -9,8 +9,8 @@ import traitlets
 from matplotlib.figure import Figure
 
 from rcot import rewards
-from rcot.errors import InputError
 from rcot.render import playback, stills
+from rcot.runtime.errors import InputError
 from rcot.trace import Box, Target
 from rcot.video import Frame
 from rcot.widgets.still import WithStill

@@ -6,11 +6,11 @@ from typing import Any
 import ipywidgets
 from matplotlib.figure import Figure
 
-from rcot.errors import InputError
+from rcot.eval.runs import open_trace
 from rcot.render import page, stills
+from rcot.render.group import Group
 from rcot.render.media import Layer, Media, Place
-from rcot.render.runs import open_trace
-from rcot.rollouts import Group
+from rcot.runtime.errors import InputError
 from rcot.video import Video
 from rcot.widgets.still import WithStill
 

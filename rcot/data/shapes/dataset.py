@@ -13,12 +13,12 @@ from PIL import Image
 from rcot.data.shapes.queries import Query, choose_queries
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.data.shapes.script import make_scene
-from rcot.data.targets import left_to_right, target_of
-from rcot.errors import InputError
-from rcot.files import read_lines, to_line, write_text
-from rcot.masks import Mask
+from rcot.runtime.errors import InputError
+from rcot.runtime.io import read_lines, to_line, write_text
 from rcot.trace import Target
 from rcot.video import Video
+from rcot.video.masks import Mask
+from rcot.video.targets import left_to_right, target_of
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,16 @@ class ShapesExpression:
     def evidence(self) -> tuple[int, ...]:
         return self.facts.evidence
 
+    @property
+    def summary(self) -> str:
+        return self.facts.account
+
+    @property
+    def source(self) -> Path:
+        return self.root / "videos" / self.video
+
     def open(self) -> Video:
-        folder = self.root / "videos" / self.video
-        return Video(folder) if folder.is_dir() else SceneVideo(self.scene, self.video)
+        return Video(self.source) if self.source.is_dir() else SceneVideo(self.scene, self.video)
 
     def names(self) -> list[str]:
         return SceneVideo(self.scene).names

@@ -1,18 +1,18 @@
 """The world's questions on order, count, direction, duration and cause, and their files."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rcot.data.question import Question
+from rcot.data.question import Clip, Question
 from rcot.data.shapes import captions
 from rcot.data.shapes.dataset import save_frames
 from rcot.data.shapes.scene import COLOURS, OUTLINES, Scene
 from rcot.data.shapes.script import make_scene
 from rcot.data.text import plain_name
-from rcot.files import read_lines, to_line, write_text
+from rcot.runtime.io import read_lines, to_line, write_text
 
 PLAIN = 1.5  # a direction is asked about only if the thing goes this much farther in it
 
@@ -94,3 +94,14 @@ def _asked(scene: Scene, rng: random.Random) -> Iterator[tuple[str, str, list[st
             yield "cause", f"what makes the {name} turn back", [scene.name(0), *others]
         else:
             yield "cause", f"why does the {name} vanish", ["it hides", "it leaves"]
+
+
+def as_captioned(questions: Sequence[Question]) -> list[Clip]:
+    """The drawn videos of these questions, each with its true captions and no question."""
+    drawn = {q.video: (q, q.scene) for q in questions if q.scene}
+    return [
+        Clip(
+            dataset=q.dataset, video=v, source=q.source, scene=s, segments=captions.true_segments(s)
+        )
+        for v, (q, s) in drawn.items()
+    ]

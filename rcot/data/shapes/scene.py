@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rcot.masks import Mask
 from rcot.video import FOLDER_FPS, Frame, Video
+from rcot.video.masks import Mask
 
 SIZE, LENGTH = 224, 12  # pixels a side, and frames
 COLOURS = {

@@ -1,0 +1,147 @@
+"""What the `rcot` command accepts."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+import rcot
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import (
+    ANSWER_TYPES,
+    BENCHES,
+    COORDINATES,
+    FRAMES,
+    PROTOCOL,
+    QUALITIES,
+    TIMEOUT,
+    RunOptions,
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="rcot", description=rcot.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"rcot {rcot.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(
+        name: str, purpose: str, out: str = "for the results", **more: Any
+    ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        more = {"required": True, "metavar": "DIR", **more}
+        sub.add_argument("--out", type=Path, help=out, **more)
+        return sub
+
+    segment = command("segment", "find what a sentence means in a video, and track it")
+    segment.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
+    segment.add_argument("query", metavar="QUERY", help="what to find, in quotes")
+    ask = command("ask", "answer a question about a video", "for the trace", required=False)
+    ask.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
+    ask.add_argument("question", metavar="QUESTION", help="in quotes")
+    purpose = "a possible answer; repeat it for each"
+    ask.add_argument("--option", action="append", default=[], metavar="TEXT", help=purpose)
+    purpose = "of the answer, if there are no options (default: free-form)"
+    ask.add_argument("--type", choices=ANSWER_TYPES, metavar="TYPE", help=purpose)
+    evaluate = command("eval", "segment or answer all of a dataset, then score")
+    score = command("score", "score anyone's predictions, or pack them for a server")
+    overlays = "for the overlays (default: runs/check/DATASET)"
+    check = command("check", "read all of a dataset, and report", overlays, required=False)
+    compare = command("compare", "compare two runs, expression by expression")
+    view = command("view", "make one HTML page of a trace", "the page", metavar="PAGE.html")
+    bench = command("bench", "time rcot against the stock libraries, and compare their results")
+    bench.add_argument("--davis", metavar="ROOT", help="real clips (default: drawn ones)")
+    purpose = f"any of {', '.join(BENCHES)} (default: all)"
+    bench.add_argument("--only", nargs="+", choices=BENCHES, metavar="PART", help=purpose)
+    purpose = "a SAM2 hub name or folder (default: %(default)s)"
+    bench.add_argument("--tracker", default=RunOptions.tracker, metavar="MODEL", help=purpose)
+    purpose = "a Qwen2.5-VL for GRPO, trained with LoRA (default: random weights of nano's size)"
+    bench.add_argument("--policy", metavar="MODEL", help=purpose)
+    purpose = "in a clip (default: %(default)s)"
+    bench.add_argument("--frames", type=int, default=20, metavar="N", help=purpose)
+
+    for sub in (evaluate, score, check):
+        purpose = "such as ref-davis, mevis, revos, nextgqa, custom, custom-qa; or MODULE:BENCHMARK"
+        sub.add_argument("dataset", metavar="DATASET", help=purpose)
+        sub.add_argument("root", metavar="ROOT", help="the dataset's folder")
+        sub.add_argument("--split", default="val", metavar="NAME", help="default: %(default)s")
+    predictions = "a folder with VIDEO/ID/FRAME.png under it, Sa2VA's results.json, or replies"
+    score.add_argument("predictions", metavar="PREDICTIONS", help=predictions)
+    score.add_argument("--fill-missing", action="store_true", help="submit empty masks for gaps")
+    for sub in (evaluate, score):
+        purpose = "toolkit scores ref-davis as the DAVIS toolkit does (default: %(default)s)"
+        sub.add_argument("--protocol", default=PROTOCOL, metavar="NAME", help=purpose)
+        sub.add_argument("--limit", type=int, metavar="N", help="only the first N examples")
+        sub.add_argument("--overwrite", action="store_true", help="replace another run in DIR")
+    check.add_argument(
+        "--against",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("DATASET", "ROOT", "SPLIT"),
+        help="also look for its videos here; may be repeated",
+    )
+    for name in ("first", "second"):
+        compare.add_argument(name, metavar=name.upper(), help="a folder that eval or score wrote")
+    purpose = "a trace's file, or the folder that segment wrote; several go side by side"
+    view.add_argument("traces", nargs="+", metavar="TRACE", help=purpose)
+    view.add_argument("--video", metavar="VIDEO", help="the video, if it has moved")
+    view.add_argument("--truth", metavar="DIR", help="a true mask for each frame, as PNGs")
+    for sub in (segment, ask, evaluate):
+        _add_run_options(sub, segments=sub is not ask)
+    for sub in (ask, evaluate):
+        purpose = (
+            "for questions: grpo, videorft, video-thinker, sdrl or MODULE:RECIPE "
+            "(default: as it was trained)"
+        )
+        sub.add_argument("--recipe", metavar="NAME", help=purpose)
+    return parser
+
+
+def _add_run_options(parser: argparse.ArgumentParser, segments: bool) -> None:
+    def option(flag: str, default: object, purpose: str, **more: Any) -> None:
+        shown = "" if default is None else " (default: %(default)s)"
+        parser.add_argument(flag, default=default, help=purpose + shown, **more)
+
+    spec = "auto, detector, a hub name, a model or adapter folder, URL[#MODEL] or MODULE:FACTORY"
+    scanned = f"frames that the policy scans (default: as in its training, or {FRAMES})"
+    option("--policy", "auto", spec, metavar="SPEC")
+    option("--frames", RunOptions.frames, scanned, type=int, metavar="N")
+    option("--timeout", TIMEOUT, "to wait for a served model", type=float, metavar="SECONDS")
+    loops = "rcot-seg (the default), agent-rvos, or " * segments
+    option("--method", None, f"the loop to run: {loops}MODULE:FUNCTION", metavar="NAME")
+    if not segments:
+        return
+    option("--quality", None, "default: balanced on a CPU, exact on a GPU", choices=QUALITIES)
+    option(
+        "--tracker",
+        RunOptions.tracker,
+        "a SAM2 or SAM3 hub name or folder; sam2:NAME uses Meta's package",
+        metavar="MODEL",
+    )
+    option("--max-rounds", RunOptions.max_rounds, "keyframes judged at most", type=int, metavar="N")
+    option(
+        "--coordinates",
+        None,
+        "how the VLM writes boxes, if not as its family does",
+        choices=COORDINATES,
+    )
+    flag, count = {"action": argparse.BooleanOptionalAction}, {"type": int, "metavar": "N"}
+    option("--presence", None, "first check that the target is there (on in agent-rvos)", **flag)
+    option("--presence-policy", None, "who checks that, if not the policy", metavar="SPEC")
+    option(
+        "--anchors",
+        None,
+        "frames to track from (default: 1, or 3 in agent-rvos)",
+        **count,
+    )
+    option(
+        "--critic-rounds",
+        None,
+        "to mend drift (default: 0, or 2 in agent-rvos)",
+        **count,
+    )
+    option("--coarse", None, "another model's masks: a folder, or results.json", metavar="PATH")

@@ -1,0 +1,68 @@
+"""rcot and the stock libraries in turn, on the same input and device."""
+
+import importlib
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from rcot.cli.bench.clips import Work, find_clips
+from rcot.cli.bench.timing import Row
+from rcot.runtime.device import pick_device
+from rcot.runtime.errors import require
+from rcot.runtime.io import check_out, write_json
+from rcot.runtime.options import BENCHES, check_least
+
+FILE = "bench.json"
+
+
+def run(
+    out: Path,
+    parts: Sequence[str] | None,
+    davis: str | None,
+    tracker: str,
+    frames: int,
+    policy: str | None = None,
+) -> list[Row]:
+    """The file is rewritten after each part, so a stopped run keeps what it has measured."""
+    check_least("frames", frames, 2)
+    check_out(out, [FILE])
+    if "grpo" in (parts or BENCHES):
+        require("train", "trl", "datasets")
+    modules = {name: importlib.import_module(f"rcot.cli.bench.{name}") for name in parts or BENCHES}
+    work, device, rows = (
+        Work(find_clips(davis, frames), tracker, out, policy),
+        pick_device(),
+        list[Row](),
+    )
+    about = {
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
+        "machine": platform.machine(),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "threads": torch.get_num_threads(),
+        "versions": {name: version(name) for name in ("rcot", "torch", "transformers")},
+        "tracker": tracker,
+        "policy": policy,
+        "clips": [clip.name for clip in work.clips],
+        "frames": frames,
+    }
+    for name, module in modules.items():
+        print(f"measuring {name}", flush=True)
+        rows += module.measure(work)
+        done = [asdict(row) | {"ratio": row.ratio} for row in rows]
+        write_json(out / FILE, about | {"rows": done})
+    return rows
+
+
+def table(rows: Sequence[Row]) -> str:
+    lines = [["Work", "Peer", "rcot, s", "Peer, s", "Times as fast", "Aim", "Results"], ["---"] * 7]
+    for row in rows:
+        figures = (
+            f"{x:.3g}" if x else "" for x in (row.seconds, row.peer_seconds, row.ratio, row.aim)
+        )
+        results = ("DISAGREE: " if row.agrees is False else "") + row.results
+        lines.append([row.work, row.peer, *figures, results])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

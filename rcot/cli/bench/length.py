@@ -1,0 +1,22 @@
+"""Whether time is linear and memory level, on a video ten times as long."""
+
+from rcot.cli.bench.clips import Clip, Played, Work
+from rcot.cli.bench.timing import Row, alone, timed
+from rcot.trace import Target
+from rcot.tracking import load_tracker
+
+USUAL = 3  # clips in a video of the usual length: DAVIS's have about 60 frames
+
+
+def measure(work: Work) -> list[Row]:
+    clip = work.clips[0]
+    usual = USUAL * len(clip.frames)
+    (short, low), (long, high) = (alone(_track, work.tracker, clip, n) for n in (usual, 10 * usual))
+    said, peaks = f"peak memory {high:.0f} MB against {low:.0f}", {"MB": high, "peer_MB": low}
+    names = f"A frame of {10 * usual}", f"a frame of {usual}"
+    return [Row(*names, said, long, short, agrees=high < 1.1 * low, details=peaks)]
+
+
+def _track(name: str, clip: Clip, length: int) -> float:
+    prompts = {0: {1: Target(clip.box)}}
+    return timed(load_tracker(name, None).track, Played(clip.frames, length), prompts)[1] / length

@@ -1,0 +1,102 @@
+"""Tracking from the true first box, against transformers' SAM2 and Meta's package."""
+
+import hashlib
+import importlib.util
+import io
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import Sam2VideoModel, Sam2VideoProcessor
+
+from rcot.cli.bench.clips import Binaries, Clip, Played, Work
+from rcot.cli.bench.timing import Row, timed
+from rcot.runtime import hub
+from rcot.runtime.io import write_bytes
+from rcot.trace import Target
+from rcot.tracking.base import Tracker
+from rcot.tracking.package import PackageTracker
+from rcot.tracking.sam2 import Sam2Tracker
+
+TIMED = 3  # clips; the slow trackers besides the stock one get only the first
+AIMS = {"balanced": (10, 0.02), "fast": (25, 0.08)}  # times as fast, and the J&F it may cost
+STOCK = "transformers' SAM2"
+
+
+def measure(work: Work) -> list[Row]:
+    exact = Sam2Tracker(work.tracker, "exact")
+    model = hub.load_model(Sam2VideoModel, work.tracker, dtype=exact.dtype).to(exact.device)
+    stock = partial(_stock, model, hub.load(Sam2VideoProcessor, work.tracker))
+    sides = {"stock": stock, "exact": partial(ours, exact)}
+    sides |= {quality: partial(ours, Sam2Tracker(work.tracker, quality)) for quality in AIMS}
+    # The package knows only the published sizes.
+    if importlib.util.find_spec("sam2") and model.config.image_size == 1024:
+        sides["package"] = partial(ours, PackageTracker(work.tracker, None))
+    first = work.clips[0]
+    for side in sides.values():  # to warm up
+        side(replace(first, frames=first.frames[:2]))
+
+    seconds, scores = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
+    kept: dict[str, Binaries] = {}  # the first clip's masks
+    for index, clip in enumerate(work.clips):
+        file = work.out / "stock" / f"{_key(clip, model, work.tracker)}.npz"
+        for name in sides if index == 0 else ("stock", *AIMS):
+            if name == "stock" and index >= TIMED and file.exists():
+                masks = np.load(file)["masks"]
+            else:
+                masks, taken = timed(sides[name], clip)
+                seconds[name] += [taken / len(masks)] if index < TIMED else []
+                if name == "stock":
+                    _keep(file, masks)
+            scores[name].append(clip.score(masks))
+            kept.setdefault(name, masks)
+
+    rows, names = [], [clip.name for clip in work.clips]
+    for quality, (aim, cost) in AIMS.items():
+        mine, theirs = fmean(scores[quality]), fmean(scores["stock"])
+        said = f"J&F {mine:.3f} against {theirs:.3f}, on {len(names)} clips"
+        times = fmean(seconds[quality]), fmean(seconds["stock"])
+        each = {k: dict(zip(names, scores[k], strict=True)) for k in (quality, "stock")}
+        rows.append(
+            Row(f"A frame at {quality}", STOCK, said, *times, aim, mine >= theirs - cost, each)
+        )
+    differ = int((kept["exact"] != kept["stock"]).sum())
+    times = seconds["exact"][0], seconds["stock"][0]
+    rows.append(Row("A frame at exact", STOCK, f"{differ} pixels differ", *times, 1, not differ))
+    if "package" not in sides:
+        return [*rows, Row("A frame at balanced", "the sam2 package", "not run")]
+    said = f"J&F {scores['balanced'][0]:.3f} against {scores['package'][0]:.3f}, on one clip"
+    times = seconds["balanced"][0], seconds["package"][0]
+    return [*rows, Row("A frame at balanced", "the sam2 package", said, *times)]
+
+
+def ours(tracker: Tracker, clip: Clip) -> Binaries:
+    return np.stack(list(tracker.track(Played(clip.frames), {0: {1: Target(clip.box)}}))) > 0
+
+
+@torch.inference_mode()
+def _stock(model: Any, processor: Any, clip: Clip) -> Binaries:
+    where = {"inference_device": model.device, "dtype": model.dtype}
+    session = processor.init_video_session(video=clip.frames, processing_device="cpu", **where)
+    processor.add_inputs_to_inference_session(session, 0, [1], input_boxes=[[list(clip.box)]])
+    size = [list(clip.frames.shape[1:3])]
+    masks = (
+        processor.post_process_masks([output.pred_masks.float()], size)[0][0, 0].cpu().numpy()
+        for output in model.propagate_in_video_iterator(session, 0)
+    )
+    return np.stack(list(masks))
+
+
+def _key(clip: Clip, model: Any, name: str) -> str:
+    about = repr((name, hub.revision(name), model.dtype, list(clip.box)))
+    return f"{clip.name}-{hashlib.sha256(clip.frames.tobytes() + about.encode()).hexdigest()[:12]}"
+
+
+def _keep(file: Path, masks: Binaries) -> None:
+    np.savez_compressed(data := io.BytesIO(), masks=masks)
+    write_bytes(file, data.getvalue())

@@ -1,0 +1,1 @@
+"""Readers for sets of questions about video, and for captioned videos."""

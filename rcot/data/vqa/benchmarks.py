@@ -1,0 +1,252 @@
+"""The question files of the video QA benchmarks. docs/questions.md has their layouts."""
+
+import re
+from pathlib import Path
+
+from pydantic import Field
+
+from rcot.data.custom import read_table
+from rcot.data.question import Question
+from rcot.data.text import first_of, read_annotations
+from rcot.data.vqa.sources import Entry, Videos, json_lines, make_question, split_file
+from rcot.policy.answers import read_span
+from rcot.runtime.errors import InputError
+from rcot.trace import LETTERS, Segment
+
+Spans = list[tuple[float, float]]
+
+TEMPCOMPASS = ("multi-choice", "yes_no", "caption_matching")
+
+
+class _R1(Entry):
+    problem_id: str
+    problem: str
+    problem_type: str
+    solution: str
+    path: str
+    options: list[str] | None = None
+    original_question_type: str | None = None
+
+
+def read_video_r1(root: Path, split: str) -> list[Question]:
+    files = [root] if root.is_file() else sorted(first_of(root, ".").glob("*.json"))
+    named = [f for f in files if f.name.split(".")[0].removeprefix("eval_") == split]
+    if len(files := named or files) != 1:
+        names = ", ".join(f.name.split(".")[0].removeprefix("eval_") for f in files) or "none"
+        raise InputError(f"{root}: name one JSON file with --split; the choices are {names}")
+    videos = Videos(root)
+    return [
+        make_question(
+            files[0],
+            row.problem_id,
+            row.problem,
+            re.sub(r"(?s).*<answer>|</answer>.*", "", row.solution),
+            row.options or (),
+            type=row.problem_type,
+            kind=row.original_question_type or "",
+            dataset="video-r1",
+            video=row.path,
+            source=videos.by_path(row.path),
+        )
+        for row in read_annotations(files[0], list[_R1])
+    ]
+
+
+class _Grounded(Entry):
+    location: dict[str, Spans]
+
+
+def read_nextgqa(root: Path, split: str) -> list[Question]:
+    table, videos, questions = split_file(root, f"{split}.csv"), Videos(root), []
+    path = table.with_name(f"gsub_{table.stem}.json")  # the training split has none
+    spans = read_annotations(path, dict[str, _Grounded]) if path.exists() else {}
+    columns = [f"a{n}" for n in range(5)]
+    for where, row in read_table(table, ("video_id", "question", "qid", "answer"), columns):
+        video, options, answer = row["video_id"], [row[a] for a in columns], row["answer"]
+        own = spans[video].location.get(row["qid"], []) if video in spans else []
+        questions.append(
+            make_question(
+                where,
+                f"{video}_{row['qid']}",
+                row["question"],
+                LETTERS[options.index(answer)] if answer in options else answer,
+                options,
+                kind=row.get("type", ""),
+                dataset="nextgqa",
+                video=video,
+                source=videos.by_id(video),
+                segments=tuple(Segment(*span) for span in own),
+            )
+        )
+    return questions
+
+
+class _Compass(Entry):
+    question: str
+    answer: str
+
+
+def read_tempcompass(root: Path, split: str) -> list[Question]:
+    """A split is one of its three closed tasks; `val` and `test` are all of them."""
+    tasks = TEMPCOMPASS if split in ("val", "test") else (split,)
+    videos, questions = Videos(root), []
+    for path in dict.fromkeys(split_file(root, f"{task}.json") for task in tasks):
+        for video, kinds in read_annotations(path, dict[str, dict[str, list[_Compass]]]).items():
+            for kind, number, row in ((k, *p) for k in kinds for p in enumerate(kinds[k])):
+                query, *lines = (line.strip() for line in row.question.strip().split("\n"))
+                options = [re.sub(r"^(Option|Sentence|Caption) \w: ", "", line) for line in lines]
+                answer = row.answer.strip()
+                questions.append(
+                    make_question(
+                        path,
+                        f"{path.stem}_{video}_{kind}_{number}",
+                        query,
+                        LETTERS[lines.index(answer)] if answer in lines else answer,
+                        options or ("yes", "no"),
+                        kind=f"{path.stem}: {kind}",
+                        dataset="tempcompass",
+                        video=video,
+                        source=videos.by_id(video),
+                    )
+                )
+    return questions
+
+
+class _Subject(Entry):
+    subject: str = ""
+
+
+class _Mmvu(Entry):
+    id: str
+    video: str
+    question: str
+    choices: dict[str, str]
+    answer: str
+    metadata: _Subject = _Subject()
+
+
+def read_mmvu(root: Path, split: str) -> list[Question]:
+    path, videos = (
+        split_file(root, f"{'validation' if split == 'val' else split}.json"),
+        Videos(root),
+    )
+    return [
+        make_question(
+            path,
+            row.id,
+            row.question,
+            row.answer,
+            _in_order(row.choices),
+            kind=row.metadata.subject,
+            dataset="mmvu",
+            video=(name := row.video.rpartition("/main/")[2]),  # it is a URL, and is not fetched
+            source=videos.by_path(name),
+        )
+        for row in read_annotations(path, list[_Mmvu])
+    ]
+
+
+class _Holmes(Entry):
+    video: str = Field(alias="video ID")
+    id: str = Field(alias="Question ID")
+    kind: str = Field("", alias="Question Type")
+    question: str = Field(alias="Question")
+    options: dict[str, str] = Field(alias="Options")
+    answer: str = Field(alias="Answer")
+
+
+def read_video_holmes(root: Path, split: str) -> list[Question]:
+    name, videos = f"{'test' if split == 'val' else split}_Video-Holmes.json", Videos(root)
+    found = split_file(root, name, f"Benchmark/{name}", *["example_questions"] * (split == "val"))
+    return [
+        make_question(
+            path,
+            f"{row.video}_{row.id}",
+            row.question,
+            row.answer,
+            _in_order(row.options),
+            kind=row.kind,
+            dataset="video-holmes",
+            video=row.video,
+            source=videos.by_id(row.video),
+        )
+        for path in (sorted(found.glob("[!.]*.json")) if found.is_dir() else [found])
+        for row in read_annotations(path, list[_Holmes])
+    ]
+
+
+class _Clued(Entry):
+    qid: str = ""
+    video_uid: str
+    question: str
+    choices: list[str]
+    right_answer: str
+    clue_intervals: Spans = Field(default_factory=list)
+    sub_category: str = ""
+
+
+def read_cg_bench(root: Path, split: str) -> list[Question]:
+    names = {"val": ("cgbench_mini.json", "cgbench.json"), "test": ("cgbench.json",)}
+    path, videos = split_file(root, *names.get(split, (f"cgbench_{split}.json",))), Videos(root)
+    return [
+        make_question(
+            path,
+            row.qid or str(number),
+            row.question,
+            row.right_answer,
+            row.choices,
+            kind=row.sub_category,
+            dataset="cg-bench",
+            video=row.video_uid,
+            source=videos.by_id(row.video_uid),
+            segments=tuple(Segment(*span) for span in row.clue_intervals),
+        )
+        for number, row in enumerate(read_annotations(path, list[_Clued]))
+    ]
+
+
+class _Reasoned(Entry):
+    question: str
+    options: dict[str, str]
+    answer: str
+    reasoning_process: dict[str, str] | str | None = None
+    reasoning_type: str | None = None
+
+
+class _Story(Entry):
+    video_id: str
+    mcq: dict[str, _Reasoned]
+
+
+def read_vrbench(root: Path, split: str) -> list[Question]:
+    name = "eval" if split in ("val", "test") else split
+    path, videos = split_file(root, f"VRBench_{name}.jsonl"), Videos(root)
+    return [
+        make_question(
+            where,
+            f"{story.video_id}_{key}",
+            row.question,
+            row.answer,
+            _in_order(row.options),
+            kind=row.reasoning_type or "",
+            dataset="vrbench",
+            video=story.video_id,
+            source=videos.by_id(story.video_id),
+            segments=_steps(row.reasoning_process),
+        )
+        for where, story in json_lines(path, _Story)
+        for key, row in story.mcq.items()
+    ]
+
+
+def _steps(process: dict[str, str] | str | None) -> tuple[Segment, ...]:
+    """Those that end with a time, as in "They explore the ruins. [00:07:44->00:08:28]"."""
+    steps = process.values() if isinstance(process, dict) else (process or "").splitlines()
+    parts = (step.rpartition("[") for step in steps)
+    return tuple(Segment(*span, text.strip()) for text, _, end in parts if (span := read_span(end)))
+
+
+def _in_order(options: dict[str, str]) -> list[str]:
+    """By letter, without the empty ones at the end."""
+    texts = [options.get(letter, "") for letter in LETTERS]
+    return texts[: max((n for n, text in enumerate(texts, 1) if text.strip()), default=0)]

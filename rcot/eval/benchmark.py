@@ -1,0 +1,117 @@
+"""A benchmark as a value: how it is read, how each example is scored, and how scores are summed."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rcot.eval.tables import Row, means
+from rcot.inference import Result
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import PROTOCOL
+from rcot.trace import Trace
+from rcot.video import Video
+
+Metrics = dict[str, Any]
+
+
+def evenly(rows: Sequence[Row]) -> list[float]:
+    return [1.0] * len(rows)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Make a `MaskBenchmark` or a `QuestionBenchmark`, which say what a prediction is.
+
+    `read(root, split)`: the split's examples. It reads no video.
+    `figures`: scores of its own, by name, beside the usual ones.
+    `held_out`: the splits that its training videos must stay out of.
+    `weigh(rows)`: each example's weight in the means.
+    `summary(metrics)`: more entries for metrics.json.
+    `protocols`: other ways to score it, as functions of (examples, usable examples, predictions).
+    """
+
+    name: str
+    read: Callable[[Path, str], Sequence[Any]]
+    figures: Mapping[str, Callable[..., float]] = field(default_factory=dict)
+    held_out: Sequence[str] = ()
+    weigh: Callable[[Sequence[Row]], list[float]] = evenly
+    summary: Callable[[Metrics], Metrics] | None = None
+    protocols: Mapping[str, Callable[..., Metrics]] = field(default_factory=dict)
+
+    headline: ClassVar[str]  # the figure by which runs are compared
+    noun: ClassVar[str]  # what its examples are called; their table is named after that
+    id_column: ClassVar[str]
+    stored: ClassVar[str]  # what an evaluation keeps its predictions in
+    groups: ClassVar[tuple[str, ...]] = ("kind",)  # columns by which figures are also given
+
+    @property
+    def table(self) -> str:
+        return f"{self.noun}.csv"
+
+    def examples(self, root: str | os.PathLike[str], split: str) -> list[Any]:
+        if not (examples := list(self.read(Path(root).expanduser(), split))):
+            raise InputError(f"{root}: the split {split} of {self.name} has no {self.noun}")
+        # An id names a file, and some file systems take two names that differ in case as one.
+        names = Counter(self.place(e).with_name(f"{e.id.lower()}") for e in examples)
+        ((place, count),) = names.most_common(1)
+        if count > 1:
+            of = f" of {place.parent.as_posix()}" if place.parent.name else ""
+            raise InputError(f"{root}: {count} {self.noun}{of} have the id {place.name}")
+        return examples
+
+    def check_protocol(self, protocol: str) -> None:
+        if protocol not in (known := (PROTOCOL, *self.protocols)):
+            choices = ", ".join(known)
+            raise InputError(f"{self.name} has no protocol {protocol!r}; choose from {choices}")
+
+    def summarise(self, rows: Sequence[Row]) -> Metrics:
+        """The weighted mean of each figure, some counts, and plain means for each kind."""
+        metrics = means(rows, self.weigh(rows)) | self.counts(rows)
+        for column in self.groups:
+            values = sorted({row[column] for row in rows} - {""})
+            groups = {value: [row for row in rows if row[column] == value] for value in values}
+            metrics[f"{column}s"] = {value: means(group) for value, group in groups.items()}
+        return metrics | (self.summary(metrics) if self.summary else {})
+
+    # What differs between masks and answers.
+
+    def place(self, example: Any) -> Path:
+        """Where its trace is under `traces/`, without the suffix."""
+        raise NotImplementedError
+
+    def require_data(self, examples: Sequence[Any]) -> None:
+        """Refuse a split that cannot be run at all. One missing video is only a bad item."""
+        raise NotImplementedError
+
+    def predictor(self, examples: Sequence[Any], policy: Any, **options: Any) -> "Predictor":
+        raise NotImplementedError
+
+    def open_predictions(self, path: Path, examples: Sequence[Any]) -> Any:
+        """Anyone's, in any form that is known."""
+        raise NotImplementedError
+
+    def score(self, example: Any, predictions: Any) -> Row:
+        """A missing prediction scores zero. Unusable data raises `InputError`."""
+        raise NotImplementedError
+
+    def measure(self, example: Any, trace: Trace, masks: Any) -> Row:
+        """The row for a run of rcot's own. Unusable data scores zero, and the row says why."""
+        raise NotImplementedError
+
+    def counts(self, rows: Sequence[Row]) -> Metrics:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A policy ready to run. `solve(example, video)` passes it no truth.
+
+    `about` are the settings that tie a folder of results to it, and `code` what it runs.
+    """
+
+    solve: Callable[[Any, Video], Result]
+    about: dict[str, Any]
+    code: list[Any]

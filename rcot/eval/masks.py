@@ -1,0 +1,145 @@
+"""Benchmarks whose predictions are masks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rcot.data.expression import Expression
+from rcot.data.faults import require_frames, require_masks
+from rcot.data.predictions import (
+    InMemory,
+    PngFolder,
+    Predictions,
+    check_size,
+    open_predictions,
+    track_of,
+)
+from rcot.eval.benchmark import Benchmark, Metrics, Predictor
+from rcot.eval.reasoning import presence, reasoning_figures
+from rcot.eval.tables import Row
+from rcot.inference import Result, Segmenter, clean_query
+from rcot.metrics import j_and_f
+from rcot.runtime.errors import InputError, UnusableExample
+from rcot.trace import Trace
+from rcot.video import Video
+
+SCORES = ("J", "F", "JF")
+
+
+@dataclass(frozen=True)
+class MaskBenchmark(Benchmark):
+    """`read` gives `RealExpression`s. Each of its `figures` is a function of an expression, a frame
+    and the predicted mask, and is averaged over the frames as J and F are.
+
+    `layouts` are more forms of predictions. `submission` is the folder under which its server
+    wants the masks in a zip, if it has a server.
+    """
+
+    layouts: Sequence[Callable[[Path], Predictions]] = ()
+    submission: str | None = None
+
+    headline, noun, id_column, stored = "JF", "expressions", "expression", "predictions"
+
+    def place(self, example: Expression) -> Path:
+        return Path(example.video, example.id)
+
+    def require_data(self, examples: Sequence[Expression]) -> None:
+        require_frames(examples)
+        require_masks(examples)
+
+    def predictor(self, examples: Sequence[Expression], policy: Any, **options: Any) -> Predictor:
+        """`options` are `segment`'s. A `recipe` stands for its loop."""
+        coarse, recipe = options.pop("coarse", None), options.pop("recipe", None)
+        given = None if coarse is None else self.open_predictions(Path(coarse), examples)
+        segmenter = Segmenter(policy, **({"method": recipe} if recipe else {}) | options)
+
+        def solve(expression: Expression, video: Video) -> Result:
+            try:
+                query = clean_query(expression.query)
+                track = track_of(given, expression, video) if given else None
+            except InputError as error:
+                raise UnusableExample(str(error)) from error
+            return segmenter(video, query, track)
+
+        policy, other = segmenter.policy, segmenter.presence_policy
+        about = {"keyframe": None, **segmenter.about, "policy": policy.settings}
+        about["models"] = policy.models | segmenter.tracker.models
+        about["presence_policy"] = other and [other.settings, other.models]
+        about["coarse"] = coarse and str(Path(coarse).absolute())
+        return Predictor(solve, about, [segmenter.loop, policy, other])
+
+    def open_predictions(self, path: Path, examples: Sequence[Expression]) -> Predictions:
+        return open_predictions(path, examples, self.layouts)
+
+    def score(self, example: Expression, predictions: Predictions) -> Row:
+        """Each figure is a mean over the frames that have a true mask."""
+        row, names = self._blank(example), example.names()
+        if not example.has_truth:  # so all that can be told is whether every frame has a mask
+            masks = (predictions.mask(example, *pair) for pair in enumerate(names))
+            shown = [None if mask is None else bool(mask.any()) for mask in masks]
+            counts = {"frames": len(shown), "missing_frames": shown.count(None)}
+            return row | counts | {"predicted": any(shown)}
+        frames = example.labelled()
+        scores, visible = np.zeros((len(frames), 2 + len(self.figures))), []
+        for n, (frame, truth) in enumerate(zip(frames, example.truth(), strict=True)):
+            visible.append(bool(truth.any()))
+            if (mask := predictions.mask(example, frame, names[frame])) is None:
+                row["missing_frames"] += 1
+                continue
+            check_size(mask, truth.shape, predictions.where(example, names[frame]), "true mask")
+            row["predicted"] |= bool(mask.any())
+            more = (figure(example, frame, mask) for figure in self.figures.values())
+            scores[n] = [*np.ravel(j_and_f([truth], [mask])), *more]
+        j, f, *others = scores.mean(axis=0).tolist()
+        row |= {
+            "J": j,
+            "F": f,
+            "JF": (j + f) / 2,
+            "frames": len(frames),
+            "has_target": any(visible),
+        }
+        row["JF_visible"] = float(scores[visible, :2].mean()) if any(visible) else None
+        return row | dict(zip(self.figures, others, strict=True))
+
+    def measure(self, example: Expression, trace: Trace, masks: Any) -> Row:
+        """`masks` are the run's own, or the folder of an evaluation's."""
+        in_memory = InMemory(None if trace.outcome == "failed" else masks)
+        try:
+            row = self.score(example, PngFolder(masks) if isinstance(masks, Path) else in_memory)
+            row |= reasoning_figures(example, trace) if example.has_truth else {}
+        except InputError as error:
+            row = self._blank(example) | {"error": str(error)}
+            if example.has_truth:
+                row |= dict.fromkeys((*SCORES, *self.figures), 0.0)
+                row["has_target"] = example.has_target
+        if not trace.video.length:  # a video that cannot be read is a bad item, as a mask is
+            row["error"] = trace.error or ""
+        return row | {"outcome": trace.outcome}
+
+    def counts(self, rows: Sequence[Row]) -> Metrics:
+        counts: Metrics = {
+            "missing": sum(bool(row["missing_frames"] or row["error"]) for row in rows),
+            "bad_items": sum(bool(row["error"]) for row in rows),
+        }
+        for outcome in ("found", "absent", "failed") if "outcome" in rows[0] else ():
+            counts[outcome] = sum(row["outcome"] == outcome for row in rows)
+        if rows[0]["JF"] is None:
+            return dict.fromkeys(SCORES) | counts
+        present = [row["JF"] for row in rows if row["has_target"]]
+        if 0 < len(present) < len(rows):
+            counts["JF_present"] = fmean(present)
+        return counts | presence(rows)
+
+    def _blank(self, e: Expression) -> Row:
+        row: Row = {"video": e.video, "expression": e.id, "query": e.query, **dict.fromkeys(SCORES)}
+        row |= {"frames": 0, "missing_frames": 0, "kind": e.kind, "clip": e.clip}
+        return row | {
+            "has_target": None,
+            "predicted": False,
+            **dict.fromkeys(self.figures),
+            "error": "",
+        }

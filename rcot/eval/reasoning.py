@@ -1,0 +1,70 @@
+"""The figures that need no tracker: the keyframe, the boxes, and whether a target was claimed."""
+
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+
+from rcot import aks, rewards
+from rcot.data.expression import Expression
+from rcot.eval.tables import Row, means
+from rcot.loop import Loop, Run, run_loop
+from rcot.policy.base import Episode, Policy
+from rcot.policy.custom import usual_frames
+from rcot.runtime.distributed import join
+from rcot.runtime.options import RunOptions
+from rcot.trace import Trace
+
+
+def reasoning_figures(expression: Expression, trace: Trace) -> Row:
+    """`keyframe_hit` is 1 for a valid keyframe, and `box_iou` is that of the matched boxes on it.
+
+    Neither applies to a keyframe that nobody labelled. A failed run scores 0.
+    """
+    row: Row = {"rounds": float(len(trace.rounds)), "keyframe_hit": None, "box_iou": None}
+    if trace.keyframe is not None and trace.keyframe not in expression.labelled():
+        return row
+    evidence, iou = expression.evidence, 0.0
+    if trace.grounding:
+        true = () if trace.keyframe is None else expression.targets(trace.keyframe)
+        if true or not evidence:  # an empty answer is no success on a frame that missed the target
+            iou = rewards.hungarian_reward(trace.grounding.targets, true, rewards.box_iou)
+    hit = float(trace.keyframe in evidence) if evidence else None
+    return row | {"keyframe_hit": hit, "box_iou": iou}
+
+
+def presence(rows: Sequence[Row]) -> dict[str, float]:
+    """N-acc is the share of absent targets for which nothing is predicted, and T-acc the share of
+    the others for which something is. What is missing or has failed is never a right "absent"."""
+    spoilt = ("predicted", "missing_frames", "error")
+    columns = {
+        "N_acc": [not any(map(row.get, spoilt)) for row in rows if not row["has_target"]],
+        "T_acc": [row["predicted"] for row in rows if row["has_target"]],
+    }
+    return {name: fmean(column) for name, column in columns.items() if column}
+
+
+def validate(
+    policy: Policy,
+    expressions: Sequence[Expression],
+    max_rounds: int = RunOptions.max_rounds,
+    loop: Loop = aks.locate,
+    batch: int = 1,
+) -> dict[str, float]:
+    """The mean figures of the loop, run as far as the boxes, which are then the prediction."""
+    from rcot.policy.batching import Batcher
+
+    queued = (batcher := Batcher(batch)).queue(policy)
+
+    def measure(expression: Expression) -> Row:
+        video = expression.open()
+        episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
+        trace, _ = run_loop(loop, Run(queued, episode, max_rounds), {})
+        claim = {"has_target": expression.has_target, "predicted": trace.outcome == "found"}
+        return reasoning_figures(expression, trace) | claim | {"error": trace.error}
+
+    with join() as team:
+        mine = team.share(expressions, lambda expression: expression.clip)
+        shares = team.gather(batcher.run([partial(measure, each) for each in mine]))
+    rows = [row for share in shares for row in share]
+    figures = means(rows) | presence(rows) | {"failed": sum(bool(row["error"]) for row in rows)}
+    return {name: round(value, 4) for name, value in figures.items()}

@@ -1,0 +1,84 @@
+"""Ref-DAVIS17 as the DAVIS toolkit's unsupervised task scores it, which ReferFormer began.
+
+For each of the four sets of expressions, a video's masks are merged into one map and matched to
+its true objects. So two objects that swap identities go unpunished.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from tqdm.auto import tqdm
+
+from rcot.data.expression import Expression
+from rcot.data.predictions import Predictions
+from rcot.data.real import RealExpression
+from rcot.data.truth import PngTruth
+from rcot.metrics import j_and_f
+from rcot.runtime.errors import InputError
+from rcot.video.masks import VOID, read_objects
+
+FIGURES = ("J", "F", "JF", "J_recall", "F_recall", "J_decay", "F_decay")
+
+
+def score(
+    expressions: Sequence[Expression], usable: Sequence[Expression], found: Predictions
+) -> dict[str, Any]:
+    """The mean over each set's objects, and then over the sets. Those not `usable` score zero."""
+    groups: dict[tuple[int, str], list[Expression]] = defaultdict(list)
+    for expression in expressions:
+        if not expression.id.isdecimal():
+            raise InputError(f"{expression.video}: the toolkit needs whole-number expression ids")
+        groups[int(expression.id) % 4, expression.video].append(expression)
+    sound = {(e.video, e.id) for e in usable}
+    objects: dict[int, list[dict[str, float]]] = defaultdict(list)
+    for (k, _), group in tqdm(groups.items(), "matching", unit="video", delay=2, leave=False):
+        good = sorted((e for e in group if (e.video, e.id) in sound), key=lambda e: int(e.id))
+        objects[k] += _match(good, found) if good else [dict.fromkeys(FIGURES, 0.0)] * len(group)
+    sets = {f"anno_{k}": _mean(objects[k]) | {"objects": len(objects[k])} for k in sorted(objects)}
+    return _mean(list(sets.values())) | {"sets": sets}
+
+
+def _match(group: Sequence[Expression], found: Predictions) -> list[dict[str, float]]:
+    first = group[0]
+    assert isinstance(first, RealExpression) and isinstance(first.masks, PngTruth)
+    names, folder = first.names(), first.masks.folder
+    start = read_objects(folder / f"{names[0]}.png")
+    count = int(start[start != VOID].max(initial=0))  # the toolkit counts on the first frame
+    numbers = [int(e.id) // 4 + 1 for e in group]
+    scores = np.zeros((max(count, *numbers), count, 2, len(names)))
+    for frame, name in enumerate(names):
+        truth = read_objects(folder / f"{name}.png")
+        merged, missing = np.zeros_like(truth), set[int]()
+        for number, expression in zip(numbers[::-1], group[::-1], strict=True):  # the first wins
+            if (mask := found.mask(expression, frame, name)) is None:
+                missing.add(number)
+            else:
+                merged[mask] = number
+        merged[truth == VOID] = 0
+        for ours, true in np.ndindex(scores.shape[:2]):
+            if ours + 1 not in missing:
+                pair = j_and_f([truth == true + 1], [merged == ours + 1])
+                scores[ours, true, :, frame] = np.ravel(pair)
+    rows, columns = linear_sum_assignment(scores.mean(axis=(2, 3)), maximize=True)
+    return [_statistics(*scores[pair]) for pair in zip(rows, columns, strict=True)]
+
+
+def _statistics(j: np.ndarray, f: np.ndarray) -> dict[str, float]:
+    """Recall: the share of frames above 0.5. Decay: the first quarter's mean less the last's."""
+    edges = np.floor(np.linspace(0, len(j) - 1, 5) + 0.5).astype(int)
+    figures = {"JF": float(j.mean() + f.mean()) / 2}
+    for name, values in (("J", j), ("F", f)):
+        figures[name], figures[f"{name}_recall"] = (
+            float(values.mean()),
+            float((values > 0.5).mean()),
+        )
+        figures[f"{name}_decay"] = float(values[: edges[1] + 1].mean() - values[edges[3] :].mean())
+    return figures
+
+
+def _mean(rows: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {name: fmean(row[name] for row in rows) if rows else 0.0 for name in FIGURES}

@@ -1,0 +1,79 @@
+"""What an inference loop is given, and how a run of one becomes a trace."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from rcot.policy.base import Ask, Episode, Policy
+from rcot.runtime.errors import InputError, PolicyError
+from rcot.runtime.options import RunOptions
+from rcot.trace import Draft, Outcome, Trace
+from rcot.video.masks import Layer, Masks
+
+if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
+    from rcot.tracking.base import Tracker
+
+
+@dataclass(frozen=True)
+class Run:
+    """One query on one video. It holds no truth.
+
+    A loop is a function of this that asks the `policy`, and writes what it finds into the `draft`.
+    To segment, it sets `keyframe` and `grounding`, which are then tracked; or it returns `Masks` of
+    its own. To answer a `question`, it sets `answer`.
+
+    >>> def last_frame(run):
+    ...     run.draft.keyframe = run.episode.frames[-1]
+    ...     run.draft.grounding = run.policy.ground(run.episode, "", run.draft.keyframe)
+    """
+
+    policy: Policy
+    episode: Episode
+    max_rounds: int = RunOptions.max_rounds
+    keyframe: int | None = None  # chosen by the user, in place of the policy's
+    question: Ask | None = None
+    tracker: "Tracker | None" = None
+    presence_policy: Policy | None = None
+    coarse: Layer | None = None  # another model's track
+    draft: Draft = field(default_factory=Draft)
+
+
+Loop = Callable[[Run], Masks | None]
+
+
+def run_loop(loop: Loop, run: Run, settings: dict[str, Any]) -> tuple[Trace, Masks | None]:
+    """The trace, and the masks if the loop made them. A policy that cannot answer has `failed`."""
+    episode, started, masks, error = run.episode, time.perf_counter(), None, None
+    try:
+        masks = loop(run)
+    except PolicyError as failure:
+        error = str(failure)
+    found = {each.name: getattr(run.draft, each.name) for each in fields(Draft)}
+    found["settings"] = settings | {"policy": run.policy.settings} | run.draft.settings
+    found["models"] = run.policy.models | run.draft.models
+    return Trace(
+        query=episode.query,
+        outcome="failed" if error is not None else _outcome(run, masks),
+        error=error,
+        video=episode.video.info,
+        frames=episode.frames,
+        options=run.question.options if run.question else (),
+        calls=tuple(episode.calls),
+        timings={"reasoning" if masks is None else "all steps": time.perf_counter() - started},
+        **found,
+    ), masks
+
+
+def _outcome(run: Run, masks: Masks | None) -> Outcome:
+    draft = run.draft
+    if run.question:
+        if not draft.answer:
+            raise InputError("the loop set no draft.answer, so it cannot answer questions")
+        return "answered"
+    if masks is not None and not isinstance(masks, Masks):
+        raise InputError(f"the loop returned a {type(masks).__name__}, not Masks or None")
+    targets = draft.grounding.targets if draft.grounding else ()
+    if masks is None and (not draft.grounding or (targets and draft.keyframe is None)):
+        raise InputError("the loop must set draft.keyframe and draft.grounding, or return Masks")
+    return "found" if targets or (masks is not None and masks.visible()) else "absent"

@@ -1,1 +1,0 @@
-"""Video question answering: asking, evaluating and scoring."""

@@ -1,0 +1,62 @@
+"""GRPO's prompts: each step of the loop, with the policy's own description of the video."""
+
+import random
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from rcot.data.expression import Expression
+from rcot.policy.base import Episode, Turn
+from rcot.policy.custom import usual_frames
+from rcot.policy.vlm import VLMPolicy
+from rcot.runtime.errors import UnusableReplies
+from rcot.trace import Proposal, Round, Verdict
+from rcot.train.task import Task
+
+BATCH = 32  # scans at once
+
+
+def make_prompts(
+    data: Sequence[Expression | Task], policy: VLMPolicy, rng: random.Random
+) -> list[Task]:
+    """The policy scans each expression first. Any ready tasks are kept, if they can be answered."""
+    from rcot.policy.batching import Batcher
+
+    tasks = [item for item in data if isinstance(item, Task) and _answerable(item)]
+    expressions = [item for item in data if not isinstance(item, Task)]
+    batcher = Batcher(BATCH)
+    queued = batcher.queue(policy)
+    scans = batcher.run([partial(_scan, queued, expression) for expression in expressions])
+    for expression, (frames, description) in zip(expressions, scans, strict=True):
+        tasks.append(Task(expression, frames, Turn("scan")))
+        if description is not None:  # or the loop would have stopped here
+            turns = _later_turns(expression, frames, description, rng)
+            tasks += [Task(expression, frames, turn) for turn in turns]
+    return tasks
+
+
+def _scan(policy: VLMPolicy, expression: Expression) -> tuple[tuple[int, ...], str | None]:
+    video = expression.open()
+    episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
+    try:
+        return episode.frames, policy.scan(episode).description
+    except UnusableReplies:
+        return episode.frames, None
+
+
+def _later_turns(
+    expression: Expression, frames: tuple[int, ...], description: str, rng: random.Random
+) -> Iterator[Turn]:
+    valid = [frame for frame in frames if frame in expression.evidence]
+    if others := [frame for frame in frames if frame not in valid]:
+        yield Turn("verify", description, wrong := rng.choice(others))
+        if len(frames) > 1:
+            yield Turn("reselect", description, rejected=(Round(Proposal(wrong), Verdict("B")),))
+    if valid:
+        yield Turn("verify", description, rng.choice(valid))
+    yield Turn("ground", description, rng.choice(expression.evidence or frames))
+
+
+def _answerable(task: Task) -> bool:
+    """Grounding on a frame without the evidence is a guess, and would be rewarded for luck."""
+    evidence = task.example.evidence
+    return task.turn.step != "ground" or not evidence or task.turn.frame in evidence

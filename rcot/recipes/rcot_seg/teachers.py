@@ -1,0 +1,109 @@
+"""Who writes the reasoning: a VLM that sees the frames, or templates filled from the truth."""
+
+import random
+from dataclasses import dataclass
+from typing import Protocol
+
+from rcot.data.shapes import wording
+from rcot.data.shapes.dataset import ShapesExpression
+from rcot.policy import load_policy
+from rcot.policy.base import Reply
+from rcot.policy.vlm import VLMPolicy
+from rcot.recipes.rcot_seg.samples import Sample
+from rcot.runtime.errors import InputError, UnusableReplies
+from rcot.trace import Grounding, Proposal, Scan, Verdict
+from rcot.train.rubric import accuracy_reward, valid_frames
+from rcot.train.task import Attempt, Task
+
+AGREEMENT = 0.7  # a kept reply has the right frame or verdict, or boxes of this mean IoU
+
+
+class Teacher(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def answer(self, task: Task, rng: random.Random) -> Sample: ...
+
+
+def load_teacher(spec: str) -> Teacher:
+    """`templates`, `masks`, or anything that `--policy` takes, if it is a VLM."""
+    if spec in ("templates", "masks"):
+        return TemplateTeacher() if spec == "templates" else MaskTeacher()
+    policy = None if spec in ("auto", "detector") else load_policy(spec)
+    if not isinstance(policy, VLMPolicy):
+        raise InputError(
+            f"a teacher is templates, masks, or a VLM's name, folder or URL, not {spec}"
+        )
+    return VLMTeacher(policy)
+
+
+@dataclass(frozen=True)
+class VLMTeacher:
+    """It is asked as in the loop and never told the truth, which only filters its replies."""
+
+    policy: VLMPolicy
+
+    @property
+    def name(self) -> str:
+        return f"model-labelled by {self.policy.settings['model']}"
+
+    def answer(self, task: Task, rng: random.Random) -> Sample:
+        episode = task.episode()
+        try:
+            reply = self.policy.ask(episode, task.turn)
+        except UnusableReplies:  # a server that is down stops the run instead
+            return Sample(task.turn, None, "format", episode.calls[-1].reply)
+        if not (reply.proposal if isinstance(reply, Scan) else reply).reasoning:
+            return Sample(task.turn, reply, "format", episode.calls[-1].reply)
+        attempt = Attempt(
+            task.example, episode.calls[-1].reply, reply, (), task.turn, episode.frames
+        )
+        return Sample(task.turn, reply, None if accuracy_reward(attempt) >= AGREEMENT else "wrong")
+
+
+class TemplateTeacher:
+    name = "templates filled from the event log"
+
+    def answer(self, task: Task, rng: random.Random) -> Sample:
+        if not isinstance(task.example, ShapesExpression):
+            raise InputError("templates need the shapes world's event log; use masks, or a VLM")
+        facts, turn = task.example.facts, task.turn
+        reply: Reply
+        if turn.frame is None:
+            episode = task.episode()
+            valid = valid_frames(task.example, episode.frames, turn)
+            think = wording.shows(facts.cue, [episode.number(frame) for frame in valid])
+            proposal = Proposal(rng.choice(valid or episode.untried(turn.rejected)[:1]), think)
+            reply = Scan(facts.account, proposal) if turn.step == "scan" else proposal
+        else:
+            evident = turn.frame in facts.evidence
+            think = wording.seen(facts.cue, evident)
+            if turn.step == "verify":
+                reply = Verdict("A" if evident else "B", think)
+            else:
+                reply = Grounding(task.example.targets(turn.frame), think)
+        return Sample(turn, reply)
+
+
+class MaskTeacher:
+    """For any data with masks. It says where the target is, and never why it is the target."""
+
+    name = "templates filled from the true masks"
+
+    def answer(self, task: Task, rng: random.Random) -> Sample:
+        turn, episode = task.turn, task.episode()
+        if turn.frame is not None:
+            valid = turn.frame in task.example.evidence
+            think = f"The target is {'' if valid else 'not '}in full view."
+            if turn.step == "verify":
+                return Sample(turn, Verdict("A" if valid else "B", think))
+            return Sample(turn, Grounding(task.example.targets(turn.frame), think))
+        shown = [
+            episode.number(frame) for frame in episode.frames if frame in task.example.evidence
+        ]
+        listed = ", ".join(map(str, shown)) or "none"
+        account = f"The frames that show the target well: {listed}."
+        left = valid_frames(task.example, episode.frames, turn)
+        frame = rng.choice(left or episode.untried(turn.rejected)[:1])
+        proposal = Proposal(frame, f"I will try frame {episode.number(frame)}.")
+        return Sample(turn, Scan(account, proposal) if turn.step == "scan" else proposal)

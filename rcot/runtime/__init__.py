@@ -1,0 +1,1 @@
+"""Errors, files, devices, processes and settings: what every other part stands on."""

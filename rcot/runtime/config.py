@@ -1,0 +1,360 @@
+"""The schema of params.yaml, where each setting is explained."""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
+from ruamel.yaml import YAML, YAMLError
+
+from rcot.runtime.errors import InputError
+from rcot.runtime.options import PACKAGE, QUALITIES, check_choice
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
+Count = Annotated[Whole, Field(ge=1)]
+Real = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_nan=False)]
+Rate = Annotated[Real, Field(gt=0)]
+Width = Annotated[Count, Field(multiple_of=32)]
+Side = Annotated[Count, Field(ge=56, multiple_of=28)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def but(self, **changes: Any) -> Self:
+        """A checked copy with other values."""
+        return self.model_validate(dict(self) | changes)
+
+
+class Source(Section):
+    dataset: Name
+    root: Name
+    split: Name
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
+    weight: Rate = 1.0
+    limit: Count | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.dataset
+
+
+def _distinct(sources: tuple[Source, ...]) -> tuple[Source, ...]:
+    if not sources or len({source.label for source in sources}) < len(sources):
+        raise ValueError("list one dataset or more, with a `name` for any that is there twice")
+    return sources
+
+
+_FORMS = ("a count", "a list")  # pydantic puts these in a fault's place
+Split = Annotated[
+    Annotated[Count, Tag(_FORMS[0])]
+    | Annotated[tuple[Source, ...], AfterValidator(_distinct), Tag(_FORMS[1])],
+    Discriminator(lambda value: _FORMS[isinstance(value, list | tuple | dict)]),
+]
+
+
+class Data(Section):
+    train: Split
+    val: Split
+    test: Split
+
+    @property
+    def drawn(self) -> dict[str, int]:
+        """The splits that the shapes world fills, and the videos in each."""
+        return {split: given for split, given in self if isinstance(given, int)}
+
+
+class View(Section):
+    frames: Annotated[Count, Field(ge=2)]
+    scan_side: Side
+    keyframe_side: Side
+    max_new_tokens: Count | None = None
+
+    def codec_fields(self) -> dict[str, Any]:
+        pixels = {"scan_pixels": self.scan_side**2, "keyframe_pixels": self.keyframe_side**2}
+        length = {"max_new_tokens": self.max_new_tokens} if self.max_new_tokens else {}
+        return {"frames": self.frames, **pixels, **length}
+
+
+class Nano(Section):
+    width: Width
+    layers: Count
+    vision_width: Width
+    vision_layers: Count
+    vision_steps: Count
+    language_steps: Count
+    scenes: Count
+    learning_rate: Rate
+
+
+class Base(Section):
+    model: Name
+    nano: Nano | None = None
+
+    @model_validator(mode="after")
+    def _has_sizes(self) -> Self:
+        if self.model == "nano" and not self.nano:
+            raise ValueError("model: nano needs a nano section")
+        return self
+
+
+class QaBase(Section):
+    model: Name
+    steps: Count = 2500
+    scenes: Count = 8
+    learning_rate: Rate = 3e-3
+
+
+class Cot(Section):
+    teacher: Name
+    expressions: Count | None
+
+
+class Training(Section):
+    steps: Count
+    batch_size: Count
+    accumulation: Count
+    learning_rate: Rate
+    optimizer: Literal["adamw", "muon"]
+    lora_rank: Whole
+    trl: dict[str, Any] = {}  # any more arguments of trl's SFTConfig or GRPOConfig
+
+    @property
+    def sequences(self) -> int:
+        """The samples or rollouts in the whole run."""
+        return self.steps * self.batch_size * self.accumulation * getattr(self, "rollouts", 1)
+
+
+class Tracker(Section):
+    model: Name
+    quality: str
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        check_choice("quality", self.quality, tuple(QUALITIES))
+        if self.model.startswith(PACKAGE) and self.quality != "exact":
+            raise ValueError("the sam2 package tracks only at exact quality")
+        return self
+
+
+class Semantic(Section):
+    model: Name = "google/siglip-so400m-patch14-384"
+    scale: Rate = 2.0
+    frames: Count = 16
+
+
+class Weights(Section):
+    cvk: Literal["off", "supervised", "self"] = "self"
+    dvr: Literal["off", "static", "dynamic"] = "dynamic"
+    dvr_by: Literal["entropy", "kl"] = "entropy"
+    cvk_strength: Annotated[Real, Field(le=1)] = 0.5
+    dvr_strength: Real = 0.7
+    summary_scale: Real = 1.0
+    think_scale: Real = 1.0
+    bleu_share: Annotated[Real, Field(le=1)] = 0.3
+    sbert: Name = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Rl(Training):
+    rollouts: Annotated[Count, Field(ge=2)]
+    temperature: Rate
+    kl: Real
+    checks: Whole = 0
+
+
+class Grpo(Rl):
+    hungarian: bool
+    masks: Tracker | None
+    semantic: Semantic | None = None
+    weights: Weights | None = None
+
+
+class Eval(Section):
+    tracker: Tracker
+    max_rounds: Whole
+    batch: Count = 1
+
+
+class Ablations(Section):
+    seeds: Count
+    control_steps: Count
+    max_rounds: tuple[Whole, ...]
+    workers: Count
+    expressions: Count | None = None
+
+
+class Agent(Section):
+    anchors: Count
+    expressions: Count | None = None
+
+
+class Qa(Section):
+    data: Data
+    view: View
+    base: QaBase
+    test_frames: Count | None = None
+    test_batch: Count = 1
+
+
+class VideoRft(Section):
+    describer: Name
+    reasoner: Name
+    reviser: Name
+    sft: Training
+    grpo: Rl
+    semantic: Semantic
+
+
+class VideoThinker(Section):
+    captioned: Whole | tuple[Source, ...]
+    writer: Name
+    captioner: Name
+    verifier: Name
+    retries: Whole
+    min_frames: Whole
+    sft: Training
+    grpo: Rl
+    frames: tuple[Count, ...]
+
+
+class Sdrl(Section):
+    grpo: Rl
+    weights: Weights
+
+
+class Transfer(Section):
+    steps: Count
+    semantic: Semantic
+    weights: Weights
+
+
+class Compute(Section):
+    processes: Count = 1
+    deepspeed: bool = False
+    checkpointing: bool | None = None
+    vllm: bool = False
+    gpu_gb: Whole = 0
+    disk_gb: Whole = 0
+
+
+ONE_PROCESS = Compute()
+
+
+class Profile(Section):
+    seed: Whole
+    data: Data
+    view: View
+    base: Base
+    cot: Cot
+    sft: Training
+    grpo: Grpo
+    eval: Eval
+    ablations: Ablations
+    compute: Compute = ONE_PROCESS
+    agent: Agent | None = None
+    qa: Qa | None = None
+    videorft: VideoRft | None = None
+    video_thinker: VideoThinker | None = None
+    sdrl: Sdrl | None = None
+    transfer: Transfer | None = None
+
+    @model_validator(mode="after")
+    def _has_questions(self) -> Self:
+        if not self.qa and (self.videorft or self.video_thinker or self.sdrl):
+            raise ValueError("videorft, video_thinker and sdrl need a qa section")
+        return self
+
+    @property
+    def qa_model(self) -> str:
+        """`nano` goes on from `base`, so it stands for any other model that is named there."""
+        return self.qa.base.model if self.qa and self.qa.base.model != "nano" else self.base.model
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        count, rollouts = self.compute.processes, self.grpo.batch_size * self.grpo.rollouts
+        if self.sft.batch_size % count or rollouts % count:
+            raise ValueError(
+                f"compute.processes ({count}) must divide sft.batch_size ({self.sft.batch_size}) "
+                f"and grpo.batch_size x grpo.rollouts ({rollouts})"
+            )
+        adamw = self.sft.optimizer == self.grpo.optimizer == "adamw"
+        if self.compute.deepspeed and not (adamw and count > 1):
+            raise ValueError("compute.deepspeed needs the adamw optimizer, and several processes")
+        given = (each for _, split in self.data if not isinstance(split, int) for each in split)
+        if real := [source.label for source in given if source.dataset != "shapes"]:
+            if self.base.model == "nano":
+                raise ValueError(f"the nano model knows only the shapes world, not {real[0]}")
+            if self.cot.teacher == "templates" and "train" not in self.data.drawn:
+                raise ValueError("cot.teacher: templates need an event log; use masks, or a VLM")
+        return self
+
+
+def read_yaml(path: Path) -> Any:
+    """As DVC reads it: YAML 1.2, in which 1e-5 is a number and a repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(
+            f"{where}: {getattr(error, 'problem', None) or 'not YAML text'}"
+        ) from error
+
+
+@dataclass(frozen=True)
+class Params:
+    name: str
+    profile: Profile
+    videos: str
+
+
+def load_params(path: Path, name: str | None = None) -> Params:
+    """The named profile, or the one that the file selects. Every profile in it is checked."""
+    fields = read_yaml(path)
+    for key in ("profile", "videos"):
+        if not isinstance(fields, dict) or not isinstance(fields.get(key), str):
+            raise InputError(f"{path}: there is no `{key}:` line with a name on it")
+    chosen, videos = fields.pop("profile"), fields.pop("videos")
+    profiles = {str(key): _check(path, str(key), value) for key, value in fields.items()}
+    for wanted in (chosen, name or chosen):
+        if wanted not in profiles:
+            raise InputError(f"{path}: no profile {wanted!r}; choose from {', '.join(profiles)}")
+    return Params(name or chosen, profiles[name or chosen], videos)
+
+
+def _check(path: Path, name: str, fields: object) -> Profile:
+    try:
+        return Profile.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors()
+        fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            missing = [str(f["loc"][-1]) for f in faults if f["type"] == "missing"]
+            close = difflib.get_close_matches(str(fault["loc"][-1]), missing, 1)
+            cause = "there is no such setting" + (f"; is it {close[0]}?" if close else "")
+        elif fault["type"] != "missing" and not isinstance(fault["input"], dict | list):
+            cause += f", not {fault['input']!r}"
+        place = ".".join(str(part) for part in (name, *fault["loc"]) if part not in _FORMS)
+        raise InputError(f"{path}: {place}: {cause}") from error

@@ -1,0 +1,55 @@
+"""Where models run, and in which precision."""
+
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from rcot.runtime.errors import InputError, first_line
+
+
+def pick_device() -> torch.device:
+    """`RCOT_DEVICE` if it is set; otherwise CUDA, then Apple's MPS, then the CPU."""
+    if name := os.environ.get("RCOT_DEVICE"):
+        try:
+            return torch.empty(0, device=name.lower()).device
+        except (RuntimeError, AssertionError, ImportError) as error:  # as torch reports it
+            raise InputError(f"RCOT_DEVICE={name}: {first_line(error)}") from error
+    if torch.cuda.is_available():
+        # Each of the processes that accelerate starts has its own GPU.
+        return torch.device(
+            "cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+        )
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def pick_dtype(device: torch.device) -> torch.dtype:
+    """The precision for a language model: bf16 only where the hardware has it.
+
+    Emulated bf16 is about 80 times slower than fp32 on an AVX2 processor.
+    """
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    if device.type == "mps":
+        return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Let torch use this many threads for a while."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def free_memory() -> None:
+    """Give back what deleted models held, before other processes need the GPU."""
+    gc.collect()
+    torch.cuda.empty_cache()

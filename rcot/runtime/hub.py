@@ -1,0 +1,109 @@
+"""Pretrained models by hub name or folder: loading them, and recording which ones they were."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub import constants
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import httpx
+from safetensors import SafetensorError
+from transformers import utils
+from transformers.utils import logging
+
+from rcot.runtime.errors import InputError, first_line
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn a library's page of complaints about a model into one line."""
+    offline = constants.HF_HUB_OFFLINE
+    # With no network, the hub's client would retry each optional file for half a minute.
+    if not (offline or os.path.isdir(name)) and is_downloaded(name):
+        constants.HF_HUB_OFFLINE = not _reachable(name)
+    try:
+        yield
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        cause = first_line(error)
+        if not (os.path.isdir(name) or cached_file(name, "config.json")):
+            cause = "it is not a folder, and the hub has no such model or cannot be reached"
+        raise InputError(f"cannot load the model {name}: {cause}") from error
+    finally:
+        constants.HF_HUB_OFFLINE = offline
+
+
+@functools.cache
+def _reachable(name: str) -> bool:
+    try:
+        huggingface_hub.get_session().head(
+            huggingface_hub.hf_hub_url(name, "config.json"), timeout=5
+        )
+    except httpx.TransportError:
+        return False
+    return True
+
+
+def load(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained(name)`, silent but for a download's progress."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # load_model checks what matters in the warnings
+    previous = logging.set_tqdm_hook(
+        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
+    )
+    try:
+        with loading(name):
+            return loader.from_pretrained(name, **options)
+    finally:
+        logging.set_tqdm_hook(previous)
+        logging.set_verbosity(verbosity)
+
+
+def load_model(loader: Any, name: str, **options: Any) -> Any:
+    """As `load`, but refuses a checkpoint that would leave some weights random."""
+    model, report = load(loader, name, output_loading_info=True, **options)
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
+    return model
+
+
+def cached_file(name: str, filename: str) -> Path | None:
+    """A model's file if it is already on this machine."""
+    if os.path.isdir(name):
+        path = Path(name, filename)
+        return path if path.is_file() else None
+    try:
+        found = huggingface_hub.try_to_load_from_cache(name, filename)
+    except HFValidationError:  # a path, not a hub name
+        return None
+    return Path(found) if isinstance(found, str) else None
+
+
+def optional_file(name: str, filename: str) -> Path | None:
+    """A file that only some models have, downloaded if this one does."""
+    with loading(name):
+        found = utils.cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
+    return Path(found) if found else None
+
+
+def is_downloaded(name: str) -> bool:
+    """Whether the model's weights are on this machine."""
+    config = cached_file(name, "config.json")
+    return config is not None and any(config.parent.glob("*.safetensors"))
+
+
+def revision(name: str) -> str | None:
+    """The hub commit of a loaded model; for a folder, a hash of its weights and configuration."""
+    if os.path.isdir(name):
+        total = hashlib.sha256()
+        for file in sorted(Path(name).iterdir()):
+            if file.suffix in (".safetensors", ".bin") or file.name.endswith("config.json"):
+                with file.open("rb") as data:
+                    total.update(hashlib.file_digest(data, "sha256").digest())
+        return f"sha256:{total.hexdigest()[:16]}"
+    config = cached_file(name, "config.json") or cached_file(name, "adapter_config.json")
+    return config.parent.name if config else None

@@ -1,0 +1,87 @@
+"""The part of a frame that SAM2 is shown, so that a small input keeps a small target's detail."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rcot.trace import Box
+
+SMALLEST = 0.175  # of the frame's longer side: a smaller target is given as much room as this
+STRETCH = 1.8  # the longer side over the shorter, at most: SAM2 was trained on 16:9 made square
+SHRINK = 0.9  # per frame at most: a half-hidden target is not a smaller one
+PATIENCE = 12  # frames for which a lost target is first looked for near where it was
+
+
+@dataclass(frozen=True)
+class Window:
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def pixels(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def around(
+        self, boxes: Sequence[Box], context: float, previous: "Window | None" = None
+    ) -> "Window":
+        """A window `context` times the boxes' size, inside this one."""
+        x0, y0 = min(b.x0 for b in boxes), min(b.y0 for b in boxes)
+        x1, y1 = max(b.x1 for b in boxes), max(b.y1 for b in boxes)
+        sides = context * np.array([x1 - x0, y1 - y0])
+        least = max(context * SMALLEST * max(self.width, self.height), 1)
+        sides *= max(least / max(sides.max(), 1), 1)
+        if previous:
+            sides = np.maximum(sides, [SHRINK * previous.width, SHRINK * previous.height])
+        sides = np.maximum(sides, max(sides.max(), least) / STRETCH)
+        width, height = min(math.ceil(sides[0]), self.width), min(math.ceil(sides[1]), self.height)
+        left = min(max(round((x0 + x1 - width) / 2), 0), self.width - width)
+        top = min(max(round((y0 + y1 - height) / 2), 0), self.height - height)
+        return Window(left, top, width, height)
+
+    def clips(self, box: Box, whole: "Window") -> bool:
+        """Whether the box reaches an edge of this window beyond which the frame goes on."""
+        right, bottom = self.left + self.width, self.top + self.height
+        return (
+            0 < self.left >= box.x0
+            or 0 < self.top >= box.y0
+            or whole.width > right <= box.x1
+            or whole.height > bottom <= box.y1
+        )
+
+
+class SearchWindow:
+    """Where to look on the next frame of a sweep."""
+
+    def __init__(self, whole: Window, window: Window, boxes: Sequence[Box], context: float) -> None:
+        self.whole, self.window, self.boxes, self.context = whole, window, boxes, context
+        self.missed = 0
+
+    def windows(self) -> list[Window]:
+        """To be tried in turn, until one holds every target."""
+        if not self.boxes:
+            return [self.whole]
+        wide = self.whole.around(self.boxes, 2 * self.context, self.window)
+        return list(dict.fromkeys([wide if self.missed else self.window, wide, self.whole]))
+
+    def settle(self, boxes: Sequence[Box]) -> None:
+        """Note where the targets were found, if they were. The window leads them by a frame."""
+        self.missed = 0 if boxes else self.missed + 1
+        if boxes:
+            ahead = [_ahead(*pair) for pair in zip(self.boxes or boxes, boxes, strict=True)]
+            self.window = self.whole.around([*boxes, *ahead], self.context, self.window)
+            self.boxes = boxes
+        elif self.missed > PATIENCE:
+            self.reset()
+
+    def reset(self) -> None:
+        self.window, self.boxes = self.whole, []
+
+
+def _ahead(before: Box, now: Box) -> Box:
+    x = (now.x0 + now.x1 - before.x0 - before.x1) / 2
+    y = (now.y0 + now.y1 - before.y0 - before.y1) / 2
+    return Box(now.x0 + x, now.y0 + y, now.x1 + x, now.y1 + y)

@@ -1,0 +1,36 @@
+"""VideoRFT's semantic reward, for a thought about a question or for a scan's description."""
+
+import functools
+from typing import Any
+
+from rcot import rewards
+from rcot.runtime.config import Semantic
+from rcot.trace import Scan
+from rcot.train.rubric import Reward, RewardFunction, accuracy_reward
+from rcot.train.task import Attempt
+
+
+def semantic(settings: Semantic, accuracy: RewardFunction = accuracy_reward) -> Reward:
+    """It is paid only where `accuracy` is above 0. SigLIP is loaded when it is first needed."""
+    function = functools.partial(_reward, settings=settings, accuracy=accuracy)
+    return Reward(function, steps=("scan", "answer"))
+
+
+def _reward(attempt: Attempt, settings: Semantic, accuracy: RewardFunction) -> float:
+    if attempt.answer is None or not (right := accuracy(attempt)):
+        return 0.0
+    if isinstance(attempt.answer, Scan):
+        words = attempt.answer.description
+    else:
+        words = rewards.described(next((t for n, t in attempt.answer.sections if n == "think"), ""))
+    cosine = (
+        _siglip(settings.model, settings.frames).cosine(words, attempt.truth.open()) if words else 0
+    )
+    return rewards.semantic_reward(cosine, right, settings.scale)
+
+
+@functools.lru_cache(maxsize=1)
+def _siglip(model: str, frames: int) -> Any:
+    from rcot.train.embeddings import Siglip
+
+    return Siglip(model, frames)
