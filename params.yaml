@@ -20,7 +20,7 @@ laptop:
       vision_width: 96
       vision_layers: 3
       vision_steps: 2500
-      language_steps: 2500
+      language_steps: 4000
       scenes: 8 # new scenes in each step
       learning_rate: 3.0e-3
   cot:

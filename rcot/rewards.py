@@ -40,6 +40,15 @@ def keyframe_reward(frame: int, valid: Collection[int]) -> float:
     return float(frame in valid or not valid)
 
 
+def scan_reward(frame: int | None, valid: Collection[int], present: bool) -> float:
+    """1 for a valid keyframe, or for None, "nothing", where there is no target.
+
+    A wrong claim either way scores 0; otherwise a model learns to claim a target every time.
+    If the target shows on none of the frames on offer, any answer will do.
+    """
+    return float(frame in valid or not valid if present else frame is None)
+
+
 def answer_reward(answer: str, valid: bool) -> float:
     """1 for A on a valid keyframe, and for B on any other."""
     return float(answer == ("A" if valid else "B"))

@@ -105,10 +105,14 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Scan:
-    """Temporal video reasoning: what the video shows, and the first frame to try."""
+    """Temporal video reasoning: what the video shows, and the first frame to try.
+
+    `absent` says that it saw no target. The loop goes on even so, as small frames prove little.
+    """
 
     description: str
     proposal: Proposal
+    absent: bool = False
 
 
 @dataclass(frozen=True)

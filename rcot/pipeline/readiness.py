@@ -34,7 +34,7 @@ def require_ready(name: str, params: Profile, runs: Path, questions: bool = Fals
 
 def _data(params: Profile) -> Iterator[str]:
     scored = []
-    for split, given in params.data:
+    for split, given in params.data.splits.items():
         for source in () if isinstance(given, int) else given:
             try:
                 expressions = read_source(source, split)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from rcot.policy import answers, nano, prompts, replies
 from rcot.policy.base import Ask, Episode, Reply, Turn
 from rcot.policy.replies import Canvas
-from rcot.runtime.io import read_json, write_text
+from rcot.runtime.io import read_json, validate, write_text
 from rcot.trace import Answer, Grounding, Scan, Step, Verdict
 from rcot.video import Frame
 
@@ -25,6 +25,7 @@ class Codec(BaseModel):
     format: Literal[1] = 1
     language: Literal["english", "nano"] = "english"
     coordinates: Literal["pixels", "thousandths", "grid"] | None = None  # None: the family's
+    wording: Literal[1, 2] = 2  # of the English prompts; in 1 a scan must name a frame
     reasoning: bool = True  # whether a <think> comes before the answer
     frames: PositiveInt | None = None  # scanned in training
     scan_pixels: PositiveInt = 448 * 336  # each sampled frame
@@ -35,7 +36,7 @@ class Codec(BaseModel):
 
     @staticmethod
     def load(path: Path) -> "Codec":
-        return read_json(path, Codec)
+        return validate({"wording": 1} | read_json(path, dict), Codec, str(path))
 
     def save(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json(indent=1) + "\n")
@@ -51,7 +52,7 @@ class Codec(BaseModel):
     def prompt(self, episode: Episode, turn: Turn, canvas: Canvas) -> prompts.Prompt:
         if self.language == "nano":
             return nano.prompt(episode, turn, self.reasoning)
-        return prompts.prompt(episode, turn, canvas, self.reasoning)
+        return prompts.prompt(episode, turn, canvas, self.reasoning, self.wording)
 
     def retry(self, prompt: prompts.Prompt, fault: str, attempt: int) -> prompts.Prompt:
         if self.language == "nano":
@@ -83,6 +84,8 @@ class Codec(BaseModel):
             sections["answer"] = language.write_targets(decision.targets, canvas)
         elif isinstance(decision, Verdict):
             sections["answer"] = decision.answer
+        elif isinstance(reply, Scan) and reply.absent:
+            sections["answer"] = replies.NOTHING
         else:
             sections["answer"] = str(episode.number(decision.frame))
         return self._tagged(sections.items())

@@ -7,7 +7,7 @@ frames numbered from 1, whatever the video's length.
 from collections.abc import Sequence
 
 from rcot.policy.base import Ask, Episode, Turn
-from rcot.policy.replies import Canvas
+from rcot.policy.replies import NOTHING, Canvas
 from rcot.trace import LETTERS, Round, Segment
 
 Prompt = list[str | int]
@@ -28,7 +28,7 @@ ANSWERS = {
 }
 
 
-def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool) -> Prompt:
+def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool, version: int) -> Prompt:
     if isinstance(turn, Ask):
         return question(episode, turn)
     if turn.step == "presence":
@@ -36,7 +36,7 @@ def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool) -> Pro
     elif turn.frame is None:
         first = turn.step == "scan"
         *parts, text = (
-            scan(episode) if first else reselect(episode, turn.description, turn.rejected)
+            scan(episode, version) if first else reselect(episode, turn.description, turn.rejected)
         )
     elif turn.step == "verify":
         *parts, text = verify(episode, turn.description, turn.frame)
@@ -45,14 +45,15 @@ def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool) -> Pro
     return [*parts, text if reasoning else "".join(str(text).rsplit(THINK, 1))]
 
 
-def scan(episode: Episode) -> Prompt:
+def scan(episode: Episode, version: int) -> Prompt:
+    otherwise = f", or {NOTHING} if the target is not there" * (version > 1)
     return [
         *_filmstrip(episode),
         f'These frames come from one video, in order. We are looking for: "{episode.query}".\n'
         "Describe the video in two or three sentences, with what tells the target apart. Then "
         "choose the one frame that shows the target most clearly. Reply in this form:\n"
         "<think>your reasoning</think>\n<description>the description</description>\n"
-        f"<answer>a frame number from 1 to {len(episode.frames)}</answer>",
+        f"<answer>a frame number from 1 to {len(episode.frames)}{otherwise}</answer>",
     ]
 
 

@@ -15,6 +15,8 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, TypeAdapter, V
 from rcot.trace import Box, Grounding, Point, Proposal, Scan, Target, Verdict
 from rcot.video.masks import MAX_TARGETS
 
+NOTHING = "nothing"  # a scan's answer where it sees no target
+
 
 class MalformedReply(ValueError):
     """The message goes back to the model with the retry."""
@@ -51,11 +53,13 @@ _OBJECTS = TypeAdapter(list[_Object])
 
 
 def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
-    proposal = parse_proposal(reply, frames, allowed=frames)
+    reasoning, answer = split(reply)
+    absent = answer.strip("*.").lower() in (NOTHING, "none")
+    proposal = Proposal(frames[0], reasoning) if absent else parse_proposal(reply, frames, frames)
     description = _tag("description", reply) or proposal.reasoning
     if not description:
         raise MalformedReply("there is no <description>")
-    return Scan(description, proposal)
+    return Scan(description, proposal, absent)
 
 
 def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:

@@ -60,7 +60,7 @@ class VLMPolicy:
         always = {"scan_pixels", "keyframe_pixels"}
         self.settings = (
             dict(chat.settings or {"kind": type(chat).__name__})
-            | self.codec.model_dump(exclude_defaults=True)
+            | self.codec.model_dump(exclude_defaults=True, exclude={"wording"})
             | self.codec.model_dump(include=always)
         )
 

@@ -76,11 +76,16 @@ class Data(Section):
     train: Split
     val: Split
     test: Split
+    hops: bool = False
+
+    @property
+    def splits(self) -> dict[str, int | tuple[Source, ...]]:
+        return {"train": self.train, "val": self.val, "test": self.test}
 
     @property
     def drawn(self) -> dict[str, int]:
         """The splits that the shapes world fills, and the videos in each."""
-        return {split: given for split, given in self if isinstance(given, int)}
+        return {split: given for split, given in self.splits.items() if isinstance(given, int)}
 
 
 class View(Section):
@@ -127,6 +132,13 @@ class QaBase(Section):
 class Cot(Section):
     teacher: Name
     expressions: Count | None
+    errors: Annotated[Real, Field(le=1)] = 0.0
+
+    @model_validator(mode="after")
+    def _can_err(self) -> Self:
+        if self.errors and self.teacher != "templates":
+            raise ValueError("only the templates can be made to err")
+        return self
 
 
 class Training(Section):
@@ -179,6 +191,7 @@ class Rl(Training):
     temperature: Rate
     kl: Real
     checks: Whole = 0
+    rejection: bool = False
 
 
 class Grpo(Rl):
@@ -194,12 +207,19 @@ class Eval(Section):
     batch: Count = 1
 
 
+class ColdStart(Section):
+    expressions: Count
+    steps: Count
+
+
 class Ablations(Section):
     seeds: Count
     control_steps: Count
     max_rounds: tuple[Whole, ...]
     workers: Count
     expressions: Count | None = None
+    rejection_rate: Rate | None = None
+    cold_starts: tuple[ColdStart, ...] = ()
 
 
 class Agent(Section):
@@ -213,6 +233,12 @@ class Qa(Section):
     base: QaBase
     test_frames: Count | None = None
     test_batch: Count = 1
+
+    @model_validator(mode="after")
+    def _has_no_hops(self) -> Self:
+        if self.data.hops:
+            raise ValueError("data.hops is for segmentation, and questions have none")
+        return self
 
 
 class VideoRft(Section):
@@ -299,8 +325,8 @@ class Profile(Section):
         adamw = self.sft.optimizer == self.grpo.optimizer == "adamw"
         if self.compute.deepspeed and not (adamw and count > 1):
             raise ValueError("compute.deepspeed needs the adamw optimizer, and several processes")
-        given = (each for _, split in self.data if not isinstance(split, int) for each in split)
-        if real := [source.label for source in given if source.dataset != "shapes"]:
+        listed = (split for split in self.data.splits.values() if not isinstance(split, int))
+        if real := [each.label for split in listed for each in split if each.dataset != "shapes"]:
             if self.base.model == "nano":
                 raise ValueError(f"the nano model knows only the shapes world, not {real[0]}")
             if self.cot.teacher == "templates" and "train" not in self.data.drawn:

@@ -112,8 +112,11 @@ def accuracy_reward(attempt: Attempt) -> float:
         return rewards.answer_reward(answer.answer, turn.frame in truth.evidence)
     if isinstance(answer, Grounding):
         return rewards.hungarian_reward(answer.targets, truth.targets(turn.frame), rewards.box_iou)
-    proposal = answer.proposal if isinstance(answer, Scan) else answer
-    return rewards.keyframe_reward(proposal.frame, valid_frames(truth, attempt.frames, turn))
+    valid = valid_frames(truth, attempt.frames, turn)
+    if isinstance(answer, Scan):
+        frame = None if answer.absent else answer.proposal.frame
+        return rewards.scan_reward(frame, valid, truth.has_target)
+    return rewards.keyframe_reward(answer.frame, valid)
 
 
 def valid_frames(expression: Any, frames: Sequence[int], turn: Turn) -> list[int]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from rcot.data.shapes.hops import choose_hops
 from rcot.data.shapes.queries import Query, choose_queries
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.data.shapes.script import make_scene
@@ -91,9 +92,10 @@ class ShapesExpression:
         return left_to_right([target_of(ids, n + 1, label(n, frame)) for n in self.facts.targets])
 
 
-def write_world(root: Path, videos: Mapping[str, int], seed: int) -> None:
+def write_world(root: Path, videos: Mapping[str, int], seed: int, hops: bool = False) -> None:
     """So many videos for each split. Each video has a random stream of its own.
 
+    `hops` adds queries of two and three hops, of which some compositions stay out of `train`.
     Training videos are many, and are drawn when they are read; the others are also saved as frames.
     """
     if not videos:  # the later stages depend on the folder, and DVC keeps no empty one
@@ -103,7 +105,9 @@ def write_world(root: Path, videos: Mapping[str, int], seed: int) -> None:
         for index in range(count):
             rng = random.Random(f"{split} {seed} {index}")
             name, scene = f"{split}-{index:05}", make_scene(rng)
-            lines.append(to_line(Record(1, name, scene, tuple(choose_queries(scene, index, rng)))))
+            queries = choose_queries(scene, index, rng)
+            queries += choose_hops(scene, rng, held_out=split != "train") if hops else []
+            lines.append(to_line(Record(1, name, scene, tuple(queries))))
             if split != "train":
                 save_frames(scene, root / "videos" / name)
         write_text(root / f"{split}.jsonl", "".join(lines))

@@ -13,6 +13,7 @@ class Query:
     """`evidence` lists the frames on which the targets can be told from everything else.
 
     `cue` is how they look there, and `account` is what the video shows of them.
+    With several hops, both are about the first thing of `path`, from which `ways` lead on.
     """
 
     text: str
@@ -21,6 +22,8 @@ class Query:
     evidence: tuple[int, ...]
     cue: str
     account: str
+    path: tuple[int, ...] = ()
+    ways: tuple[str, ...] = ()
 
 
 def choose_queries(scene: Scene, index: int, rng: random.Random) -> list[Query]:

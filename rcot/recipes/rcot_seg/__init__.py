@@ -5,7 +5,7 @@ from functools import partial
 from rcot import aks
 from rcot.recipes.base import Recipe
 from rcot.recipes.rcot_seg.prompts import make_prompts
-from rcot.recipes.rcot_seg.rewards import targets_reward
+from rcot.recipes.rcot_seg.rewards import description_reward, targets_reward
 from rcot.recipes.rcot_seg.traces import write_traces
 from rcot.runtime.config import Grpo
 from rcot.train.rubric import Reward, accuracy_reward, format_reward
@@ -15,6 +15,7 @@ RCOT_SEG = Recipe(
     rewards={
         "format": Reward(format_reward),
         "keyframe": Reward(accuracy_reward, steps=("scan", "reselect")),
+        "description": Reward(description_reward, steps=("scan",)),
         "answer": Reward(accuracy_reward, steps=("verify",)),
         "targets": Reward(targets_reward, steps=("ground",)),
     },

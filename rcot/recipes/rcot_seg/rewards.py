@@ -3,6 +3,7 @@
 import numpy as np
 
 from rcot import rewards
+from rcot.metrics.answers import accuracy
 from rcot.runtime.config import Tracker
 from rcot.tracking import load_tracker
 from rcot.train.task import Attempt
@@ -24,3 +25,10 @@ def targets_reward(attempt: Attempt, hungarian: bool = True, masks: Tracker | No
     true = [mask == number for number in np.unique(mask) if number]
     true.sort(key=lambda each: each.nonzero()[1].mean())  # left to right, as boxes are taught
     return match([found == n + 1 for n in range(len(targets))], true, rewards.mask_iou)
+
+
+def description_reward(attempt: Attempt) -> float:
+    """The description's ROUGE with the true one. Always 0 for a dataset that has none."""
+    if attempt.answer is None or not attempt.truth.summary:
+        return 0.0
+    return accuracy(attempt.answer.description, attempt.truth.summary, "free-form")

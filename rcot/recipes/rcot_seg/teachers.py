@@ -1,13 +1,14 @@
 """Who writes the reasoning: a VLM that sees the frames, or templates filled from the truth."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from rcot.data.shapes import wording
 from rcot.data.shapes.dataset import ShapesExpression
+from rcot.data.shapes.queries import Query
+from rcot.data.shapes.scene import LENGTH, Scene
 from rcot.policy import load_policy
-from rcot.policy.base import Reply
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes.rcot_seg.samples import Sample
 from rcot.runtime.errors import InputError, UnusableReplies
@@ -25,10 +26,10 @@ class Teacher(Protocol):
     def answer(self, task: Task, rng: random.Random) -> Sample: ...
 
 
-def load_teacher(spec: str) -> Teacher:
+def load_teacher(spec: str, errors: float = 0.0) -> Teacher:
     """`templates`, `masks`, or anything that `--policy` takes, if it is a VLM."""
     if spec in ("templates", "masks"):
-        return TemplateTeacher() if spec == "templates" else MaskTeacher()
+        return TemplateTeacher(errors) if spec == "templates" else MaskTeacher()
     policy = None if spec in ("auto", "detector") else load_policy(spec)
     if not isinstance(policy, VLMPolicy):
         raise InputError(
@@ -61,28 +62,48 @@ class VLMTeacher:
         return Sample(task.turn, reply, None if accuracy_reward(attempt) >= AGREEMENT else "wrong")
 
 
+@dataclass(frozen=True)
 class TemplateTeacher:
-    name = "templates filled from the event log"
+    """A share of its replies, `errors`, are about the wrong thing, and no filter catches those."""
+
+    errors: float = 0.0
+
+    @property
+    def name(self) -> str:
+        wrong = f", {self.errors:.0%} of them about the wrong thing" if self.errors else ""
+        return f"templates filled from the event log{wrong}"
 
     def answer(self, task: Task, rng: random.Random) -> Sample:
-        if not isinstance(task.example, ShapesExpression):
+        if not isinstance(expression := task.example, ShapesExpression):
             raise InputError("templates need the shapes world's event log; use masks, or a VLM")
-        facts, turn = task.example.facts, task.turn
-        reply: Reply
+        if self.errors and rng.random() < self.errors:
+            expression = replace(
+                expression, facts=mistaken(expression.scene, expression.facts, rng)
+            )
+        facts, turn = expression.facts, task.turn
         if turn.frame is None:
             episode = task.episode()
-            valid = valid_frames(task.example, episode.frames, turn)
+            valid = valid_frames(expression, episode.frames, turn)
             think = wording.shows(facts.cue, [episode.number(frame) for frame in valid])
             proposal = Proposal(rng.choice(valid or episode.untried(turn.rejected)[:1]), think)
-            reply = Scan(facts.account, proposal) if turn.step == "scan" else proposal
-        else:
-            evident = turn.frame in facts.evidence
-            think = wording.seen(facts.cue, evident)
-            if turn.step == "verify":
-                reply = Verdict("A" if evident else "B", think)
-            else:
-                reply = Grounding(task.example.targets(turn.frame), think)
-        return Sample(turn, reply)
+            scan = Scan(facts.account, proposal, absent=not facts.targets)
+            return Sample(turn, scan if turn.step == "scan" else proposal)
+        evident = turn.frame in facts.evidence
+        think = wording.seen(facts.cue, evident)
+        if turn.step == "verify":
+            return Sample(turn, Verdict("A" if evident else "B", think))
+        if facts.ways and evident:
+            think += " " + wording.hops(expression.scene, facts.path, facts.ways, turn.frame)
+        return Sample(turn, Grounding(expression.targets(turn.frame), think))
+
+
+def mistaken(scene: Scene, facts: Query, rng: random.Random) -> Query:
+    """A careless reading: the last hop goes astray, or a bystander is taken for the target."""
+    thing = rng.choice([n for n in range(len(scene.things)) if n not in facts.targets])
+    if facts.ways:
+        return replace(facts, targets=(thing,), path=(*facts.path[:-1], thing))
+    name, shown = scene.name(thing), tuple(f for f in range(LENGTH) if scene.in_view(thing, f))
+    return replace(facts, targets=(thing,), evidence=shown, cue=name, account=f"there is a {name}")
 
 
 class MaskTeacher:
@@ -106,4 +127,5 @@ class MaskTeacher:
         left = valid_frames(task.example, episode.frames, turn)
         frame = rng.choice(left or episode.untried(turn.rejected)[:1])
         proposal = Proposal(frame, f"I will try frame {episode.number(frame)}.")
-        return Sample(turn, Scan(account, proposal) if turn.step == "scan" else proposal)
+        scan = Scan(account, proposal, absent=not task.example.has_target)
+        return Sample(turn, scan if turn.step == "scan" else proposal)

@@ -32,6 +32,7 @@ def write_traces(
     teacher: str = "masks",
     seed: int = 0,
     processes: int = 1,
+    errors: float = 0.0,
 ) -> list[tuple[Task, Reply]]:
     """Have the teacher fill the file `path`, and return the samples that are kept.
 
@@ -44,7 +45,7 @@ def write_traces(
     def write() -> None:
         team = distributed.Team(distributed.rank(), distributed.size())
         mine = team.share(expressions, lambda expression: (expression.dataset, expression.clip))
-        generate(mine, load_teacher(teacher), share(team.rank), frames, seed)
+        generate(mine, load_teacher(teacher, errors), share(team.rank), frames, seed)
 
     in_processes(processes, write)
     if processes > 1:

@@ -25,7 +25,7 @@ from rcot.train.history import History
 from rcot.train.nano.batches import Questions, pack
 from rcot.train.nano.lessons import CANVAS, Lesson
 from rcot.train.nano.losses import ProbedModel
-from rcot.train.nano.model import IDS, WORDS, make_processor
+from rcot.train.nano.model import IDS, make_processor
 from rcot.train.nano.pretrain import RUN, fit, make_codec
 
 FORMS = [(), ("think",), ("think",), ("summary", "think"), ("summary", "think")]
@@ -38,10 +38,11 @@ def pretrain(start: str, folder: Path, settings: QaBase, view: View, seed: int =
     claim(folder / RUN, {"seed": seed, **settings.model_dump(), **view.model_dump()})
     torch.manual_seed(seed)
     model = LocalChat(start, torch.float32).model.cpu()
+    known = model.get_input_embeddings().num_embeddings
     model.resize_token_embeddings(len(IDS), mean_resizing=False)
     with torch.no_grad():
-        model.get_input_embeddings().weight[len(WORDS) :].normal_(std=0.5)
-    processor, probed, codec = make_processor(list(IDS)), ProbedModel(model), make_codec(view)
+        model.get_input_embeddings().weight[known:].normal_(std=0.5)
+    processor, probed, codec = make_processor(), ProbedModel(model), make_codec(view)
     batches = _Batches(processor.image_processor, model.model.visual, codec, settings.scenes, seed)
     phase = (lambda batch: {"replies": probed.read(batch)[0]}, batches, range(settings.steps))
     return fit(folder, probed, processor, codec, [phase], settings.learning_rate)

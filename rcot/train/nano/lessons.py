@@ -1,23 +1,24 @@
 """What the nano model is pretrained on: labels for its image tokens, and simple questions.
 
 The questions are of two sorts. The loop's steps are asked only about things named by their look
-("the big red square"), and events are asked about only as "describe ...". Reasoning from an
-event to a keyframe and a box is left for SFT and GRPO to teach.
+("the big red square") or next to such a thing, and events are asked about only as "describe ...".
+Reasoning from an event to a keyframe and a box is left for SFT and GRPO to teach.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rcot.data.shapes import queries, wording
+from rcot.data.shapes import hops, queries, wording
 from rcot.data.shapes.scene import COLOURS, LENGTH, OUTLINES, SIZE, STATES, Scene, SceneVideo
 from rcot.policy.base import Episode, Reply, Turn
 from rcot.policy.codec import Codec
 from rcot.policy.nano import GRID
 from rcot.policy.replies import Canvas
 from rcot.trace import Grounding, Proposal, Scan, Step, Verdict
+from rcot.video.masks import Mask
 from rcot.video.targets import left_to_right, target_of
 
 CANVAS = Canvas(GRID, GRID, SIZE, SIZE)
@@ -26,6 +27,7 @@ LOOKS = [["", *STATES.values()], list(COLOURS), list(OUTLINES)]
 # what only earlier frames can tell: the colour that it had, and whether it has entered.
 CLASSES = [len(values) + 1 for values in LOOKS] + [len(COLOURS) + 1, 3, LENGTH]
 SEEN, REMEMBERED = slice(0, 3), slice(3, 6)
+NEIGHBOURS = 3  # lessons on a frame
 REACH = 0.4  # of a cell's side: how far past its edge a thing's centre may lie
 
 Lesson = tuple[str, str]  # a question that follows the frames, and its reply
@@ -75,6 +77,7 @@ def about_frame(scene: Scene, frame: int, codec: Codec, rng: random.Random) -> l
         else:
             verdict = Verdict("A" if found else "B", think)
             lessons.append(_lesson(scene, (frame,), cue, "verify", verdict, codec, rng))
+    lessons += _neighbours(scene, frame, ids, codec, rng)
     return rng.sample(lessons, len(lessons))
 
 
@@ -90,7 +93,7 @@ def about_clip(
         if len(shown) < len(sampled) or rng.random() < 0.7:
             lessons.append(_lesson(scene, sampled, cue, "reselect", proposal, codec, rng))
         else:
-            scan = Scan(f"there is {'a' if frames else 'no'} {cue}", proposal)
+            scan = Scan(f"there is {'a' if frames else 'no'} {cue}", proposal, not frames)
             lessons.append(_lesson(scene, sampled, cue, "scan", scan, codec, rng))
     asked = [queries.about(scene, event) for event in scene.events if event.action != "hides"]
     asked = [query for query in asked if set(query.evidence) & set(shown)]
@@ -100,6 +103,24 @@ def about_clip(
             (f"describe {query.text}", f"{cue} <description> {query.account} </description>")
         )
     return rng.sample(lessons, len(lessons))
+
+
+def _neighbours(
+    scene: Scene, frame: int, ids: Mask, codec: Codec, rng: random.Random
+) -> Iterator[Lesson]:
+    """What is next to a thing that its look names? That is one hop; chains are left for later."""
+    cues = {n: scene.label(n, frame) for n in range(len(scene.things))}
+    named = [n for n, cue in cues.items() if queries.matching(scene, cue, frame) == [n]]
+    found = [(n, way, hops.neighbour(scene, n, way, frame)) for n in named for way in hops.WAYS]
+    offered = [(n, way, end) for n, way, end in found if end is not None]
+    for start, way, end in rng.sample(offered, min(len(offered), NEIGHBOURS)):
+        think = (
+            f"{wording.seen(cues[start], True)} {wording.hops(scene, [start, end], [way], frame)}"
+        )
+        grounding = Grounding(left_to_right([target_of(ids, end + 1, cues[end])]), think)
+        yield _lesson(
+            scene, (frame,), cues[start], "ground", grounding, codec, rng, f"the one {way} "
+        )
 
 
 def _cues(scene: Scene, frames: Sequence[int], rng: random.Random) -> list[str]:
@@ -124,10 +145,11 @@ def _lesson(
     reply: Reply,
     codec: Codec,
     rng: random.Random,
+    before: str = "",
 ) -> Lesson:
     """With reasoning or without, at even odds, so that the base favours neither ablation."""
     codec = codec.model_copy(update={"reasoning": rng.random() < 0.5})
-    episode = Episode(SceneVideo(scene), f"the {cue}", frames)
+    episode = Episode(SceneVideo(scene), f"{before}the {cue}", frames)
     description = f"there is a {cue}" if step != "scan" and rng.random() < 0.15 else ""
     question = codec.prompt(episode, Turn(step, description), CANVAS)[-1]
     return str(question), codec.write(reply, episode, CANVAS)

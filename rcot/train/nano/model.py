@@ -1,7 +1,5 @@
 """The nano model's vocabulary, processor and untrained weights."""
 
-from collections.abc import Sequence
-
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import (
@@ -29,14 +27,14 @@ WORDS = [
     *(str(number) for number in range(1, LENGTH + 1)),
     *(f"{axis}{value}" for axis in "xy" for value in range(GRID + 1)),
 ]
-QA_WORDS = [  # added when it is taught to answer questions
+LATER_WORDS = [  # a checkpoint may lack these; new words go last, so that no id changes
     *(f"<{slash}{tag}>" for tag in ("summary", "time", "caption") for slash in ("", "/")),
     *"ask summary time caption video C D 0 . what happens first how many which way does".split(),
     *"move moves makes turn back why vanish for seconds it hides leaves left right up".split(),
     *"down and then from so i see well watch question about look on order count".split(),
-    *"direction duration cause".split(),
+    *"direction duration cause of above below".split(),
 ]
-IDS = {word: index for index, word in enumerate([*WORDS, *QA_WORDS])}
+IDS = {word: index for index, word in enumerate([*WORDS, *LATER_WORDS])}
 HEAD = 32  # the width of an attention head
 
 CHAT_TEMPLATE = (
@@ -49,8 +47,8 @@ CHAT_TEMPLATE = (
 )
 
 
-def make_processor(words: Sequence[str] = WORDS) -> Qwen2_5_VLProcessor:
-    backend = Tokenizer(models.WordLevel({word: IDS[word] for word in words}, unk_token=SPECIAL[1]))
+def make_processor() -> Qwen2_5_VLProcessor:
+    backend = Tokenizer(models.WordLevel(IDS, unk_token=SPECIAL[1]))
     backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     backend.add_special_tokens(SPECIAL)  # not the tags: trl drops special tokens from replies
     tokenizer = PreTrainedTokenizerFast(
@@ -67,7 +65,7 @@ def make_model(
 ) -> Qwen2_5_VLForConditionalGeneration:
     config = Qwen2_5_VLConfig(
         text_config={
-            "vocab_size": len(WORDS),
+            "vocab_size": len(IDS),
             "hidden_size": width,
             "intermediate_size": 2 * width,
             "num_hidden_layers": layers,
