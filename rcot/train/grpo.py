@@ -20,16 +20,17 @@ from rcot.train.task import Task
 from rcot.train.token_weighting import TokenWeigher, WeightedTrainer
 
 
-class _WeightedPrefixCacheTrainer(WeightedTrainer, PrefixCacheTrainer):
-    pass
+class RejectionTrainer(GRPOTrainer):
+    """Rejection sampling on GRPO's own rollouts: only the best of a group are imitated."""
 
-
-_TRAINERS = {  # by whether tokens are weighted, and whether prompts are shared
-    (False, False): GRPOTrainer,
-    (False, True): PrefixCacheTrainer,
-    (True, False): WeightedTrainer,
-    (True, True): _WeightedPrefixCacheTrainer,
-}
+    def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
+        batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
+        own = batch["advantages"]
+        groups = self.accelerator.gather(own).view(-1, self.num_generations)
+        best = (groups == groups.amax(1, True)) & (groups > groups.amin(1, True))
+        return batch | {
+            "advantages": best.view(-1, len(own))[self.accelerator.process_index].to(own)
+        }
 
 
 def train_grpo(
@@ -100,7 +101,13 @@ def make_trainer(
     model = student.chat.model
     qwen = model.config.model_type == "qwen2_5_vl" and not stock
     shares = qwen and honours(config, settings.trl)
-    trainer = _TRAINERS[bool(token_weights), shares](
+    parts = {
+        WeightedTrainer: token_weights,
+        RejectionTrainer: settings.rejection,
+        PrefixCacheTrainer: shares,
+    }
+    used = tuple(part for part, wanted in parts.items() if wanted)
+    trainer = (type("Trainer", used, {}) if used else GRPOTrainer)(
         student.model,
         rubric.functions(tasks),
         config,
