@@ -133,7 +133,6 @@ stages:
         - notebooks/05_eval.ipynb
         - runs/sources/05_eval.txt
         - runs/${item}/data/shapes
-        - runs/${item}/sft
         - runs/${item}/grpo
       outs:
         - runs/${item}/eval: {persist: true}
@@ -155,6 +154,7 @@ stages:
         - ${item}.data
         - ${item}.view
         - ${item}.base
+        - ${item}.cot
         - ${item}.sft
         - ${item}.grpo
         - ${item}.eval

@@ -107,7 +107,7 @@ laptop:
 
 smoke: # every stage runs, and nothing is learnt
   seed: 0
-  data: {train: 6, val: 1, test: 3}
+  data: {train: 6, val: 1, test: 3, hops: true}
   view: {frames: 4, scan_side: 56, keyframe_side: 84}
   base:
     model: nano
@@ -120,7 +120,7 @@ smoke: # every stage runs, and nothing is learnt
       language_steps: 150
       scenes: 2
       learning_rate: 1.0e-2
-  cot: {teacher: templates, expressions: null}
+  cot: {teacher: templates, expressions: 12, errors: 0.1}
   sft:
     steps: 20
     batch_size: 4
@@ -145,7 +145,7 @@ smoke: # every stage runs, and nothing is learnt
     tracker: {model: facebook/sam2.1-hiera-tiny, quality: draft}
     max_rounds: 2
     batch: 8
-  ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 1}
+  ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 1, cold_starts: [{expressions: 4, steps: 2}]}
   agent: {anchors: 2, expressions: 3}
   qa:
     data: {train: 3, val: 1, test: 2}

@@ -94,3 +94,14 @@ def test_a_model_downloaded_without_a_codec_needs_no_network(tmp_path, monkeypat
     (model / "refs").mkdir()
     (model / "refs" / "main").write_text("a" * 40)
     assert saved_codec("some/vlm") == Codec()
+
+
+def test_a_checkpoint_keeps_the_wording_that_it_was_trained_on(video, tmp_path):
+    def offers_nothing(codec):
+        episode = rcot.policy.Episode(video, "a dog", (1, 3))
+        return "nothing" in codec.prompt(episode, Turn("scan"), GRID)[-1]
+
+    Codec().save(tmp_path)
+    assert offers_nothing(Codec.load(tmp_path / FILE))
+    (tmp_path / FILE).write_text('{"format": 1, "language": "english"}')
+    assert not offers_nothing(Codec.load(tmp_path / FILE))

@@ -8,6 +8,7 @@ from traces import accuracy
 import rcot
 from rcot import Task
 from rcot.policy.base import Turn
+from rcot.recipes.rcot_seg.prompts import unseen
 from rcot.recipes.rcot_seg.samples import keep, read_samples, yields
 from rcot.recipes.rcot_seg.teachers import TemplateTeacher, VLMTeacher, load_teacher
 from rcot.recipes.rcot_seg.traces import generate
@@ -87,3 +88,21 @@ def test_a_real_vlm_teaches(nano, train, tmp_path):
         generate(train, TemplateTeacher(), path, 6, seed=0)
     with pytest.raises(rcot.InputError, match="the data has no"):
         read_samples(path, train[1:])
+
+
+def test_a_careless_teacher_errs_as_often_as_asked_and_is_not_caught(train, tmp_path):
+    generate(train, TemplateTeacher(errors=0.5), path := tmp_path / "cot.jsonl", 6, seed=0)
+    pairs = read_samples(path, train)
+    boxes = [accuracy(task, s.reply) for task, s in pairs if task.turn.step == "ground"]
+    assert 0.25 < sum(score < 0.5 for score in boxes) / len(boxes) < 0.75
+    assert not any(sample.fault for _, sample in pairs)
+    with pytest.raises(rcot.InputError, match="50% of them about the wrong thing"):
+        generate(train, TemplateTeacher(), path, 6, seed=0)
+
+
+def test_grpo_gets_videos_that_the_teacher_never_saw(train, taught, smoke):
+    tasks = [task for task, _ in taught]
+    first = [task for task in tasks if task.example == train[0]]
+    data = unseen(train, first, smoke.grpo.but(steps=8, batch_size=2))
+    assert len({*data}) == 4 and train[0].video not in {e.video for e in data}
+    assert unseen(train, tasks, smoke.grpo) == tasks

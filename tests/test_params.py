@@ -32,6 +32,9 @@ TEXT = PARAMS.read_text(encoding="utf-8")
         ("weight: 2}", "wieght: 2}", "paper.data.train.0.wieght: there is no such setting"),
         ("processes: 8", "processes: 3", r"paper: compute.processes \(3\) must divide"),
         ("teacher: masks", "teacher: templates", "smol: cot.teacher: templates need an event log"),
+        ("teacher: masks", "teacher: masks, errors: 0.1", "smol.cot: only the templates"),
+        ("12, errors: 0.1", "12, errors: 10", "smoke.cot.errors: .* 1, not 10"),
+        ("{train: 3,", "{hops: true, train: 3,", "smoke.qa: data.hops is for segmentation"),
         ("profile: laptop", "profil: laptop", "no `profile:` line"),
     ],
 )

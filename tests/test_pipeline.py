@@ -402,6 +402,14 @@ class TestSmoke:
             assert variants[name]["JF"] == pytest.approx(fmean(rows), abs=1e-4)
         assert {trace.keyframe for trace in results.traces("middle_frame")} - {None} == {6}
         assert not any(trace.rounds for trace in results.traces("no_aks"))
+        report = json.loads((reports / "ablations.json").read_text())
+        counts = [report["hops"][group]["full"]["count"] for group in ("one hop", "several hops")]
+        assert all(counts) and sum(counts) == variants["full"]["count"]
+        small, usual = report["cold_starts"].values()
+        assert (small["sft"], usual["full"]) == (
+            results.summary("sft-4")["JF"],
+            variants["full"]["JF"],
+        )
         assert not any("think" in c.prompt for t in results.traces("answer_only") for c in t.calls)
 
     def test_the_other_papers_report_their_rows(self, finished):
@@ -420,7 +428,7 @@ class TestSmoke:
         assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
 
     def test_widgets_leave_their_pictures(self, finished):
-        for name, count in {"04_grpo": 2, "05_eval": 4, "06_ablations": 1}.items():
+        for name, count in {"04_grpo": 2, "05_eval": 3, "06_ablations": 1}.items():
             cells = nbformat.read(finished / f"reports/smoke/{name}.ipynb", 4).cells
             shown = [o.data for cell in cells for o in cell.get("outputs", ()) if "data" in o]
             views = [

@@ -121,3 +121,11 @@ def test_the_convention_decides_what_the_same_numbers_mean():
     thousandths = parse_grounding(reply, Canvas(1000, 1000, 640, 360)).targets[0].box
     assert list(pixels) == pytest.approx([160, 90, 320, 180])
     assert list(thousandths) == pytest.approx([103.04, 32.76, 206.08, 65.52])
+
+
+@pytest.mark.parametrize("answer", ["nothing", "None.", "**Nothing**"])
+def test_a_scan_may_say_that_it_sees_no_target(answer):
+    reply = f"<think>why</think><description>A dog.</description><answer>{answer}</answer>"
+    scan = parse_scan(reply, FRAMES)
+    assert scan.absent and scan.proposal.frame == FRAMES[0]
+    assert not parse_scan(reply.replace(answer, "1"), FRAMES).absent

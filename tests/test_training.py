@@ -13,7 +13,7 @@ from rcot.recipes.rcot_seg.rewards import targets_reward
 from rcot.recipes.rcot_seg.samples import keep
 from rcot.runtime.config import Compute, Tracker
 from rcot.trace import Grounding
-from rcot.train import grpo, sft
+from rcot.train import grpo, prefix_cache, sft
 from rcot.train.model import TrainableModel
 from rcot.train.prefix_cache import ROW
 
@@ -165,6 +165,7 @@ def test_a_failing_reward_is_raised(nano, tasks, smoke, settings, tmp_path, monk
 @pytest.mark.parametrize(
     ("rank", "accumulation", "checkpointing", "trl"),
     [
+        (0, 2, False, {"beta": 0.0}),
         (
             0,
             1,
@@ -191,8 +192,44 @@ def test_shared_prompts_give_stock_trls_rollouts_and_gradients(
         found.append((kept.gradient, trainer.state.log_history[0]))
     (theirs, their_log), (ours, our_log) = found
     assert theirs.norm() > 0 and (ours - theirs).norm() < 1e-4 * theirs.norm()
-    for key in ("reward", "entropy", "completions/mean_length", "num_tokens"):
+    for key in (
+        "reward",
+        "completions/mean_length",
+        "num_tokens",
+        *["entropy"] * ("beta" not in trl),
+    ):
         assert our_log[key] == pytest.approx(their_log[key], rel=1e-4)
+
+
+def test_without_a_kl_term_only_rollouts_with_an_advantage_get_a_pass(
+    nano, tasks, smoke, settings, tmp_path, monkeypatch
+):
+    student, passed = TrainableModel(nano, smoke.view), []
+    pack = prefix_cache.pack
+    monkeypatch.setattr(prefix_cache, "pack", lambda *a: passed.append(len(a[2])) or pack(*a))
+    own = settings.but(steps=1, batch_size=8, kl=0, temperature=1)
+    (trainer := make_trainer(student, tasks, tmp_path, own, 0)).train()
+    assert 0 < sum(map(bool, trainer._logs["advantages"])) == sum(passed) < 8 * own.rollouts
+
+
+def test_replies_that_begin_alike_share_their_places():
+    ids = torch.tensor([[5, 6]])
+    prompts = {"input_ids": ids, "attention_mask": ids * 0 + 1, "position_ids": ids.expand(3, 1, 2)}
+    replies = torch.tensor([[7, 8, 9], [7, 8, 9], [7, 3, -100]])
+    packed, (_, places) = prefix_cache.pack(prompts, torch.zeros(3).long(), replies, torch.float32)
+    assert packed["input_ids"].tolist() == [[5, 6, 7, 8, 7]]
+    assert packed["shift_labels"].tolist() == [[-100, 7, 8, 9, 3]]
+    assert places[replies >= 0].tolist() == [1, 2, 3, 1, 2, 3, 1, 4]
+    assert (packed["attention_mask"][0, 0, 4] == 0).tolist() == [True, True, False, False, True]
+
+
+def test_rejection_sampling_imitates_the_best_of_each_group(nano, tasks, smoke, settings, tmp_path):
+    student, scores = TrainableModel(nano, smoke.view), [0, 2, 1, 2, 3, 3, 3, 3]
+    trainer = make_trainer(student, tasks, tmp_path, settings.but(rejection=True), 0)
+    trainer._calculate_rewards = lambda *_: torch.tensor(scores).float()[:, None].expand(-1, 5)
+    trainer.model.train()
+    batch = trainer._generate_and_score_completions([ROW | {"task": n // 4} for n in range(8)])
+    assert batch["advantages"].tolist() == [0, 1, 0, 1, 0, 0, 0, 0]
 
 
 def test_an_option_that_the_prefix_cache_does_not_know_has_trl_do_the_passes(

@@ -23,9 +23,6 @@ from rcot.runtime.io import write_text
 from rcot.runtime.sources import imports, sources
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
-# glibc would give each step's tensors back to the system, and fault their pages in again at the
-# next. On a virtual machine that can double the time that a small model takes to train.
-KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**28)}
 
 
 def main(arguments: list[str]) -> int:
@@ -87,7 +84,6 @@ def _execute(stage: Stage) -> int:
     from traitlets.config import Config
 
     os.environ |= {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
-    os.environ |= KEEP_MEMORY | os.environ
     logging.getLogger("papermill").setLevel(logging.ERROR)
     report, draft = stage.reports / stage.notebook.name, stage.runs / stage.notebook.name
     stage.runs.mkdir(parents=True, exist_ok=True)

@@ -44,6 +44,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         kinds=figures("eval_by_kind").get("kinds", {}),
         benchmarks=figures("benchmarks").get("benchmarks", {}),
         variants=figures("ablations").get("variants", {}),
+        cold_starts=figures("ablations").get("cold_starts", {}),
         more={name: figures(name).get("variants") for name in titles},
         titles=titles,
         plots=plots,

@@ -44,6 +44,25 @@ def ablations(result: Mapping[str, Any]) -> Figure:
     return figure
 
 
+def cold_starts(curve: Mapping[int, Any]) -> Figure:
+    """J&F before and after GRPO, and the gain with its 95% interval, by the number of samples."""
+    figure, sizes, rows = Figure(figsize=(8, 3), layout="constrained"), [*curve], [*curve.values()]
+    scores, gains = (_axes(figure, 1, 2, place) for place in (1, 2))
+    for name, label, colour in (("full", "SFT, then GRPO", BLUE), ("sft", "SFT", ORANGE)):
+        scores.plot(sizes, [row[name] for row in rows], "o-", color=colour, label=label)
+    scores.legend(fontsize=9)
+    gains.fill_between(sizes, *np.transpose([row["gain_interval"] for row in rows]), alpha=0.2)
+    gains.plot(sizes, [row["gain"] for row in rows], "o-", color=BLUE)
+    gains.axhline(0, color="black", linewidth=0.8)
+    for axes, title in ((scores, "J&F"), (gains, "What GRPO adds")):
+        axes.set_xscale("log")
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.minorticks_off()
+        axes.set_xlabel("samples in the cold start", fontsize=9)
+        axes.set_title(title, fontsize=10)
+    return figure
+
+
 def comparison(variants: Mapping[str, Any], figure_name: str, gain: str) -> Figure:
     """Each variant's figure, `JF` or `accuracy`, and its paired `gain`; with 95% intervals."""
     figure = Figure(figsize=(9, 0.26 * len(variants) + 0.9), layout="constrained")

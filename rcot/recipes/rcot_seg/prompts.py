@@ -1,18 +1,36 @@
 """GRPO's prompts: each step of the loop, with the policy's own description of the video."""
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from rcot.data.example import spread
 from rcot.data.expression import Expression
+from rcot.data.faults import usable
 from rcot.policy.base import Episode, Turn
 from rcot.policy.custom import usual_frames
 from rcot.policy.vlm import VLMPolicy
+from rcot.runtime.config import Training
 from rcot.runtime.errors import UnusableReplies
 from rcot.trace import Proposal, Round, Verdict
 from rcot.train.task import Task
 
 BATCH = 32  # scans at once
+PROMPTS = 4  # that an expression gives, or one more
+
+
+def unseen(
+    train: Sequence[Expression], taught: Sequence[Task], settings: Training
+) -> Sequence[Expression | Task]:
+    """GRPO's data: enough expressions that no prompt repeats, from videos that were not `taught`.
+
+    If the teacher was asked about every video, its questions serve again.
+    """
+    seen = {(task.example.dataset, task.example.clip) for task in taught}
+    others = [e for e in train if (e.dataset, e.clip) not in seen]
+    needed = math.ceil(settings.steps * settings.batch_size * settings.accumulation / PROMPTS)
+    return usable(spread(others, needed)) or taught
 
 
 def make_prompts(
