@@ -187,7 +187,7 @@ def test_a_dataset_s_weight_counts_among_questions_too(project):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("test: 3}", "test: [{dataset: reason, root: x, split: val}]}", "unknown dataset 'reason'"),
+        ("test: 3,", "test: [{dataset: reason, root: x, split: val}],", "unknown dataset 'reason'"),
         ("test: 2}", "test: [{dataset: nextqa, root: x, split: val}]}", "unknown dataset 'nextqa'"),
         (
             "    rollouts: 4",
@@ -323,7 +323,7 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
     own |= {"base": {"model": tiny_qwen}, "compute": {"processes": 2}}
     for section, values in {
         "view": {"max_new_tokens": 8},
-        "cot": {"teacher": "masks"},
+        "cot": {"teacher": "masks", "expressions": None, "errors": 0},
         "sft": {"steps": 2, "lora_rank": 4},
         "grpo": {"masks": tracker},
         "eval": {"tracker": tracker},

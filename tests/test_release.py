@@ -74,6 +74,7 @@ if __name__ == "__main__":
     shell.enable_gui = lambda *_: None
     for name, parameters in json.loads(sys.argv[1]):
         shell.reset()
+        shell.user_ns["__spec__"] = None  # as in a kernel; new processes look for it
         (path,) = pathlib.Path("notebooks").glob(f"{name}_*.ipynb")
         for cell in json.loads(path.read_bytes())["cells"]:
             if cell["cell_type"] == "code":
