@@ -8,6 +8,7 @@ laptop:
     train: 1800
     val: 30
     test: 60
+    hops: false # true adds queries of two and three hops, about four to every three videos
   view: # what the model sees; sides are in pixels, and are multiples of 28
     frames: 6 # scanned
     scan_side: 84
@@ -20,12 +21,13 @@ laptop:
       vision_width: 96
       vision_layers: 3
       vision_steps: 2500
-      language_steps: 4000
+      language_steps: 2500
       scenes: 8 # new scenes in each step
       learning_rate: 3.0e-3
   cot:
     teacher: templates # or a VLM: a hub name, a folder, or a URL[#MODEL]
-    expressions: null # only the first so many; null is all
+    expressions: null # only the first so many, which leaves GRPO the other videos; null is all
+    errors: 0.0 # the share of the templates' replies that are about the wrong thing
   sft:
     steps: 1000
     batch_size: 16
@@ -45,6 +47,7 @@ laptop:
     kl: 0.02 # the weight of the KL divergence from the SFT model
     hungarian: true # false holds the nth target written to the nth from the left
     masks: null # null matches boxes; a tracker, as under eval, matches its keyframe masks
+    rejection: false # true imitates each group's best rollouts instead: rejection sampling
     trl: {} # any option of trl's GRPOConfig, such as {loss_type: dapo, report_to: tensorboard}
     checks: 3 # on the validation split, besides the one at the start; 0 for none
   eval:
@@ -56,6 +59,8 @@ laptop:
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all
     control_steps: 350 # more SFT, in place of GRPO; set it to take as long
+    rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
+    cold_starts: [] # others to try GRPO from, such as [{expressions: 100, steps: 80}]
     max_rounds: [0, 1, 2, 3, 4, 6] # the sweep of λ
     workers: 2 # processes; use 1 on a GPU
   # The sections below are optional. A profile without one skips its stage.
