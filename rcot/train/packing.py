@@ -47,7 +47,7 @@ def sample(
         ).logits[torch.searchsorted(rows, owner) % len(rows), lane]
         chosen = logits_processor(input_ids, logits.float()).softmax(-1).multinomial(1)
         input_ids = torch.cat([input_ids, chosen], 1)
-        going &= ~stopping_criteria(input_ids, None)  # type: ignore[arg-type]
+        going &= ~stopping_criteria(input_ids, None)
         tokens[owner, lane], positions = chosen[:, 0], positions + 1
     return input_ids
 
