@@ -18,6 +18,7 @@ from rcot.train.task import Task
 
 BATCH = 32  # scans at once
 PROMPTS = 4  # that an expression gives, or one more
+ABSENT = 1 / 3  # of the expressions, if there are so many; with few, GRPO unlearns how to refuse
 
 
 def unseen(
@@ -30,7 +31,9 @@ def unseen(
     seen = {(task.example.dataset, task.example.clip) for task in taught}
     others = [e for e in train if (e.dataset, e.clip) not in seen]
     needed = math.ceil(settings.steps * settings.batch_size * settings.accumulation / PROMPTS)
-    return usable(spread(others, needed)) or taught
+    absent = spread([e for e in others if not e.has_target], math.ceil(needed * ABSENT))
+    present = spread([e for e in others if e.has_target], max(needed - len(absent), 1))
+    return usable([*present, *absent]) or taught
 
 
 def make_prompts(
