@@ -35,7 +35,7 @@ def described(thought: str) -> str:
     return "".join(re.split(r"[.!?]\s+|[。！？]", thought.strip(), maxsplit=1)[1:])
 
 
-def keyframe_reward(frame: int, valid: Collection[int]) -> float:
+def keyframe_reward(frame: int | None, valid: Collection[int]) -> float:
     """1 for a valid keyframe. Where none of the frames on offer is valid, any pick will do."""
     return float(frame in valid or not valid)
 
@@ -46,7 +46,7 @@ def scan_reward(frame: int | None, valid: Collection[int], present: bool) -> flo
     A wrong claim either way scores 0; otherwise a model learns to claim a target every time.
     If the target shows on none of the frames on offer, any answer will do.
     """
-    return float(frame in valid or not valid if present else frame is None)
+    return keyframe_reward(frame, valid) if present else float(frame is None)
 
 
 def answer_reward(answer: str, valid: bool) -> float:

@@ -35,6 +35,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
     }
     others = sorted({path.stem for path in reports.glob("*_ablations.json")} - {*MORE})
     titles = MORE | {name: name.removesuffix("_ablations") for name in others}
+    ablations = figures("ablations")
     page = render(
         "index",
         profile=reports.name,
@@ -43,8 +44,8 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         overall=figures("eval"),
         kinds=figures("eval_by_kind").get("kinds", {}),
         benchmarks=figures("benchmarks").get("benchmarks", {}),
-        variants=figures("ablations").get("variants", {}),
-        cold_starts=figures("ablations").get("cold_starts", {}),
+        variants=ablations.get("variants", {}),
+        cold_starts=ablations.get("cold_starts", {}),
         more={name: figures(name).get("variants") for name in titles},
         titles=titles,
         plots=plots,

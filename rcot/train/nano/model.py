@@ -16,7 +16,7 @@ from rcot.policy.nano import GRID
 
 START, REPLY, END, IMAGE = "<|start|>", "<|reply|>", "<|end|>", "<|image_pad|>"
 SPECIAL = ["<|pad|>", "<|unknown|>", START, REPLY, END, IMAGE, "<|video_pad|>"]
-WORDS = [
+WORDS = [  # a checkpoint may lack the last ones; new words go last, so that no id changes
     *SPECIAL,
     *(f"<{slash}{tag}>" for tag in ("think", "description", "answer") for slash in ("", "/")),
     *"scan verify reselect ground describe think again A B [] ; : the a one ones two".split(),
@@ -26,15 +26,13 @@ WORDS = [
     *(shape + ending for shape in OUTLINES for ending in ("", "s")),
     *(str(number) for number in range(1, LENGTH + 1)),
     *(f"{axis}{value}" for axis in "xy" for value in range(GRID + 1)),
-]
-LATER_WORDS = [  # a checkpoint may lack these; new words go last, so that no id changes
     *(f"<{slash}{tag}>" for tag in ("summary", "time", "caption") for slash in ("", "/")),
     *"ask summary time caption video C D 0 . what happens first how many which way does".split(),
     *"move moves makes turn back why vanish for seconds it hides leaves left right up".split(),
     *"down and then from so i see well watch question about look on order count".split(),
     *"direction duration cause of above below".split(),
 ]
-IDS = {word: index for index, word in enumerate([*WORDS, *LATER_WORDS])}
+IDS = {word: index for index, word in enumerate(WORDS)}
 HEAD = 32  # the width of an attention head
 
 CHAT_TEMPLATE = (
