@@ -5,10 +5,10 @@ videos: notebooks/videos # real videos, which 01_data_prep readies for fast, exa
 laptop:
   seed: 0
   data: # videos of the shapes world in each split; every three have eight queries
-    train: 1800
-    val: 30
-    test: 60
-    hops: false # true adds queries of two and three hops, about four to every three videos
+    train: 3000
+    val: 45
+    test: 84
+    hops: true # adds about as many queries again, of two and three hops
   view: # what the model sees; sides are in pixels, and are multiples of 28
     frames: 6 # scanned
     scan_side: 84
@@ -21,7 +21,7 @@ laptop:
       vision_width: 96
       vision_layers: 3
       vision_steps: 2500
-      language_steps: 2500
+      language_steps: 4000
       scenes: 8 # new scenes in each step
       learning_rate: 3.0e-3
   cot:

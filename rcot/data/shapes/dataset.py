@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from rcot.data.shapes.hops import choose_hops
+from rcot.data.shapes.hops import all_hops
 from rcot.data.shapes.queries import Query, choose_queries
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.data.shapes.script import make_scene
@@ -106,7 +106,7 @@ def write_world(root: Path, videos: Mapping[str, int], seed: int, hops: bool = F
             rng = random.Random(f"{split} {seed} {index}")
             name, scene = f"{split}-{index:05}", make_scene(rng)
             queries = choose_queries(scene, index, rng)
-            queries += choose_hops(scene, rng, held_out=split != "train") if hops else []
+            queries += all_hops(scene, held_out=split != "train") if hops else []
             lines.append(to_line(Record(1, name, scene, tuple(queries))))
             if split != "train":
                 save_frames(scene, root / "videos" / name)

@@ -6,7 +6,6 @@ event, so the valid keyframes are the event's.
 
 import itertools
 import math
-import random
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,17 +20,22 @@ NARROW, WIDE = 35, 55  # degrees off the direction, within which a thing surely,
 MARGIN = 1.4  # a thing that perhaps lies that way must be this many times as far
 
 
-def neighbour(scene: Scene, thing: int, way: str, frame: int) -> int | None:
-    """The nearest thing in that direction; None if there is none, or people might disagree."""
+def around(scene: Scene, thing: int, way: str, frame: int) -> list[tuple[float, float, int]]:
+    """All that perhaps lies that way, nearest first: its distance, its degrees off, and itself."""
     (x, y), (dx, dy), found = scene.things[thing].path[frame], WAYS[way], []
     for n, other in enumerate(scene.things):
         across, down = other.path[frame][0] - x, other.path[frame][1] - y
         off = math.degrees(math.atan2(abs(across * dy - down * dx), across * dx + down * dy))
         if n != thing and off < WIDE:
             found.append((math.hypot(across, down), off, n))
-    if not found:
+    return sorted(found)
+
+
+def neighbour(scene: Scene, thing: int, way: str, frame: int) -> int | None:
+    """The nearest thing in that direction; None if there is none, or people might disagree."""
+    if not (found := around(scene, thing, way, frame)):
         return None
-    (distance, off, nearest), *others = sorted(found)
+    (distance, off, nearest), *others = found
     clear = off < NARROW and all(farther > MARGIN * distance for farther, _, _ in others)
     return nearest if clear and scene.in_view(nearest, frame) else None
 
@@ -50,11 +54,16 @@ def follow(scene: Scene, start: Query, ways: Sequence[str]) -> Query | None:
     )
 
 
-def choose_hops(scene: Scene, rng: random.Random, held_out: bool) -> list[Query]:
-    """One query of each kind, where the scene has any."""
+def has_shortcut(scene: Scene, query: Query) -> bool:
+    """Whether one of several steps can be skipped: the last alone may lead to the target too."""
+    direct = around(scene, query.path[0], query.ways[-1], query.evidence[0])
+    return len(query.ways) > 1 and any(n == query.path[-1] for _, _, n in direct[:1])
+
+
+def all_hops(scene: Scene, held_out: bool) -> list[Query]:
+    """Every query of two or three hops that the scene allows, and that needs each of its hops."""
     starts = [about(scene, event) for event in scene.events if event.action != "hides"]
     routes = [ways for count in (1, 2) for ways in itertools.product(WAYS, repeat=count)]
+    routes = [ways for ways in routes if held_out or ways not in HELD_OUT]
     found = [query for start in starts for ways in routes if (query := follow(scene, start, ways))]
-    kinds = [kind for kind in KINDS if held_out or kind != UNSEEN]
-    offered = ([query for query in found if query.kind == kind] for kind in kinds)
-    return [rng.choice(own) for own in offered if own]
+    return [query for query in found if not has_shortcut(scene, query)]
