@@ -154,22 +154,31 @@ def weighed(group=GROUP, **settings):
 
 
 def test_self_supervised_cvk_and_dynamic_dvr():
-    def cvk(p):  # the two right rollouts make an anchor of 0.8
-        kl = p * math.log(p / 0.8) + (1 - p) * math.log((1 - p) / 0.2)
-        return 1 - 0.5 * (1 - math.exp(-kl))
-
+    # The two right rollouts make an anchor of 0.8.
+    kls = [p * math.log(p / 0.8) + (1 - p) * math.log((1 - p) / 0.2) for p in (0.9, 0.7, 0.2)]
     summary, think, answer = weighed()
-    assert summary == pytest.approx([cvk(0.9), cvk(0.7), cvk(0.2)], abs=1e-5)
-    # An even guess has 1 - exp(-H) = 1/2, and a third of the group is wrong.
-    assert think == pytest.approx([1 + 0.7 / 2 / 3] * 2 + [1], abs=1e-5) and answer == [1, 1, 1]
+    cvk = [1 - 0.5 * (1 - math.exp(-3 * kl / sum(kls))) for kl in kls]
+    assert summary == pytest.approx(cvk, abs=1e-5)
+    # The two even guesses have 1.5 times the mean entropy, and a third of the group is wrong.
+    assert think == pytest.approx([1 + 0.7 * (1 - math.exp(-1.5)) / 3] * 2 + [1], abs=1e-5)
+    assert answer == [1, 1, 1]
+
+
+def test_a_model_that_is_nearly_sure_still_has_its_tokens_weighed_apart():
+    sure = [rollout(0.999, 0.999, True), rollout(0.99, 0.99, False), rollout(0.999, 0.999, False)]
+    summary, think, _ = weighed(sure)
+    assert summary[0] - summary[1] > 0.4 and think[1] - think[0] > 0.2
 
 
 def test_supervised_cvk_and_the_other_dvrs():
     assert token_weights.similarity(0.5, 1.0) == pytest.approx(0.65)
     summary, think, _ = weighed(cvk="supervised", dvr="static", summary_scale=2)
-    assert summary == pytest.approx([2.8, 2, 2]) and think[0] == pytest.approx(1.35)
+    assert summary == pytest.approx([2.8, 2, 2])
+    assert think[0] == pytest.approx(1 + 0.7 * (1 - math.exp(-1.5)), abs=1e-5)
     # The group's mean thought is (2/3, 1/3), so the sure rollout has KL = ln 1.5.
-    assert weighed(dvr="static", dvr_by="kl")[1][2] == pytest.approx(1 + 0.7 / 3, abs=1e-4)
+    sure, even = math.log(1.5), math.log(0.75) / 2 + math.log(1.5) / 2
+    expected = 1 + 0.7 * (1 - math.exp(-3 * sure / (sure + 2 * even)))
+    assert weighed(dvr="static", dvr_by="kl")[1][2] == pytest.approx(expected, abs=1e-4)
     assert weighed(cvk="off", dvr="off") == [[1, 1, 1]] * 3
 
 

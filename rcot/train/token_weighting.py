@@ -100,7 +100,8 @@ class WeightedTrainer(GRPOTrainer):
             self._metrics["train"]["weights/no_right_answer"].append(float(weighed.no_right_answer))
             self._metrics["train"]["weights/missing_section"].append(weighed.missing_section / size)
         found = found[first % size :][: len(own)]
-        self._metrics["train"]["weights/mean"].append(float(torch.cat(found).mean()))
+        for name, figure in {"mean": torch.mean, "min": torch.min, "max": torch.max}.items():
+            self._metrics["train"][f"weights/{name}"].append(float(figure(torch.cat(found))))
         return batch | {"token_weights": pad_sequence(found, batch_first=True, padding_value=1.0)}
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:

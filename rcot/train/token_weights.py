@@ -24,23 +24,31 @@ class Scored:
 def token_weights(group: Sequence[Scored], settings: Weights) -> list[Tensor]:
     """What multiplies each token's advantage: γ1·CVK in the summary, γ2·DVR in the thought, and 1
     on all else. So a missing section changes nothing, and with no right answer nor does CVK."""
-    agreed = anchor([r.log_p[list(r.summary)] for r in group if r.right])
-    usual = anchor([r.log_p[list(r.think)] for r in group]) if settings.dvr_by == "kl" else None
+    summaries = [r.log_p[list(r.summary)] for r in group]
+    thoughts = [r.log_p[list(r.think)] for r in group]
+    agreed = anchor([own for own, r in zip(summaries, group, strict=True) if r.right])
+    usual = anchor(thoughts) if settings.dvr_by == "kl" else None
+    divergences = relative([kl(own, agreed) for own in summaries])
+    spreads = relative([entropy(own) if usual is None else kl(own, usual) for own in thoughts])
     share = {"off": 0.0, "static": 1.0, "dynamic": 1 - fmean(r.right for r in group)}[settings.dvr]
     weights = []
-    for rollout in group:
+    for rollout, divergence, spread in zip(group, divergences, spreads, strict=True):
         summary, think = list(rollout.summary), list(rollout.think)
         own = torch.ones(len(rollout.log_p), device=rollout.log_p.device)
         if settings.cvk == "supervised":
             own[summary] = supervised_cvk(rollout.similarity, settings.cvk_strength)
         elif settings.cvk == "self":
-            own[summary] = self_cvk(kl(rollout.log_p[summary], agreed), settings.cvk_strength)
-        log_p = rollout.log_p[think]
-        spread = entropy(log_p) if settings.dvr_by == "entropy" else kl(log_p, usual)
+            own[summary] = self_cvk(divergence, settings.cvk_strength)
         own[think] = settings.think_scale * dvr(spread, settings.dvr_strength * share)
         own[summary] *= settings.summary_scale
         weights.append(own)
     return weights
+
+
+def relative(values: Sequence[Tensor]) -> list[Tensor]:
+    """In units of the group's mean, or a model that is mostly sure would weigh all tokens alike."""
+    mean = torch.cat(list(values)).mean().clamp(min=1e-4)  # below which all is rounding
+    return [own / mean for own in values]
 
 
 def similarity(sbert: float, bleu: float, bleu_share: float = 0.3) -> float:
