@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 
 from rcot.data.shapes import hops
 from rcot.data.shapes.dataset import read_shapes, write_world
-from rcot.data.shapes.scene import LENGTH, Scene, Thing
+from rcot.data.shapes.scene import LENGTH, Event, Scene, Thing
+from rcot.recipes.rcot_seg.prompts import unseen
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +73,17 @@ def test_the_teacher_writes_down_each_thing_on_the_way(splits):
     assert first.startswith(f"the {e.facts.cue} : here x")
     for step, way, thing in zip(steps, e.facts.ways, e.facts.path[1:], strict=True):
         assert step.startswith(f"{way} : {e.scene.label(thing, frame)} x")
+
+
+def test_a_query_whose_last_step_alone_finds_the_target_is_not_asked():
+    def kinds(*places):
+        scene = replace(still(*places), events=(Event("grows", 0, 2, 3),))
+        return [query.ways for query in hops.all_hops(scene, held_out=True)]
+
+    assert ("right of", "below") in kinds((20, 20), (120, 20), (120, 80))
+    assert ("right of", "below") not in kinds((20, 20), (70, 20), (70, 140))
+
+
+def test_grpo_gets_as_many_long_chains_as_short_ones(splits, smoke):
+    data = unseen(splits["train"], [], smoke.grpo.but(steps=90, batch_size=4))
+    assert Counter(len(e.facts.ways) for e in data if e.has_target) == {0: 20, 1: 20, 2: 20}

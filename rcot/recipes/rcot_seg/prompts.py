@@ -2,12 +2,14 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from rcot.data.example import spread
 from rcot.data.expression import Expression
 from rcot.data.faults import usable
+from rcot.data.shapes import hops
 from rcot.policy.base import Episode, Turn
 from rcot.policy.custom import usual_frames
 from rcot.policy.vlm import VLMPolicy
@@ -17,7 +19,9 @@ from rcot.trace import Proposal, Round, Verdict
 from rcot.train.task import Task
 
 BATCH = 32  # scans at once
-PROMPTS = 4  # that an expression gives, or one more
+PROMPTS = 4  # about so many come of an expression
+# Most mistakes are in grounding, so it is asked on two frames, and other turns only now and then.
+GROUNDINGS, SHARES = 2, {"ground": 1.0, "verify": 0.4, "reselect": 0.2}
 ABSENT = 1 / 3  # of the expressions, if there are so many; with few, GRPO unlearns how to refuse
 
 
@@ -26,13 +30,21 @@ def unseen(
 ) -> Sequence[Expression | Task]:
     """GRPO's data: enough expressions that no prompt repeats, from videos that were not `taught`.
 
+    Each number of hops gets the same share, or the long chains would be too rare to learn.
     If the teacher was asked about every video, its questions serve again.
     """
     seen = {(task.example.dataset, task.example.clip) for task in taught}
     others = [e for e in train if (e.dataset, e.clip) not in seen]
     needed = math.ceil(settings.steps * settings.batch_size * settings.accumulation / PROMPTS)
     absent = spread([e for e in others if not e.has_target], math.ceil(needed * ABSENT))
-    present = spread([e for e in others if e.has_target], max(needed - len(absent), 1))
+    by_hops = defaultdict(list)
+    for e in (e for e in others if e.has_target):
+        by_hops[e.kind if e.kind in hops.KINDS else "one hop"].append(e)
+    present: list[Expression] = []
+    for done, own in enumerate(sorted(by_hops.values(), key=len)):  # the rarest may fall short
+        present += spread(
+            own, max((needed - len(absent) - len(present)) // (len(by_hops) - done), 1)
+        )
     return usable([*present, *absent]) or taught
 
 
@@ -51,7 +63,7 @@ def make_prompts(
         tasks.append(Task(expression, frames, Turn("scan")))
         if description is not None:  # or the loop would have stopped here
             turns = _later_turns(expression, frames, description, rng)
-            tasks += [Task(expression, frames, turn) for turn in turns]
+            tasks += [Task(expression, frames, t) for t in turns if rng.random() < SHARES[t.step]]
     return tasks
 
 
@@ -74,7 +86,9 @@ def _later_turns(
             yield Turn("reselect", description, rejected=(Round(Proposal(wrong), Verdict("B")),))
     if valid:
         yield Turn("verify", description, rng.choice(valid))
-    yield Turn("ground", description, rng.choice(expression.evidence or frames))
+    shown = expression.evidence or frames
+    for frame in rng.sample(shown, min(GROUNDINGS, len(shown))):
+        yield Turn("ground", description, frame)
 
 
 def _answerable(task: Task) -> bool:
