@@ -1,6 +1,7 @@
 """The three recipes' data pipelines and training."""
 
 import json
+import random
 import re
 from dataclasses import replace
 from functools import partial
@@ -14,12 +15,13 @@ from scripted import scripted
 
 import rcot
 from rcot.data.question import Clip, Question
+from rcot.data.shapes import captions, gaps
 from rcot.data.shapes.questions import write_questions
 from rcot.recipes import GRPO, SDRL, VIDEO_THINKER, curation, video_thinker, videorft
 from rcot.recipes.baselines import majority
 from rcot.recipes.rcot_seg import from_settings
 from rcot.runtime.config import Semantic, Weights
-from rcot.trace import Segment
+from rcot.trace import LETTERS, Segment
 from rcot.train import grpo, semantic
 from rcot.train.model import TrainableModel
 from rcot.train.rollouts import sample_group
@@ -93,6 +95,35 @@ def test_revision_removes_what_a_describer_made_up(questions):
     record = videorft.Pipeline(describer, None, None).write(question)
     assert (record.draft.value, record.trace.value) == ("9", question.answer)
     assert videorft.hallucination([(question, record)]) == {"before": 1, "after": 0, "count": 1}
+
+
+def test_a_nano_reviser_looks_again_at_each_thing_and_not_at_the_log(questions):
+    question, told = questions[0], "<time>0 to 6</time><caption>there are {} {}s</caption>"
+    look = question.scene.name(0)
+    describer = role(told.format(9, look) + told.format(1, "white triangle"))
+    reviser = role(told.format(8, look), "nothing")
+    describer.is_nano = reviser.is_nano = True
+    record = videorft.Pipeline(describer, None, reviser).write(question)
+    assert (record.draft.value, record.trace.value, record.dropped) == ("9", "8", "wrong")
+    assert sees(reviser) == [True, True] and "white triangle" not in record.trace.sections[0][1]
+
+
+def test_a_gap_is_filled_by_the_event_log_and_is_none_of_the_world_s_questions(questions):
+    seen = set()
+    for n in range(400):
+        gap = gaps.fill_in(questions[n % len(questions)].scene, random.Random(n))
+        (segment,), true = gap.segments, captions.true_segments(gap.scene)
+        said = gap.options[LETTERS.index(gap.answer)] if gap.options else gap.answer
+        filled = gap.query.replace("what", said).removesuffix("s")
+        seen.add(kind := next((word for word in ("duration", "order") if word in filled), ""))
+        if kind == "duration":
+            assert int(said) == segment.end - segment.start
+        elif kind == "order":
+            assert said in sorted(true[1:], key=lambda s: s.start)[int(filled[6]) - 1].caption
+        else:
+            assert filled in captions.evidence([segment])
+        assert captions.solve(gap.query, gap.options, true) is None
+    assert len(seen) == 3
 
 
 def test_video_thinker_retries_until_the_captions_give_the_answer(real):

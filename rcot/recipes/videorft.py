@@ -65,7 +65,7 @@ class Pipeline:
     describer: Role | None
     reasoner: Role | None
     reviser: Role | None
-    _accounts: dict[Path, str] = field(default_factory=dict)
+    _replies: dict[tuple[Path, str], str] = field(default_factory=dict)
 
     def run(self, questions: Sequence[Question], path: Path) -> None:
         curate(questions, self.write, self.teachers, path)
@@ -94,10 +94,7 @@ class Pipeline:
         """The describer sees the video and not the question, so one account serves them all."""
         if not (role := self.describer):
             return _log(question)
-        if question.source not in self._accounts:
-            prompt = nano.ACCOUNT if role.is_nano else DESCRIBE
-            self._accounts[question.source] = role.say(prompt, question)
-        reply = self._accounts[question.source]
+        reply = self._say(role, nano.ACCOUNT if role.is_nano else DESCRIBE, question)
         account = read_segments(read_sections(reply)) if role.is_nano else read_account(reply)
         if not account:
             raise MalformedReply(reply)
@@ -111,7 +108,21 @@ class Pipeline:
     def revise(self, question: Question, draft: Answer) -> Answer:
         if not self.reviser:
             return five_steps(question, _log(question))
+        if self.reviser.is_nano:
+            return five_steps(question, self._look_again(self.reviser, question))
         return _ask(self.reviser, REVISE, question, True, draft=f"{_thought(draft)}\n{draft.value}")
+
+    def _look_again(self, role: Role, question: Question) -> list[Segment]:
+        """The nano model cannot read a draft, so it is asked about each thing in its account."""
+        looks = dict.fromkeys(filter(None, map(captions.subject, self.describe(question))))
+        replies = (self._say(role, f"describe the {look}", question) for look in looks)
+        segments = (each for reply in replies for each in read_segments(read_sections(reply)))
+        return sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
+
+    def _say(self, role: Role, prompt: str, question: Question) -> str:
+        if (key := (question.source, prompt)) not in self._replies:
+            self._replies[key] = role.say(prompt, question)
+        return self._replies[key]
 
 
 def read_account(reply: str) -> tuple[Segment, ...]:

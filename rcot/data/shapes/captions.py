@@ -58,6 +58,11 @@ def action(segment: Segment) -> str:
     return f"one {found[0]}" if (found := _ACTION.search(segment.caption)) else ""
 
 
+def subject(segment: Segment) -> str:
+    """The look of the thing that the caption is about; empty if it names none."""
+    return found[0] if (found := re.search(_LOOK, segment.caption)) else ""
+
+
 def solve(query: str, options: Sequence[str], segments: Sequence[Segment]) -> Solution | None:
     """Answer one of the world's questions by rule, from times and captions and nothing else."""
     if query == "what happens first":
