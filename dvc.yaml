@@ -281,3 +281,23 @@ stages:
         - reports/${item}/provenance/transfer.json: {persist: true, cache: false}
         - reports/${item}/recipes.json: {persist: true, cache: false}
         - reports/${item}/transfer_ablations.json: {persist: true, cache: false}
+
+  combined:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline combined ${item}
+      params: ["${item}"]
+      meta: {settings: [videorft, video_thinker, sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      deps:
+        - notebooks/12_combined.ipynb
+        - runs/sources/12_combined.txt
+        - runs/${item}/qa_data
+        - runs/${item}/qa_base
+        - runs/${item}/videorft
+        - runs/${item}/video_thinker
+        - runs/${item}/sdrl
+      outs:
+        - runs/${item}/combined: {persist: true}
+        - reports/${item}/12_combined.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/combined.json: {persist: true, cache: false}
+        - reports/${item}/combined_ablations.json: {persist: true, cache: false}

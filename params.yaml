@@ -26,30 +26,30 @@ laptop:
       learning_rate: 3.0e-3
   cot:
     teacher: templates # or a VLM: a hub name, a folder, or a URL[#MODEL]
-    expressions: null # only the first so many, which leaves GRPO the other videos; null is all
-    errors: 0.0 # the share of the templates' replies that are about the wrong thing
+    expressions: 400 # only the first so many, which leaves GRPO the other videos; null is all
+    errors: 0.1 # the share of the templates' replies that are about the wrong thing
   sft:
-    steps: 1000
+    steps: 200
     batch_size: 16
     accumulation: 1 # batches in a step
-    learning_rate: 1.0e-3
+    learning_rate: 2.0e-3
     optimizer: muon # or adamw
     lora_rank: 0 # 0 trains all but the vision encoder
   grpo:
-    steps: 120
-    batch_size: 8 # prompts
+    steps: 500
+    batch_size: 16 # prompts
     accumulation: 1
-    learning_rate: 5.0e-5
-    optimizer: muon
+    learning_rate: 2.0e-4
+    optimizer: adamw
     lora_rank: 0
     rollouts: 8 # for each prompt
     temperature: 1.0
-    kl: 0.02 # the weight of the KL divergence from the SFT model
+    kl: 0.0 # the weight of the KL divergence from the SFT model
     hungarian: true # false holds the nth target written to the nth from the left
     masks: null # null matches boxes; a tracker, as under eval, matches its keyframe masks
     rejection: false # true imitates each group's best rollouts instead: rejection sampling
     trl: {} # any option of trl's GRPOConfig, such as {loss_type: dapo, report_to: tensorboard}
-    checks: 3 # on the validation split, besides the one at the start; 0 for none
+    checks: 5 # on the validation split, besides the one at the start; 0 for none
   eval:
     tracker:
       model: facebook/sam2.1-hiera-tiny
@@ -70,17 +70,17 @@ laptop:
   qa: # what the three question-answering recipes share
     data: {train: 300, val: 30, test: 100} # drawn videos, with about four questions each
     view: {frames: 6, scan_side: 84, keyframe_side: 84, max_new_tokens: 96}
-    base: {model: nano, steps: 2500, scenes: 8, learning_rate: 3.0e-3} # nano goes on from `base`
+    base: {model: nano, steps: 1500, scenes: 8, learning_rate: 3.0e-3} # nano goes on from `base`
     test_frames: null # null is as in training
     test_batch: 64 # questions answered at once
   videorft: # a role is templates, or a VLM; `base` is the one above
     describer: base
     reasoner: templates
-    reviser: templates
-    sft: {steps: 200, batch_size: 8, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
-    grpo: {steps: 15, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.02}
-    semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 2} # w, and frames encoded
+    reviser: base
+    sft: {steps: 128, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 48, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0}
+    semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 1} # w, and frames encoded
   video_thinker:
     captioned: 100 # training videos that are also given as captions alone; or a list of datasets
     writer: templates
@@ -88,13 +88,13 @@ laptop:
     verifier: templates
     retries: 3
     min_frames: 12
-    sft: {steps: 200, batch_size: 8, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
-    grpo: {steps: 15, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.02}
+    sft: {steps: 128, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
+    grpo: {steps: 48, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0}
     frames: [2, 3, 12] # to test with, besides the usual number
-  sdrl: # 40 steps of 64 rollouts are as many sequences as the others' SFT and GRPO together
-    grpo: {steps: 40, batch_size: 8, accumulation: 1, learning_rate: 3.0e-4, optimizer: muon, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.02}
+  sdrl: # 64 steps of 128 rollouts are as many sequences as the others' SFT and GRPO together
+    grpo: {steps: 64, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0}
     weights:
       cvk: self # or supervised, or "off"
       dvr: dynamic # or static, or "off"
@@ -107,7 +107,7 @@ laptop:
       sbert: sentence-transformers/all-MiniLM-L6-v2
   transfer: # RCoT-Seg's GRPO again, with each of these as `grpo.semantic` or `grpo.weights`
     steps: 60
-    semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 2}
+    semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 1}
     weights: {cvk: self, dvr: dynamic}
 
 smoke: # every stage runs, and nothing is learnt

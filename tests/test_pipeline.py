@@ -26,7 +26,7 @@ from rcot.train.fitting import shuffled
 ROOT = Path(__file__).parent.parent
 CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations")
 RECIPES = ("videorft", "video_thinker", "sdrl")
-STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer")
+STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer", "combined")
 
 
 def copy(folder):
@@ -420,10 +420,12 @@ class TestSmoke:
             own = rows(f"{recipe}_ablations")
             assert {"full", "base", "majority", "no_video"} < own.keys()
             results = Results(finished / "runs/smoke" / recipe)
-            right = [row["answer"] == row["true"] for row in results.rows("full")]
+            answered = [row for seed in (0, 1) for row in results.rows("full", seed)]
+            right = [row["answer"] == row["true"] for row in answered]
             assert own["full"]["accuracy"] == pytest.approx(fmean(right), abs=1e-4)
             assert not any(call.frames for t in results.traces("no_video") for call in t.calls)
-            assert rows("recipes")[recipe]["accuracy"] == own["full"]["accuracy"]
+            for table in ("recipes", "combined_ablations"):
+                assert rows(table)[recipe]["accuracy"] == own["full"]["accuracy"]
         assert rows("agent_ablations")["rcot_seg_both"]["gain_of"] == "rcot_seg_both over rcot_seg"
         assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
 

@@ -14,6 +14,7 @@ MORE = {  # the tables of the other papers
     "video_thinker_ablations": "Video-Thinker",
     "sdrl_ablations": "SDRL",
     "recipes": "The three recipes, with their gain over plain GRPO",
+    "combined_ablations": "A recipe that combines their ideas",
     "transfer_ablations": "Their ideas in RCoT-Seg, with their gain over its own GRPO",
 }
 
