@@ -80,7 +80,7 @@ def test_a_query_whose_last_step_alone_finds_the_target_is_not_asked():
         scene = replace(still(*places), events=(Event("grows", 0, 2, 3),))
         return [query.ways for query in hops.all_hops(scene, held_out=True)]
 
-    assert ("right of", "below") in kinds((20, 20), (120, 20), (120, 80))
+    assert ("right of", "below") in kinds((20, 20), (80, 20), (110, 75))
     assert ("right of", "below") not in kinds((20, 20), (70, 20), (70, 140))
 
 
