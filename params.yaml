@@ -7,7 +7,7 @@ laptop:
   data: # videos of the shapes world in each split; every three have eight queries
     train: 3000
     val: 45
-    test: 84
+    test: 78
     hops: true # adds about as many queries again, of two and three hops
   view: # what the model sees; sides are in pixels, and are multiples of 28
     frames: 6 # scanned
@@ -36,7 +36,7 @@ laptop:
     optimizer: muon # or adamw
     lora_rank: 0 # 0 trains all but the vision encoder
   grpo:
-    steps: 500
+    steps: 600
     batch_size: 16 # prompts
     accumulation: 1
     learning_rate: 2.0e-4
@@ -48,7 +48,7 @@ laptop:
     hungarian: true # false holds the nth target written to the nth from the left
     masks: null # null matches boxes; a tracker, as under eval, matches its keyframe masks
     rejection: false # true imitates each group's best rollouts instead: rejection sampling
-    trl: {} # any option of trl's GRPOConfig, such as {loss_type: dapo, report_to: tensorboard}
+    trl: {loss_type: dapo} # any option of trl's GRPOConfig; dapo weighs all tokens alike
     checks: 5 # on the validation split, besides the one at the start; 0 for none
   eval:
     tracker:
@@ -58,15 +58,15 @@ laptop:
     batch: 64 # expressions answered at once, in validation and the ablations
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all
-    control_steps: 350 # more SFT, in place of GRPO; set it to take as long
+    control_steps: 1500 # more SFT, in place of GRPO; set it to take as long
     rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
-    cold_starts: [] # others to try GRPO from, such as [{expressions: 100, steps: 80}]
-    max_rounds: [0, 1, 2, 3, 4, 6] # the sweep of λ
+    cold_starts: [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}] # others to try GRPO from
+    max_rounds: [0, 1, 2, 3, 4] # the sweep of λ
     workers: 2 # processes; use 1 on a GPU
   # The sections below are optional. A profile without one skips its stage.
   agent: # AgentRVOS, with the model that grpo trained
     anchors: 3
-    expressions: null # of the test split, spread evenly; null is all
+    expressions: 120 # of the test split, spread evenly; null is all
   qa: # what the three question-answering recipes share
     data: {train: 300, val: 30, test: 100} # drawn videos, with about four questions each
     view: {frames: 6, scan_side: 84, keyframe_side: 84, max_new_tokens: 96}
@@ -106,7 +106,7 @@ laptop:
       bleu_share: 0.3 # of the supervised similarity; the rest is sentence-BERT's
       sbert: sentence-transformers/all-MiniLM-L6-v2
   transfer: # RCoT-Seg's GRPO again, with each of these as `grpo.semantic` or `grpo.weights`
-    steps: 60
+    steps: 30
     semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 1}
     weights: {cvk: self, dvr: dynamic}
 
