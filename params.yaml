@@ -7,7 +7,7 @@ laptop:
   data: # videos of the shapes world in each split; every three have eight queries
     train: 3000
     val: 45
-    test: 78
+    test: 84
     hops: true # adds about as many queries again, of two and three hops
   view: # what the model sees; sides are in pixels, and are multiples of 28
     frames: 6 # scanned
