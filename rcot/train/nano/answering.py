@@ -33,6 +33,7 @@ from rcot.train.nano.pretrain import RUN, fit, make_codec
 FORMS = [(), ("think",), ("think",), ("summary", "think"), ("summary", "think")]
 OPENERS = ["", "i see that", "well"]  # so that there is more than one way to think
 GAPS, DRILLS = 4, 3  # lessons of each sort for a video
+STRESS = 6  # the weight of an option's letter in the loss: it is one token, and hard to learn
 HINTED = 0.1  # the share of questions that come with their true spans, captions or both
 
 
@@ -46,6 +47,7 @@ def pretrain(start: str, folder: Path, settings: QaBase, view: View, seed: int =
     with torch.no_grad():
         model.get_input_embeddings().weight[known:].normal_(std=0.5)
     processor, probed, codec = make_processor(), ProbedModel(model), make_codec(view)
+    probed.soft[[IDS[letter] for letter in "ABCD"]] *= STRESS
     batches = _Batches(processor.image_processor, model.model.visual, codec, settings.scenes, seed)
 
     def losses(videos: Questions, drills: Questions) -> Losses:
