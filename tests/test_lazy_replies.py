@@ -42,8 +42,8 @@ def policy(nano):
 
 @pytest.fixture(scope="module")
 def prompts(policy, tmp_path_factory):
-    write_world(root := tmp_path_factory.mktemp("lazy"), {"train": 15}, 0, hops=True)
-    scanner = VLMPolicy(ScriptedChat([scan(1)] * 100), codec=policy.codec)
+    write_world(root := tmp_path_factory.mktemp("lazy"), {"train": 40}, 0, hops=True)
+    scanner = VLMPolicy(ScriptedChat([scan(1)] * 300), codec=policy.codec)
     return RCOT_SEG.prompts(read_shapes(root, "train"), scanner, random.Random(0))
 
 

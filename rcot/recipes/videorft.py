@@ -65,7 +65,7 @@ class Pipeline:
     describer: Role | None
     reasoner: Role | None
     reviser: Role | None
-    _replies: dict[tuple[Path, str], str] = field(default_factory=dict)
+    _accounts: dict[tuple[Path, str], str] = field(default_factory=dict)
 
     def run(self, questions: Sequence[Question], path: Path) -> None:
         curate(questions, self.write, self.teachers, path)
@@ -120,9 +120,9 @@ class Pipeline:
         return sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
 
     def _say(self, role: Role, prompt: str, question: Question) -> str:
-        if (key := (question.source, prompt)) not in self._replies:
-            self._replies[key] = role.say(prompt, question)
-        return self._replies[key]
+        if (key := (question.source, prompt)) not in self._accounts:
+            self._accounts[key] = role.say(prompt, question)
+        return self._accounts[key]
 
 
 def read_account(reply: str) -> tuple[Segment, ...]:
