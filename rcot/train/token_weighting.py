@@ -101,7 +101,7 @@ class WeightedTrainer(GRPOTrainer):
             self._metrics["train"]["weights/missing_section"].append(weighed.missing_section / size)
         found = found[first % size :][: len(own)]
         for name, figure in {"mean": torch.mean, "min": torch.min, "max": torch.max}.items():
-            self._metrics["train"][f"weights/{name}"].append(float(figure(torch.cat(found))))
+            self._metrics["train"][f"weights/{name}"].append(float(figure(torch.cat(found))))  # type: ignore[operator]
         return batch | {"token_weights": pad_sequence(found, batch_first=True, padding_value=1.0)}
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
