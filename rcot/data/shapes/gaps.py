@@ -7,14 +7,15 @@ the world's questions is after, it is never told.
 import random
 import re
 from pathlib import Path
+from typing import get_args
 
 from rcot.data.question import Question
 from rcot.data.shapes import captions
-from rcot.data.shapes.scene import COLOURS, OUTLINES, Scene
+from rcot.data.shapes.scene import COLOURS, OUTLINES, Action, Scene
 from rcot.trace import LETTERS, Segment
 
 LOOKS = [f"{colour} {shape}" for colour in COLOURS for shape in OUTLINES]
-ACTIONS = ["turns", "grows", "hits", "hides", "enters"]
+ACTIONS = list(get_args(Action))
 CHOICES = [LOOKS, [*COLOURS], [*captions.DIRECTIONS], ACTIONS]  # what can stand for each other
 _FACT = re.compile(rf"\b(\d|{'|'.join(phrase for own in CHOICES for phrase in own)})s?")
 
