@@ -107,6 +107,7 @@ laptop:
       sbert: sentence-transformers/all-MiniLM-L6-v2
   transfer: # RCoT-Seg's GRPO again, with each of these as `grpo.semantic` or `grpo.weights`
     steps: 30
+    expressions: 120 # as for `agent`; null is as for `ablations`
     semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 1}
     weights: {cvk: self, dvr: dynamic}
 

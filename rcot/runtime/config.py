@@ -271,6 +271,7 @@ class Transfer(Section):
     steps: Count
     semantic: Semantic
     weights: Weights
+    expressions: Count | None = None
 
 
 class Compute(Section):
