@@ -9,22 +9,26 @@ stages:
       - params.yaml
 
   # A file for each notebook, with a hash of every module that it imports, directly or not. If a
-  # notebook imports a module of your own, add that to these deps.
+  # notebook imports a module of your own, add that to these deps. It also writes each profile out
+  # in full, with all that it extends; the other stages watch their settings there.
   sources:
     cmd: python -m rcot.pipeline sources
     deps:
       - notebooks
       - rcot
+      - params.yaml
     outs:
       - runs/sources: {cache: false}
+      - runs/params.json: {cache: false}
 
   data:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline data ${item}
       params:
-        - ${item}.seed
-        - ${item}.data
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data
       deps:
         - notebooks/01_data_prep.ipynb
         - runs/sources/01_data_prep.txt
@@ -40,9 +44,10 @@ stages:
     do:
       cmd: python -m rcot.pipeline base ${item}
       params:
-        - ${item}.seed
-        - ${item}.view
-        - ${item}.base
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.view
+            - ${item}.base
       deps:
         - notebooks/A_nano_base.ipynb
         - runs/sources/A_nano_base.txt
@@ -56,10 +61,11 @@ stages:
     do:
       cmd: python -m rcot.pipeline cot ${item}
       params:
-        - ${item}.seed
-        - ${item}.data.train
-        - ${item}.view.frames
-        - ${item}.cot
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data.train
+            - ${item}.view.frames
+            - ${item}.cot
       deps:
         - notebooks/02_cot_generation.ipynb
         - runs/sources/02_cot_generation.txt
@@ -75,11 +81,12 @@ stages:
     do:
       cmd: python -m rcot.pipeline sft ${item}
       params:
-        - ${item}.seed
-        - ${item}.data.train
-        - ${item}.view
-        - ${item}.base
-        - ${item}.sft
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data.train
+            - ${item}.view
+            - ${item}.base
+            - ${item}.sft
       deps:
         - notebooks/03_sft.ipynb
         - runs/sources/03_sft.txt
@@ -101,11 +108,12 @@ stages:
     do:
       cmd: python -m rcot.pipeline grpo ${item}
       params:
-        - ${item}.seed
-        - ${item}.data.train
-        - ${item}.data.val
-        - ${item}.view
-        - ${item}.grpo
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data.train
+            - ${item}.data.val
+            - ${item}.view
+            - ${item}.grpo
       deps:
         - notebooks/04_grpo.ipynb
         - runs/sources/04_grpo.txt
@@ -127,8 +135,9 @@ stages:
     do:
       cmd: python -m rcot.pipeline eval ${item}
       params:
-        - ${item}.data.test
-        - ${item}.eval
+        - runs/params.json:
+            - ${item}.data.test
+            - ${item}.eval
       deps:
         - notebooks/05_eval.ipynb
         - runs/sources/05_eval.txt
@@ -150,15 +159,16 @@ stages:
     do:
       cmd: python -m rcot.pipeline ablations ${item}
       params:
-        - ${item}.seed
-        - ${item}.data
-        - ${item}.view
-        - ${item}.base
-        - ${item}.cot
-        - ${item}.sft
-        - ${item}.grpo
-        - ${item}.eval
-        - ${item}.ablations
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data
+            - ${item}.view
+            - ${item}.base
+            - ${item}.cot
+            - ${item}.sft
+            - ${item}.grpo
+            - ${item}.eval
+            - ${item}.ablations
       deps:
         - notebooks/06_ablations.ipynb
         - runs/sources/06_ablations.txt
@@ -180,7 +190,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline agent ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [agent, data.test, view, eval]}
       deps:
         - notebooks/07_agent_rvos.ipynb
@@ -197,7 +207,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline qa_base ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [qa.view, qa.base, seed]}
       deps:
         - notebooks/B_qa_base.ipynb
@@ -213,7 +223,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline videorft ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/08_videorft.ipynb
@@ -230,7 +240,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline video_thinker ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/09_video_thinker.ipynb
@@ -247,7 +257,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline sdrl ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/10_sdrl.ipynb
@@ -264,7 +274,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline transfer ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [transfer, videorft, video_thinker, sdrl, seed, data, view, grpo, eval, ablations.expressions]}
       deps:
         - notebooks/11_side_by_side.ipynb
@@ -286,7 +296,7 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline combined ${item}
-      params: ["${item}"]
+      params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [videorft, video_thinker, sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
         - notebooks/12_combined.ipynb

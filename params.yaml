@@ -1,4 +1,8 @@
-# Every setting of `dvc repro`. A profile is a whole set of sizes; copy one to make your own.
+# Every setting of `dvc repro`. A profile is a whole set of sizes. Your own can name only what differs:
+#
+#   mine:
+#     extends: laptop
+#     grpo: {steps: 100}
 profile: laptop
 videos: notebooks/videos # real videos, which 01_data_prep readies for fast, exact sampling
 

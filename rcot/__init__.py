@@ -24,7 +24,8 @@ _HOMES = {
     "PolicyError": "runtime.errors",
     "QuestionBenchmark": "eval.questions",
     "Recipe": "recipes.base",
-    "Result": "inference",
+    "Result": "result",
+    "ResultSet": "result",
     "Results": "pipeline.results",
     "Reward": "train.rubric",
     "Run": "loop",
@@ -38,6 +39,8 @@ _HOMES = {
     "compare": "eval.comparison",
     "encode_once": "tracking.reuse",
     "evaluate": "eval.evaluation",
+    "export": "result.export",
+    "finetune": "pipeline.finetuning",
     "load_policy": "policy",
     "register": "eval.registry",
     "run_variants": "pipeline.variants",
@@ -56,16 +59,19 @@ if TYPE_CHECKING:
     from rcot.eval.questions import QuestionBenchmark as QuestionBenchmark
     from rcot.eval.registry import register as register
     from rcot.eval.scoring import score as score
-    from rcot.inference import Result as Result
     from rcot.inference import ask as ask
     from rcot.inference import segment as segment
     from rcot.loop import Run as Run
+    from rcot.pipeline.finetuning import finetune as finetune
     from rcot.pipeline.model import Model as Model
     from rcot.pipeline.results import Results as Results
     from rcot.pipeline.variants import Variant as Variant
     from rcot.pipeline.variants import run_variants as run_variants
     from rcot.policy import load_policy as load_policy
     from rcot.recipes.base import Recipe as Recipe
+    from rcot.result import Result as Result
+    from rcot.result import ResultSet as ResultSet
+    from rcot.result.export import export as export
     from rcot.runtime.errors import InputError as InputError
     from rcot.runtime.errors import PolicyError as PolicyError
     from rcot.trace import Box as Box

@@ -5,9 +5,8 @@ import os
 import time
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, overload
 
 from rcot import __version__
 from rcot.data.predictions import open_coarse
@@ -18,56 +17,30 @@ from rcot.policy.base import Ask, Episode, Policy
 from rcot.policy.custom import usual_frames
 from rcot.recipes import Recipe, as_loop, as_recipe, trained_recipe
 from rcot.recipes.agent_rvos import with_steps
-from rcot.render.media import Media, gather
-from rcot.render.page import render_traces
+from rcot.result import Result, ResultSet, with_masks
 from rcot.runtime.errors import InputError, UnusableExample
-from rcot.runtime.io import replace_results
 from rcot.runtime.options import ANSWER_TYPES, RunOptions, check_choice, check_least
 from rcot.runtime.versions import versions
-from rcot.trace import LETTERS, AnswerType, Trace, remember
+from rcot.trace import LETTERS, AnswerType, Trace
 from rcot.tracking import check_prompts, load_tracker
 from rcot.video import Video, as_video
-from rcot.video.masks import Layer, Masks
-from rcot.video.overlay import write_overlay
+from rcot.video.masks import MAX_TARGETS, Layer, Masks
 
 if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
     from rcot.tracking.base import Tracker
 
 MAX_QUERY = 2000  # characters
-OUTPUTS = ("masks", "overlay.mp4", "trace.html", "trace.json")
 
 
-@dataclass(frozen=True)
-class Result:
-    """`masks` are all empty unless `trace.outcome` is `found`."""
-
-    video: Video
-    masks: Masks
-    trace: Trace
-
-    @property
-    def answer(self) -> str | None:
-        """For a question: the letter, number or text; None if the run failed."""
-        return self.trace.answer.value if self.trace.answer else None
-
-    def save(self, out: str | os.PathLike[str]) -> None:
-        """Write masks/, overlay.mp4, trace.html and trace.json, replacing all four or none.
-
-        A failed run writes its trace alone: empty masks would read as "absent". So does a question.
-        """
-        with replace_results(Path(out), OUTPUTS, inputs=[self.video.path]) as staging:
-            if self.trace.outcome in ("found", "absent"):
-                self.masks.save(staging / "masks")
-                write_overlay(staging / "overlay.mp4", self.video, self.masks)
-            shown = gather(Media(self.trace), {"video": self.video, "masks": self.masks}, {})
-            page = render_traces([shown])
-            (staging / "trace.html").write_text(page, encoding="utf-8")
-            (staging / "trace.json").write_text(self.trace.to_json(), encoding="utf-8")
-
-
+@overload
+def segment(video: Video | str | os.PathLike[str], query: str, **options: Any) -> Result: ...
+@overload
 def segment(
+    video: Video | str | os.PathLike[str], query: list[str] | tuple[str, ...], **options: Any
+) -> ResultSet: ...
+def segment(  # type: ignore[misc]
     video: Video | str | os.PathLike[str],
-    query: str,
+    query: str | Sequence[str],
     *,
     method: str | Loop | Recipe = RunOptions.method,
     policy: Policy | str | os.PathLike[str] = "auto",
@@ -81,8 +54,8 @@ def segment(
     anchors: int | None = None,
     critic_rounds: int | None = None,
     coarse: Any = None,
-) -> Result:
-    """Find what `query` means in the video, and track it.
+) -> Result | ResultSet:
+    """Find what `query` means in the video, and track it. A list of queries gives a `ResultSet`.
 
     `method` is `rcot-seg`, `agent-rvos`, or a loop of your own: see `rcot.Run`.
     `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
@@ -95,9 +68,11 @@ def segment(
 
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
     """
-    query, video = clean_query(query), as_video(video)
-    _check_keyframe(keyframe, video)
-    given = None if coarse is None else open_coarse(coarse, video, query)
+    queries = [clean_query(each) for each in ([query] if isinstance(query, str) else query)]
+    if not 0 < len(queries) <= MAX_TARGETS:
+        raise InputError(f"give from 1 to {MAX_TARGETS} queries, not {len(queries)}")
+    _check_keyframe(keyframe, video := as_video(video))
+    given = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
     segmenter = Segmenter(
         policy,
         method=method,
@@ -111,7 +86,13 @@ def segment(
         anchors=anchors,
         critic_rounds=critic_rounds,
     )
-    return segmenter(video, query, given)
+    if isinstance(query, str):
+        return segmenter(video, queries[0], given[0])
+    from rcot.tracking.reuse import TrackOnce, encode_once
+
+    segmenter.tracker = TrackOnce(segmenter.tracker)
+    with encode_once(video):
+        return ResultSet(segmenter(video, *pair) for pair in zip(queries, given, strict=True))
 
 
 def ask(
@@ -193,8 +174,7 @@ class Segmenter:
             started, masks = time.perf_counter(), self.track(video, trace)
             timings = trace.timings | {"tracking": time.perf_counter() - started}
             trace = replace(trace, timings=timings)
-        trace = replace(trace, visible=masks.visible(), models=trace.models | self.tracker.models)
-        return _result(video, masks, trace)
+        return with_masks(video, masks, replace(trace, models=trace.models | self.tracker.models))
 
     def track(self, video: Video, trace: Trace) -> Masks:
         if trace.outcome != "found" or trace.keyframe is None or not trace.grounding:
@@ -231,13 +211,7 @@ class Answerer:
         question = Ask(description=self.hint, options=options, type=type_, sections=sections)
         settings = self.about | {"type": type_, "frames": len(episode.frames)} | _made_with()
         trace, _ = run_loop(self.loop, Run(self.policy, episode, question=question), settings)
-        return _result(video, Masks(video), trace)
-
-
-def _result(video: Video, masks: Masks, trace: Trace) -> Result:
-    # A video with a file is opened again when it is shown, or a list of traces would hold them all.
-    remember(trace, masks=masks, **({} if video.path.exists() else {"video": video}))
-    return Result(video, masks, trace)
+        return Result(video, Masks(video), trace)
 
 
 def _made_with() -> dict[str, Any]:
@@ -265,6 +239,8 @@ def check_question(
 
 def clean_query(query: str, name: str = "the query") -> str:
     """The query on one line, without the invisible characters that pasting brings."""
+    if not isinstance(query, str):
+        raise InputError(f"{name} is a {type(query).__name__}, not text")
     text = "".join(c for c in query if c not in "\ufeff\u200b\0")
     text = " ".join(unicodedata.normalize("NFC", text).split())
     if not text:

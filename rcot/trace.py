@@ -16,7 +16,8 @@ from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json, validate
 
 FORMAT = 1
-OPTIONAL = ("presence", "sightings", "critiques", "choices", "options", "answer")  # saved if used
+# These fields are saved only if they are used.
+OPTIONAL = "presence sightings critiques choices options answer corrections confidence".split()
 
 LETTERS = string.ascii_uppercase  # of a question's options
 
@@ -211,12 +212,30 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """A user's box and points for one `target` on one frame. The points are on it, or off it.
+
+    `replaces` says that it showed the policy to have followed another object.
+    """
+
+    frame: int
+    target: int = 1
+    box: Box | None = None
+    positive: tuple[Point, ...] = ()
+    negative: tuple[Point, ...] = ()
+    replaces: bool = False
+
+
+@dataclass(frozen=True)
 class VideoInfo:
+    """`names` are those of its frames, if it is only a part of the file or folder."""
+
     path: str
     length: int
     width: int
     height: int
     fps: float
+    names: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(slots=True)
@@ -259,7 +278,9 @@ class Trace:
     choices: tuple[Choice, ...] = ()
     options: tuple[str, ...] = ()
     answer: Answer | None = None
+    corrections: tuple[Correction, ...] = ()
     visible: tuple[tuple[int, int], ...] = ()
+    confidence: dict[int, dict[int, float]] = field(default_factory=dict)
     calls: tuple[Call, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
     models: dict[str, str | None] = field(default_factory=dict)
@@ -291,9 +312,12 @@ class Trace:
         if self.answer:
             option = dict(zip(LETTERS, self.options, strict=False)).get(self.answer.value)
             return f"answered: {self.answer.value}" + (f". {option}" if option else "")
+        shown = sum(last - first + 1 for first, last in self.visible)
+        if count := len(self.corrections):
+            made = f"{count} correction{'s' * (count > 1)}"
+            return f"{self.outcome}: after {made}, visible in {shown} of {self.video.length} frames"
         if self.outcome == "absent":
             return "absent: the policy found no such target, so every mask is empty"
-        shown = sum(last - first + 1 for first, last in self.visible)
         if not (self.grounding and (count := len(self.grounding.targets))):
             return f"found: visible in {shown} of {self.video.length} frames"
         anchors = ", ".join(map(str, self.anchors))
@@ -304,7 +328,8 @@ class Trace:
         )
 
     def to_json(self) -> str:
-        unused = {key for key in OPTIONAL if not getattr(self, key)}
+        unused: dict[str, Any] = {key: True for key in OPTIONAL if not getattr(self, key)}
+        unused |= {} if self.video.names else {"video": {"names"}}
         # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
         return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"
 
@@ -317,15 +342,34 @@ class Trace:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Trace":
         """Read a trace.json."""
-        fields = read_json(Path(path), object)
-        version = fields.get("format") if isinstance(fields, dict) else None
-        if version is None:
-            raise InputError(f"{path}: not an rcot trace (it has no format version)")
-        if version != FORMAT:
-            raise InputError(f"{path}: trace format {version!r}, but this rcot reads {FORMAT}")
-        trace: Trace = validate(fields, Trace, str(path))
-        remember(trace, path=Path(path).absolute())
-        return trace
+        first, *others = read_traces(Path(path))
+        if others:
+            raise InputError(f"{path} has the traces of several queries; use Result.load")
+        return first
+
+
+def read_traces(path: Path) -> list[Trace]:
+    """The trace in a file, or in the folder that `segment` wrote; one for each query."""
+    path = path / "trace.json" if path.is_dir() else path
+    fields = read_json(path, object)
+    if not isinstance(fields, dict) or (version := fields.get("format")) is None:
+        raise InputError(f"{path}: not an rcot trace (it has no format version)")
+    if version != FORMAT:
+        raise InputError(f"{path}: trace format {version!r}, but this rcot reads {FORMAT}")
+    several = validate(fields.get("traces", []), list[Trace], str(path))
+    traces: list[Trace] = several or [validate(fields, Trace, str(path))]
+    for number, trace in enumerate(traces, 1):
+        masks = _masks_of(path.absolute())
+        remember(trace, path=path.absolute(), masks=masks and masks / (str(number) * bool(several)))
+    return traces
+
+
+def _masks_of(path: Path) -> Path | None:
+    """A copy of trace.json under another name may be of an earlier run than the masks beside it."""
+    for folder in path.parents:
+        if folder.name == "traces" and folder.with_name("run.json").is_file():  # an evaluation's
+            return folder.with_name("predictions") / path.relative_to(folder).with_suffix("")
+    return path.with_name("masks") if path.name == "trace.json" else None
 
 
 # A Trace is a plain value that is saved and compared, so what belongs with it is kept aside.

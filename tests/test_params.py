@@ -58,3 +58,19 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
 def test_the_file_as_people_save_it(tmp_path, data):
     (path := tmp_path / "params.yaml").write_bytes(data)
     assert load_params(path) == load_params(PARAMS)
+
+
+def test_a_profile_extends_another(tmp_path):
+    more = (
+        "mine: {extends: laptop, grpo: {steps: 7}, agent: null}\nours: {extends: mine, seed: 3}\n"
+    )
+    (path := tmp_path / "params.yaml").write_text(TEXT + more, encoding="utf-8")
+    laptop, ours = (load_params(path, name).profile for name in ("laptop", "ours"))
+    assert ours == laptop.but(grpo=laptop.grpo.but(steps=7), agent=None, seed=3)
+    for parent, cause in (("ours", "leads back to it"), ("nobody", "no such profile")):
+        path.write_text(TEXT + more.replace("laptop", parent), encoding="utf-8")
+        with pytest.raises(InputError, match=cause):
+            load_params(path)
+    path.write_text("profile: " + "[" * 600 + "]" * 600)
+    with pytest.raises(InputError, match="not YAML"):
+        load_params(path)

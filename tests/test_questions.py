@@ -201,19 +201,46 @@ def test_a_file_named_in_another_letter_case_is_found(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("question", "encoding"),
+    [("Кто 跑?", "utf-8"), ("Кто 跑?", "utf-16"), ("Où est l’œuf?", "cp1252"), ("é", "cp1252")],
+)
+def test_encodings(tmp_path, question, encoding):
+    (tmp_path / "val.csv").write_text(f"video,question,answer\nv,{question},x\n", encoding)
+    assert read_dataset("custom-qa", tmp_path, "val")[0].query == question
+
+
+@pytest.mark.parametrize(
+    ("cell", "answer"),
     [
-        ("Кто бежит?", "cp1251"),
-        ("谁在跑?", "gbk"),
-        ("だれが走る?", "shift_jis"),
-        ("Ποιος;", "cp1253"),
+        ("1,250", "1250"),
+        ("12,5", "12.5"),
+        ("1.250,5", "1250.5"),
+        ("1 250", "1250"),
+        ("1E+03", "1000"),
     ],
 )
-def test_another_script_reads_in_utf_8_and_is_refused_in_a_code_page(tmp_path, question, encoding):
-    text, path = f"video,question,answer\nv,{question},x\n", tmp_path / "val.csv"
-    path.write_bytes(text.encode())
-    assert read_dataset("custom-qa", tmp_path, "val")[0].query == question
-    path.write_bytes(text.encode(encoding))
-    with pytest.raises(rcot.InputError, match=r"val\.csv: .* save it as UTF-8"):
+def test_a_number_as_a_spreadsheet_shows_it(tmp_path, cell, answer):
+    (tmp_path / "val.csv").write_text(f'video,question,answer\nv,How heavy?,"{cell}"\n')
+    (question,) = read_dataset("custom-qa", tmp_path, "val")
+    assert (question.type, question.answer) == ("numerical", answer)
+
+
+@pytest.mark.parametrize("cell", ["['a b', \"c's\"]", "['a b' \"c's\"]", '["a b", "c\\u0027s"]'])
+def test_options_and_ids_as_pandas_writes_them(tmp_path, cell):
+    quoted = cell.replace('"', '""')
+    (tmp_path / "val.csv").write_text(f'video,question,options,answer\nv,Which?,"{quoted}",B\n')
+    (tmp_path / "replies.csv").write_text("id,reply\n0.0,c's\n")
+    assert (
+        rcot.score("custom-qa", tmp_path, tmp_path / "replies.csv", tmp_path / "out")["accuracy"]
+        == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [(";1,250", "could be 1250 or 1.250"), ("[" * 5000 + ";A", "is no list")]
+)
+def test_a_cell_that_cannot_be_read_for_certain(tmp_path, row, cause):
+    (tmp_path / "val.csv").write_text(f"video;question;options;answer\nv;Which?;{row}\n")
+    with pytest.raises(rcot.InputError, match=f"line 2: .*{cause}"):
         read_dataset("custom-qa", tmp_path, "val")
 
 
@@ -326,3 +353,12 @@ def test_a_cut_off_trace_or_a_corrected_video_is_answered_again(tmp_path):
     trace = tmp_path / "out/traces/0.json"
     trace.write_bytes(trace.read_bytes()[:50])
     assert evaluate("right", "3")["accuracy"] == 0
+
+
+def test_a_question_in_a_dataset_has_the_limit_of_ask(video, server, tmp_path):
+    row = {"video": str(video.path), "question": "why " * 600, "answer": "x"}
+    (tmp_path / "val.jsonl").write_text(json.dumps(row))
+    assert rcot.evaluate("custom-qa", tmp_path, tmp_path / "out", policy=server.url)["missing"] == 1
+    assert (
+        not server.requests and "2399 characters" in rcot.check("custom-qa", tmp_path).problems[0]
+    )

@@ -8,6 +8,9 @@ from clips import encode, number_on, numbered, save_frames
 from PIL import Image
 
 from rcot import InputError, Video
+from rcot.data.prepare import prepare_videos
+from rcot.policy import Episode
+from rcot.policy.prompts import timed_frames
 from rcot.video.decoding import DecordReader, PyAVReader
 
 COUNT = 70
@@ -168,3 +171,84 @@ def test_a_long_recording_of_few_frames_is_within_the_limit(tmp_path, monkeypatc
     path = encode(tmp_path / "screen.mkv", map(numbered, range(4)), times=[0, 1, 2, 900])
     monkeypatch.setattr("rcot.video.decoding.MAX_FRAMES", 10)
     assert list(map(number_on, Video(path))) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_long_file_is_right_though_only_its_start_is_decoded(tmp_path, name, monkeypatch):
+    monkeypatch.setattr("rcot.video.decoding.LONG", 20)
+    monkeypatch.setattr("rcot.video.decoding.SAMPLE", 8)
+    assert_exact(Video(encode(tmp_path / name, FRAMES, **FILES[name])), range(COUNT))
+
+
+def test_a_part_of_a_long_file_decodes_little_else(tmp_path, monkeypatch):
+    path, decoded = (
+        encode(tmp_path / "a.mp4", (numbered(i, 32, 16) for i in range(3000)), **B_FRAMES),
+        [],
+    )
+    decode = PyAVReader._decode
+    monkeypatch.setattr(
+        PyAVReader, "_decode", lambda self: (decoded.append(f) or f for f in decode(self))
+    )
+    part = Video(path, start="1:20", end=81)
+    assert_exact(part, [index % 256 for index in range(2400, 2430)])
+    assert len(decoded) < 150 and part.info.names[0] == "02400"
+
+
+def test_parts(video):
+    assert_exact(video[4:10][1::2], [5, 7, 9])
+    assert_exact(Video(video.path, names=range(2, 6)), [2, 3, 4, 5])
+    assert_exact(Video(video.path, start="20f", end="9:59"), [20, 21, 22, 23])
+    assert video[4:10].time(3) == pytest.approx(0.1) and not video[:].info.names
+    for given in ({"start": 5}, {"start": "3f", "end": "3f"}, {"start": -1}, {"end": "soon"}):
+        with pytest.raises(InputError, match=r"none from|is not seconds"):
+            Video(video.path, **given)
+
+
+@pytest.mark.parametrize("long", [1500, 20])
+@pytest.mark.parametrize("lost", [40, 48], ids=["between", "keyframe"])
+def test_a_damaged_frame_keeps_its_place(tmp_path, monkeypatch, long, lost):
+    monkeypatch.setattr("rcot.video.decoding.LONG", long)
+    monkeypatch.setattr("rcot.video.decoding.SAMPLE", 8)
+    path = encode(tmp_path / "camera.mp4", FRAMES, g="16", bf="0", sc_threshold="0")
+    with av.open(str(path)) as file, path.open("r+b") as data:
+        data.seek([packet.pos for packet in file.demux(video=0)][lost])
+        data.write(b"\x7f\xff\xff\xff")
+    video = Video(path)
+    assert len(video) == COUNT and np.array_equal(video[lost], video[lost - 1])
+    assert [number_on(video[frame]) for frame in (66, lost - 1, 3)] == [66, lost - 1, 3]
+    assert "some frames are damaged" in video.notes[0]
+
+
+def test_uneven_times_reach_the_model_and_a_copy(tmp_path):
+    (tmp_path / "in").mkdir()
+    video = Video(encode(tmp_path / "in/screen.mp4", FRAMES[:5], times=[0, 1, 2, 150, 300]))
+    prepare_videos(tmp_path / "in", tmp_path / "out")
+    for each in (video, Video(tmp_path / "out/screen.mp4.mp4")):
+        told = timed_frames(Episode(each, "", (2, 3, 4)))[::2]
+        assert told == ["At 0.1 s:", "At 5.0 s:", "At 10.0 s:"]
+    assert Video(video.path, start=4).names == ["00003", "00004"]
+
+
+@pytest.mark.parametrize(("transfer", "white"), [("smpte2084", 0.58), ("arib-std-b67", 0.75)])
+def test_hdr_is_tone_mapped(tmp_path, transfer, white):
+    """Reference white has these signal levels (ITU-R BT.2408), and is near white on a screen."""
+    frame = np.zeros((96, 128, 3), np.uint8)
+    frame[:48], frame[48:, :64] = round(255 * white), 255
+    tags = f"transfer={transfer}:colorprim=bt2020"
+    shown = Video(encode(tmp_path / "hdr.mp4", [frame], pix_fmt="yuv420p10le", x264_params=tags))[0]
+    assert (
+        230 < shown[9, 9].min() <= shown[9, 9].max() < shown[80, 9].min()
+        and shown[80, 99].max() < 5
+    )
+
+
+@pytest.mark.parametrize(
+    "names", [["0.0", "0.25", "0.5", "1.0", "10.0"], ["t1.1", "t1.2", "t1.10", "t1.11"]]
+)
+@pytest.mark.parametrize("suffix", [".bmp", ".tif", ".webp"])
+def test_frames_in_other_formats_and_with_decimal_names(tmp_path, names, suffix):
+    for number, name in enumerate(names):
+        Image.fromarray(numbered(number)).save(tmp_path / f"{name}{suffix}")
+    Image.new("RGB", (9, 9)).save(tmp_path / "thumbnail.png")
+    assert_exact(video := Video(tmp_path), range(len(names)))
+    assert video.time(2) == (0.5 if names[0] == "0.0" else 2 / 24)

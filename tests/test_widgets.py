@@ -147,6 +147,18 @@ def test_the_playground(cell):
         "on frame 4. That frame was chosen by hand"
     )
     assert frame_shown(mine) == 4
+    picture = output.get_by_alt_text("frame 4")
+    picture.click(position={"x": 100, "y": 75})  # it is shown 400 pixels wide
+    expect(mine.get_by_role("tabpanel")).to_contain_text("On it (●): 32, 24")
+    expect(output.locator("[aria-busy=false] img")).to_be_visible()
+    picture.drag_to(
+        picture, source_position={"x": 300, "y": 225}, target_position={"x": 200, "y": 150}
+    )
+    expect(mine.get_by_role("tabpanel")).to_contain_text("Box: 64, 48, 96, 72")
+    output.get_by_role("button", name="Undo").click()
+    expect(mine.locator("header")).to_contain_text("after 1 correction,")
+    picture.click(position={"x": 200, "y": 150}, modifiers=["Shift"])
+    expect(mine.get_by_role("tabpanel")).to_contain_text("Off it (✕): 64, 48")
 
 
 @pytest.mark.slow

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import rcot
+from rcot.cli import report
 from rcot.cli.arguments import make_parser
+from rcot.cli.report import printable, say
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import RunOptions
 
@@ -24,47 +26,56 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = make_parser().parse_args(argv)
         return COMMANDS[args.command](args)
     except InputError as error:
-        _say(str(error))
+        say(str(error))
     except OSError as error:
-        _say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
-        _say("interrupted")
+        say("interrupted")
         return INTERRUPTED
     return BAD_INPUT
 
 
 def _segment(args: argparse.Namespace) -> int:
-    from rcot.inference import OUTPUTS, clean_query
+    from rcot.inference import clean_query
+    from rcot.result import OUTPUTS
     from rcot.runtime.io import check_out
 
-    options, query = _options(args), clean_query(args.query)
+    options, queries = _options(args), list(map(clean_query, args.query))
+    if queries[1:] and {"the", "a", "an"} & {query.lower() for query in queries}:
+        raise InputError("put each query in quotes")
     check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
-    result = rcot.segment(rcot.Video(args.video), query, **_policies(args), **options)
+    video = rcot.Video(args.video, start=args.start, end=args.end)
+    result = rcot.segment(
+        video, queries if queries[1:] else queries[0], **_policies(args), **options
+    )
     return _conclude(result, args.out)
 
 
 def _ask(args: argparse.Namespace) -> int:
-    from rcot.inference import OUTPUTS, check_question
+    from rcot.inference import check_question
+    from rcot.result import OUTPUTS
     from rcot.runtime.io import check_out
 
     check_question(args.question, args.option, args.type)
     if args.out:
         check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
-    video = rcot.Video(args.video)
+    video = rcot.Video(args.video, start=args.start, end=args.end)
     result = rcot.ask(video, args.question, args.option, type=args.type, **_answerer(args))
     for tag, text in result.trace.answer.sections if result.trace.answer else ():
-        print(f"{tag}: {_printable(text)}")
+        print(f"{tag}: {printable(text)}")
     return _conclude(result, args.out)
 
 
 def _conclude(result: Any, out: Path | None) -> int:
-    failed = result.trace.outcome == "failed"
+    traces = [each.trace for each in result] if isinstance(result, tuple) else [result.trace]
     if out:
         result.save(out)
-    (_say if failed else print)(_printable(result.trace.summary()))
+    for number, trace in enumerate(traces, 1):
+        line = f"{number}. {trace.query}: " * bool(traces[1:]) + trace.summary()
+        (say if trace.outcome == "failed" else print)(printable(line))
     if out:
         print(f"trace: {out / 'trace.html'}")
-    return FAILED if failed else OK
+    return FAILED if any(trace.outcome == "failed" for trace in traces) else OK
 
 
 def _eval(args: argparse.Namespace) -> int:
@@ -87,12 +98,12 @@ def _eval(args: argparse.Namespace) -> int:
     metrics = rcot.evaluate(benchmark, args.root, args.out, overwrite=args.overwrite, **options)
     if rank():
         return OK
-    _report(metrics, args.out)
+    report.scores(metrics, args.out)
     if metrics.get("bad_items"):
         table = args.out / benchmark.table
-        _say(f"{metrics['bad_items']} had unusable data and scored zero; {table} has the causes")
+        say(f"{metrics['bad_items']} had unusable data and scored zero; {table} has the causes")
     if metrics.get("failed"):
-        _say(f"{metrics['failed']} failed and scored zero; run the command again to retry them")
+        say(f"{metrics['failed']} failed and scored zero; run the command again to retry them")
     faults = ("missing", "unreadable") if questions else ("failed", "bad_items")
     return FAILED if any(metrics[name] for name in faults) else OK
 
@@ -101,28 +112,37 @@ def _score(args: argparse.Namespace) -> int:
     names = ("split", "protocol", "fill_missing", "limit", "overwrite")
     options = {name: getattr(args, name) for name in names}
     metrics = rcot.score(args.dataset, args.root, args.predictions, args.out, **options)
-    _report(metrics, args.out)
+    report.scores(metrics, args.out)
     if "JF" in metrics and metrics["missing"]:
         fate = "are empty in the submission" if metrics["JF"] is None else "scored zero"
-        _say(f"{metrics['missing']} expressions lack some or all frames, which {fate}")
+        say(f"{metrics['missing']} expressions lack some or all frames, which {fate}")
     return OK
 
 
 def _compare(args: argparse.Namespace) -> int:
-    result = rcot.compare(args.first, args.second, args.out)
-    print(
-        "{figure} {first:.4f} to {second:.4f}: {gain:+.4f} (95% interval {interval[0]:+.4f} to "
-        "{interval[1]:+.4f}) over {count} expressions, {better} better and {worse} worse".format(
-            **result
-        )
-    )
-    if result["only_first"] or result["only_second"]:
-        _say(
-            "left out: {only_first} only in the first, {only_second} only in the second".format(
-                **result
-            )
-        )
-    print(f"differences: {args.out / 'differences.csv'}")
+    if args.names and not len({*args.names}) == len(args.names) == len(args.runs):
+        raise InputError(f"--names needs {len(args.runs)} different names, one for each run")
+    runs = dict(zip(args.names, args.runs, strict=True)) if args.names else args.runs
+    report.comparison(rcot.compare(runs, out=args.out, show=args.show), args.out)
+    return OK
+
+
+def _train(args: argparse.Namespace) -> int:
+    from rcot.runtime.config import read_settings
+
+    options = {name: getattr(args, name) for name in ("quality", "tracker", "limit")}
+    options = {name: value for name, value in options.items() if value is not None}
+    options |= {name: getattr(args, name) for name in ("split", "held_out", "teacher", "overwrite")}
+    given = (args.recipe, args.base, args.dataset, args.root, args.out)
+    done = rcot.finetune(*given, settings=read_settings(args.set), **options)
+    report.comparison(done.comparison, args.out / "comparison")
+    print(f"model: {done.model}")
+    return OK
+
+
+def _export(args: argparse.Namespace) -> int:
+    rcot.export(args.runs, args.out, args.format, overwrite=args.overwrite)
+    print(f"{args.format}: {args.out}")
     return OK
 
 
@@ -130,7 +150,7 @@ def _check(args: argparse.Namespace) -> int:
     out = args.out or Path("runs", "check", args.dataset.replace(":", "."))
     found = rcot.check(args.dataset, args.root, out, split=args.split, against=args.against)
     for line in (*found.problems, *(f"note: {note}" for note in found.notes)):
-        print(_printable(line))
+        print(printable(line))
     print(f"{found.videos} videos, {found.expressions} expressions, {len(found.problems)} problems")
     for path in found.overlays:
         print(f"overlay: {path}")
@@ -142,7 +162,7 @@ def _view(args: argparse.Namespace) -> int:
 
     missing = write_page(args.out, args.traces, video=args.video, truth=args.truth)
     for note in missing:
-        _say(note)
+        say(note)
     print(f"page: {args.out}")
     return OK
 
@@ -183,57 +203,6 @@ def _answerer(args: argparse.Namespace) -> dict[str, Any]:
     return options | {"policy": load_vlm(args.policy, timeout=args.timeout)}
 
 
-def _report_answers(metrics: dict[str, Any], out: Path) -> None:
-    from rcot.eval.registry import QUESTIONS
-
-    print("accuracy {accuracy:.4f} over {count} questions".format(**metrics))
-    for name, group in metrics["types"].items() if len(metrics["types"]) > 1 else ():
-        print("    {accuracy:.4f}  {0} ({count})".format(name, **group))
-    if more := _other_figures(metrics, "accuracy"):
-        print("  ".join(more))
-    print(f"metrics: {out / 'metrics.json'}")
-    if metrics["missing"] or metrics["unreadable"]:
-        counts = "{missing} had no reply and {unreadable} an unreadable one".format(**metrics)
-        _say(f"{counts}, and scored zero; {out / QUESTIONS.table} lists them")
-
-
-def _report(metrics: dict[str, Any], out: Path) -> None:
-    if "accuracy" in metrics:
-        return _report_answers(metrics, out)
-    if metrics["JF"] is None:
-        print(
-            f"{metrics['count']} expressions. This split has no masks, so it cannot be scored here"
-        )
-        if metrics["submission"]:
-            print(f"submission: {out / metrics['submission']}")
-        elif metrics["missing"]:
-            _say("no submission, as some masks are missing; `rcot score --fill-missing` makes one")
-        return
-    print("J&F {JF:.4f}  J {J:.4f}  F {F:.4f}  over {count} expressions".format(**metrics))
-    groups = metrics.get("sets") or metrics["kinds"]
-    for name, group in groups.items() if len(groups) > 1 else ():
-        count = group.get("count", group.get("objects"))
-        scores = "J&F {JF:.4f}  J {J:.4f}  F {F:.4f}".format(**group)
-        print(f"    {scores[4:]}  {_printable(name)} ({count})")
-    if more := _other_figures(metrics, "J", "F", "JF"):
-        print("  ".join(more))
-    print(f"metrics: {out / 'metrics.json'}")
-
-
-def _other_figures(metrics: dict[str, Any], *shown: str) -> list[str]:
-    figures = {k: v for k, v in metrics.items() if isinstance(v, float) and k not in shown}
-    return [f"{name.replace('_acc', '-acc')} {value:.4f}" for name, value in figures.items()]
-
-
-def _say(message: str) -> None:
-    print("rcot:", _printable(message), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    """One line, with no control character that a file name or a server could have put in it."""
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
 COMMANDS = {
     "segment": _segment,
     "ask": _ask,
@@ -241,6 +210,8 @@ COMMANDS = {
     "score": _score,
     "check": _check,
     "compare": _compare,
+    "train": _train,
+    "export": _export,
     "view": _view,
     "bench": _bench,
 }

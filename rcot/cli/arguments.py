@@ -10,6 +10,7 @@ from rcot.runtime.options import (
     ANSWER_TYPES,
     BENCHES,
     COORDINATES,
+    EXPORTS,
     FRAMES,
     PROTOCOL,
     QUALITIES,
@@ -38,7 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     segment = command("segment", "find what a sentence means in a video, and track it")
     segment.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
-    segment.add_argument("query", metavar="QUERY", help="what to find, in quotes")
+    segment.add_argument("query", nargs="+", metavar="QUERY", help="what to find, each in quotes")
     ask = command("ask", "answer a question about a video", "for the trace", required=False)
     ask.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
     ask.add_argument("question", metavar="QUESTION", help="in quotes")
@@ -50,7 +51,9 @@ def make_parser() -> argparse.ArgumentParser:
     score = command("score", "score anyone's predictions, or pack them for a server")
     overlays = "for the overlays (default: runs/check/DATASET)"
     check = command("check", "read all of a dataset, and report", overlays, required=False)
-    compare = command("compare", "compare two runs, expression by expression")
+    compare = command("compare", "compare runs, in tables and a figure")
+    train = command("train", "train a model on a dataset, and score it before and after")
+    export = command("export", "write masks for other tools", "the file", metavar="FILE")
     view = command("view", "make one HTML page of a trace", "the page", metavar="PAGE.html")
     bench = command("bench", "time rcot against the stock libraries, and compare their results")
     bench.add_argument("--davis", metavar="ROOT", help="real clips (default: drawn ones)")
@@ -63,11 +66,21 @@ def make_parser() -> argparse.ArgumentParser:
     purpose = "in a clip (default: %(default)s)"
     bench.add_argument("--frames", type=int, default=20, metavar="N", help=purpose)
 
-    for sub in (evaluate, score, check):
+    for sub in (segment, ask):
+        purpose = "of the part to use: seconds, a time such as 1:30, or a frame such as 300f"
+        sub.add_argument("--start", metavar="TIME", help=purpose)
+        sub.add_argument("--end", metavar="TIME", help="the same; that moment is not included")
+    _add_training(train)
+    purpose = "a folder that segment or eval wrote"
+    export.add_argument("runs", nargs="+", metavar="RUN", help=purpose)
+    export.add_argument("--format", choices=EXPORTS, default="coco", help="default: %(default)s")
+    export.add_argument("--overwrite", action="store_true", help="replace any file of that name")
+    for sub in (evaluate, score, check, train):
         purpose = "such as ref-davis, mevis, revos, nextgqa, custom, custom-qa; or MODULE:BENCHMARK"
         sub.add_argument("dataset", metavar="DATASET", help=purpose)
         sub.add_argument("root", metavar="ROOT", help="the dataset's folder")
-        sub.add_argument("--split", default="val", metavar="NAME", help="default: %(default)s")
+        split = "train" if sub is train else "val"
+        sub.add_argument("--split", default=split, metavar="NAME", help="default: %(default)s")
     predictions = "a folder with VIDEO/ID/FRAME.png under it, Sa2VA's results.json, or replies"
     score.add_argument("predictions", metavar="PREDICTIONS", help=predictions)
     score.add_argument("--fill-missing", action="store_true", help="submit empty masks for gaps")
@@ -84,8 +97,11 @@ def make_parser() -> argparse.ArgumentParser:
         metavar=("DATASET", "ROOT", "SPLIT"),
         help="also look for its videos here; may be repeated",
     )
-    for name in ("first", "second"):
-        compare.add_argument(name, metavar=name.upper(), help="a folder that eval or score wrote")
+    purpose = "a folder that eval or score wrote; the first is the baseline"
+    compare.add_argument("runs", nargs="+", metavar="RUN", help=purpose)
+    compare.add_argument("--names", nargs="+", metavar="NAME", help="of the runs, for the tables")
+    purpose = "the figure's examples (default: those on which the runs differ most)"
+    compare.add_argument("--show", nargs="+", default=[], metavar="VIDEO/ID", help=purpose)
     purpose = "a trace's file, or the folder that segment wrote; several go side by side"
     view.add_argument("traces", nargs="+", metavar="TRACE", help=purpose)
     view.add_argument("--video", metavar="VIDEO", help="the video, if it has moved")
@@ -99,6 +115,22 @@ def make_parser() -> argparse.ArgumentParser:
         )
         sub.add_argument("--recipe", metavar="NAME", help=purpose)
     return parser
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    purpose = "rcot-seg, grpo, videorft, video-thinker, sdrl or MODULE:RECIPE"
+    parser.add_argument("recipe", metavar="RECIPE", help=purpose)
+    parser.add_argument("base", metavar="BASE", help="a VLM's hub name or folder, or nano")
+    purpose = "the split to score on (default: %(default)s)"
+    parser.add_argument("--held-out", default="val", metavar="NAME", help=purpose)
+    purpose = "a VLM that writes the traces (default for rcot-seg: templates filled from the masks)"
+    parser.add_argument("--teacher", metavar="SPEC", help=purpose)
+    purpose = "as in params.yaml, such as sft.steps=200 or grpo=null; may be repeated"
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=purpose)
+    parser.add_argument("--quality", choices=QUALITIES, help="of the tracking, in scoring")
+    parser.add_argument("--tracker", metavar="MODEL", help="as for segment")
+    parser.add_argument("--limit", type=int, metavar="N", help="score only the first N examples")
+    parser.add_argument("--overwrite", action="store_true", help="replace another run in DIR")
 
 
 def _add_run_options(parser: argparse.ArgumentParser, segments: bool) -> None:

@@ -14,7 +14,7 @@ from rcot.data.real import RealExpression
 from rcot.data.text import first_of, plain_name, read_annotations
 from rcot.data.truth import PngTruth, RleFile, RleTruth
 from rcot.runtime.errors import InputError
-from rcot.video import image_files, natural
+from rcot.video.folder import image_files, in_order
 
 META = "meta_expressions.json"
 REVOS_KINDS = {"0": "referring", "1": "reason", "2": "absent"}
@@ -137,7 +137,7 @@ def read_reasonvos(root: Path, split: str) -> list[RealExpression]:
         images, folder = meta.parent / "JPEGImages" / name, annotations / key
         files = {file.stem: file for file in _images(folder, ".png")}
         names = {*files, *(file.stem for file in _images(images, ".jpg", ".jpeg", ".png"))}
-        frames = tuple(sorted(names, key=natural)) or video.frames
+        frames = tuple(in_order(names)) or video.frames
         masks = PngTruth(folder, None, files)
         expressions.append(
             RealExpression("reasonvos", key, *_asked(entry), images, frames, masks, "reason", name)

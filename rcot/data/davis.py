@@ -9,7 +9,7 @@ from rcot.data.real import RealExpression
 from rcot.data.text import first_of, plain_name, read_text
 from rcot.data.truth import PngTruth
 from rcot.runtime.errors import InputError
-from rcot.video import image_files, natural
+from rcot.video.folder import image_files, in_order
 
 # An expression's id is 4 x its object's position + its file's position here, as in ReferFormer.
 TEXT_FILES = (
@@ -66,7 +66,7 @@ def _frames(images: Path, annotations: Path) -> tuple[str, ...] | None:
     files = (
         file for folder in (images, annotations) if folder.is_dir() for file in image_files(folder)
     )
-    return tuple(sorted({file.stem for file in files}, key=natural)) or None
+    return tuple(in_order(file.stem for file in files)) or None
 
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:

@@ -87,6 +87,8 @@ def _check_expression(e: Expression, shape: tuple[int, int] | None) -> list[str]
         if e.has_truth and (shapes := {mask.shape for mask in e.truth()} - {shape}) and shape:
             size, right = ("{1}x{0}".format(*each) for each in (shapes.pop(), shape))
             causes.append(f"{e.video}: a true mask is {size}, but its frames are {right}")
+        if isinstance(e, RealExpression) and e.has_truth and e.evident:
+            _ = e.evidence
         if isinstance(e, RealExpression) and isinstance(e.masks, RleTruth) and e.masks.foreground:
             e.masks.foreground_area(e.video, len(e.names()) - 1)
     except InputError as error:

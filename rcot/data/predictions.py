@@ -3,17 +3,18 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from rcot.data.expression import Expression
-from rcot.data.text import read_annotations
+from rcot.data.text import read_annotations, whole
 from rcot.data.truth import Binary, decode
 from rcot.runtime.errors import InputError
 from rcot.video import Video, image_files
+from rcot.video.folder import among, frames_named
 from rcot.video.masks import Layer, read_mask
 
 
@@ -31,16 +32,40 @@ class PngFolder:
     """`<video>/<id>/<frame>.png`, in which any pixel but 0 is the target."""
 
     folder: Path
+    _listed: dict[Path, dict[str, Path]] = field(default_factory=dict, compare=False)
 
     def has(self, expression: Expression) -> bool:
-        return Path(self.where(expression, "any")).parent.is_dir()
+        return self.home(expression).is_dir()
 
     def mask(self, expression: Expression, frame: int, name: str) -> Binary | None:
-        path = Path(self.where(expression, name))
-        return read_mask(path) > 0 if path.is_file() else None
+        return read_mask(path) > 0 if (path := self.file(expression, name)) else None
 
     def where(self, expression: Expression, name: str) -> str:
-        return str(self.folder / expression.video / expression.id / f"{name}.png")
+        return str(self.home(expression) / f"{name}.png")
+
+    def home(self, expression: Expression) -> Path:
+        own = self.folder / expression.video / expression.id
+        return own if own.is_dir() else own.with_name(whole(expression.id))
+
+    def file(self, expression: Expression, name: str) -> Path | None:
+        """In a folder where no file has a frame's own name, they go by their numbers."""
+        if (path := (home := self.home(expression)) / f"{name}.png").is_file():
+            return path
+        if home not in self._listed:
+            self._listed.clear()
+            self._listed[home] = _by_frame(home, expression.names()) if home.is_dir() else {}
+        return self._listed[home].get(name)
+
+
+def _by_frame(folder: Path, names: Sequence[str]) -> dict[str, Path]:
+    files = {file.stem: file for file in image_files(folder, (".png",))}
+    if not files.keys().isdisjoint(names):
+        return files
+    places = frames_named(files, names)
+    if len({*places.values()}) < len(files):  # perhaps they count from 1, and the frames from 0
+        odd = next((stem for stem in files if stem not in places), next(iter(files)))
+        raise InputError(f"{files[odd]} is no one frame's mask; name them {names[0]}.png and so on")
+    return {names[frame]: files[stem] for stem, frame in places.items()}
 
 
 class MergedFolder(PngFolder):
@@ -50,13 +75,11 @@ class MergedFolder(PngFolder):
         return expression.id.isdecimal() and super().has(expression)
 
     def mask(self, expression: Expression, frame: int, name: str) -> Binary | None:
-        path = Path(self.where(expression, name))
-        return read_mask(path) == int(expression.id) // 4 + 1 if path.is_file() else None
+        path = self.file(expression, name)
+        return read_mask(path) == int(expression.id) // 4 + 1 if path else None
 
-    def where(self, expression: Expression, name: str) -> str:
-        return str(
-            self.folder / f"anno_{int(expression.id) % 4}" / expression.video / f"{name}.png"
-        )
+    def home(self, expression: Expression) -> Path:
+        return self.folder / f"anno_{int(expression.id) % 4}" / expression.video
 
 
 @dataclass(frozen=True)
@@ -142,6 +165,7 @@ def open_coarse(source: Any, video: Video, query: str) -> Layer:
         return _checked(source, video, "the coarse track")
     if (path := Path(source).expanduser()).is_dir():
         files = image_files(path / "masks" if (path / "masks").is_dir() else path, (".png",))
+        files = among(files, video.info.names)
         return _checked(_Lazy(len(files), lambda n: read_mask(files[n])), video, path)
 
     def plain(text: object) -> list[str]:

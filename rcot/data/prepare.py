@@ -38,7 +38,8 @@ def _prepare(source: Path, name: Path, out: Path) -> Prepared:
     copy = out / f"{name}.mp4"  # the old suffix stays, or a.mov and a.mkv would collide
     if not copy.exists():
         copy.parent.mkdir(parents=True, exist_ok=True)
-        write_video(partial := copy.with_name(f".{copy.name}"), video, video.fps, for_sampling=True)
+        partial = copy.with_name(f".{copy.name}")
+        write_video(partial, video, video.fps, for_sampling=True, time=video.time)
         partial.replace(copy)
     made = Video(copy)
     if (len(made), made.width, made.height) != (len(video), video.width, video.height):

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from rcot.data import keyframes
+from rcot.data.tools import ToolTruth
 from rcot.data.truth import Binary, PngTruth, RleTruth
 from rcot.runtime.errors import InputError
 from rcot.trace import Target
 from rcot.video import Video
+from rcot.video.folder import last_number
 from rcot.video.masks import MAX_TARGETS, Mask
 from rcot.video.targets import left_to_right, target_of
 
@@ -24,10 +26,11 @@ class RealExpression:
     query: str
     source: Path  # a folder of frames, or a video file
     frames: tuple[str, ...] | None  # the ones that count; None for all that there are
-    masks: PngTruth | RleTruth | None  # None in a split without truth
+    masks: PngTruth | RleTruth | ToolTruth | None  # None in a split without truth
     kind: str = "referring"
     name: str = ""  # the video's own, if `video` also names an object
     judged: tuple[int, ...] | None = None  # valid keyframes, once a teacher has had its say
+    evident: tuple[tuple[str, str], ...] = ()  # stretches of them, if the dataset names any
 
     summary = ""
 
@@ -47,12 +50,28 @@ class RealExpression:
     def evidence(self) -> tuple[int, ...]:
         if self.judged is not None:
             return self.judged
-        return keyframes.by_area(self) if self.has_target else ()
+        if not (self.has_target and self.evident):
+            return keyframes.by_area(self) if self.has_target else ()
+        names = self.names()
+        numbers = {frame: last_number(names[frame]) for frame in self.labelled()}
+        stretches = [list(map(last_number, ends)) for ends in self.evident]
+        named = (
+            f
+            for f, n in numbers.items()
+            if n is not None and any(a <= n <= b for a, b in stretches)
+        )
+        if not (found := tuple(frame for frame in named if self.mask(frame).any())):
+            where = f"{self.video}, expression {self.id}"
+            raise InputError(f"{where}: none of its evidence frames has a mask of the target")
+        return found
+
+    @property
+    def has_boxes(self) -> bool:
+        """Whether its true masks are only filled boxes."""
+        return isinstance(self.masks, ToolTruth) and self.masks.are_boxes
 
     def open(self) -> Video:
-        if self.source.is_file():
-            return _open_file(self.source, self.frames, self.source.stat().st_mtime_ns)
-        return Video(self.source, names=self.frames)
+        return open_source(self.source, self.frames)
 
     def names(self) -> list[str]:
         return self.open().names if self.frames is None else list(self.frames)
@@ -62,6 +81,9 @@ class RealExpression:
 
     def only_labelled(self) -> "RealExpression":
         """Without the frames that have no true mask, so that any frame can be trained on."""
+        if isinstance(self.masks, ToolTruth):
+            names = self.names()
+            return replace(self, frames=tuple(names[frame] for frame in self.labelled()))
         if not (isinstance(self.masks, PngTruth) and self.masks.files):
             return self
         return replace(self, frames=tuple(self.masks.files))
@@ -98,7 +120,7 @@ class RealExpression:
         return left_to_right([target_of(own.view(np.uint8), 1) for own in self.objects(frame)])
 
     @property
-    def _masks(self) -> PngTruth | RleTruth:
+    def _masks(self) -> PngTruth | RleTruth | ToolTruth:
         if self.masks is None:
             raise InputError(f"this split of {self.dataset} has no masks")
         return self.masks
@@ -110,6 +132,12 @@ class RealExpression:
             return shape
         video = self.open()
         return video.height, video.width
+
+
+def open_source(source: Path, frames: tuple[str, ...] | None) -> Video:
+    if source.is_file():
+        return _open_file(source, frames, source.stat().st_mtime_ns)
+    return Video(source, names=frames)
 
 
 @functools.lru_cache(maxsize=8)

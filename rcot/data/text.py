@@ -5,28 +5,27 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bs4 import UnicodeDammit
+
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import validate
 
 T = TypeVar("T")
 
-_RUN = rb"[\x80-\xff]{4,}"
-
 
 def read_text(path: Path) -> str:
-    """UTF-8 or UTF-16 with or without a byte-order mark; failing that, Windows' Latin-1."""
+    """As its byte-order mark says; without one, UTF-8, or else Windows-1252."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:  # as in Ref-DAVIS17's second pair of files
-        # No word in Latin letters has four accents in a row; one in Cyrillic or Chinese does.
-        if any("\ufffd" in run.decode(errors="replace") for run in re.findall(_RUN, data)):
-            raise InputError(f"{path}: its encoding is not known; save it as UTF-8") from error
-        text = data.removeprefix(b"\xef\xbb\xbf").decode("cp1252", errors="replace")
-    return text.rstrip("\0\x1a")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return (text or "").rstrip("\0\x1a")
+
+
+def whole(cell: str) -> str:
+    """An id without the `.0` that pandas gives the numbers of a column that has a gap."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", cell)
 
 
 def read_annotations(path: Path, kind: type[T]) -> T:

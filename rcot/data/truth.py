@@ -1,54 +1,25 @@
-"""True masks as benchmarks store them: PNG files, or COCO's run-length encoding (RLE).
+"""True masks as benchmarks store them in COCO's run-length encoding (RLE).
 
 Nothing is read until a mask is asked for, and then only that frame is decoded.
 """
 
 import functools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from rcot.data.mask_images import Binary, PngTruth
 from rcot.data.text import read_annotations
 from rcot.runtime.errors import InputError
-from rcot.video.masks import read_objects
 
-Binary = NDArray[np.bool_]
+__all__ = ["Binary", "PngTruth", "RleFile", "RleTruth", "decode"]
 
 MAX_PIXELS = 2**27  # in one mask: four times 8K video
-
-
-@dataclass(frozen=True, eq=False)
-class PngTruth:
-    """A PNG for each frame. `ids` are the targets' pixel values; None takes all but 0 as one.
-
-    `files` maps frame names to files where only some frames have a mask.
-    """
-
-    folder: Path
-    ids: tuple[int, ...] | None
-    files: Mapping[str, Path] | None = None
-
-    def labelled(self, names: Sequence[str]) -> list[int]:
-        if self.files is None:
-            return list(range(len(names)))
-        if not self.files:
-            raise InputError(f"{self.folder}: there are no masks here")
-        if stray := sorted(self.files.keys() - set(names)):
-            raise InputError(f"{self.files[stray[0]]}: the video has no frame of that name")
-        return [frame for frame, name in enumerate(names) if name in self.files]
-
-    def objects(self, frame: int, name: str) -> list[Binary]:
-        path = self.folder / f"{name}.png" if self.files is None else self.files[name]
-        if not path.is_file():
-            raise InputError(f"{path}: the true mask is missing")
-        mask = read_objects(path)
-        return [mask > 0] if self.ids is None else [mask == number for number in self.ids]
 
 
 class RleFile:
@@ -136,15 +107,15 @@ def _read(rle: Any, where: str) -> tuple[int, int, list[int]]:
         if min(runs) < 0 or sum(runs) != height * width:
             raise ValueError(f"its runs do not cover {width}x{height} pixels")
         return height, width, runs
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{where}: not a COCO RLE mask ({error})") from error
 
 
-def _runs(text: str) -> list[int]:
+def _runs(text: str | bytes) -> list[int]:
     """COCO's string: five bits a character, each run from the fourth on as a difference."""
     runs: list[int] = []
     value = shift = 0
-    for byte in text.encode("ascii"):
+    for byte in text if isinstance(text, bytes) else text.encode("ascii"):
         code = byte - 48
         value, shift = value | (code & 31) << shift, shift + 5
         if not code & 32:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from rcot.eval.tables import Row, means
-from rcot.inference import Result
+from rcot.result import Result
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import PROTOCOL
 from rcot.trace import Trace

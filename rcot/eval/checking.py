@@ -13,7 +13,7 @@ from rcot.data.question import unreadable
 from rcot.data.real import RealExpression
 from rcot.eval.benchmark import Benchmark
 from rcot.eval.leakage import shared_videos
-from rcot.eval.questions import QuestionBenchmark
+from rcot.eval.questions import QuestionBenchmark, too_long
 from rcot.eval.registry import as_benchmark
 from rcot.eval.sheets import draw_overlays
 from rcot.runtime.errors import InputError
@@ -47,7 +47,7 @@ def check(
     benchmark = as_benchmark(dataset)
     expressions = benchmark.examples(root, split)
     if isinstance(benchmark, QuestionBenchmark):
-        causes = [*unreadable(expressions).values()]
+        causes = [*unreadable(expressions).values(), *filter(None, map(too_long, expressions))]
         return Findings(len(by_clip(expressions)), len(expressions), causes, [], [])
     others = {f"{d} {s}": as_benchmark(d).examples(r, s) for d, r, s in against}
     notes = []
@@ -63,6 +63,8 @@ def check(
         notes += [f"{video} looks the same as {twin} of {name}" for video, twin in alike.items()]
     good = [e for e in expressions if (e.video, e.id) not in faults]
     notes += filter(None, map(frame_count, {e.video: e for e in good}.values()))
+    files = {e.source: e for e in good if e.source.is_file()}
+    notes += [note for e in files.values() for note in e.open().notes]
     drawn = draw_overlays(good, Path(out)) if out else []
     return Findings(len(by_clip(expressions)), len(expressions), problems, notes, drawn)
 

@@ -26,6 +26,7 @@ from rcot.metrics import j_and_f
 from rcot.runtime.errors import InputError, UnusableExample
 from rcot.trace import Trace
 from rcot.video import Video
+from rcot.video.targets import filled_boxes
 
 SCORES = ("J", "F", "JF")
 
@@ -92,6 +93,8 @@ class MaskBenchmark(Benchmark):
                 continue
             check_size(mask, truth.shape, predictions.where(example, names[frame]), "true mask")
             row["predicted"] |= bool(mask.any())
+            if getattr(example, "has_boxes", False):
+                mask = filled_boxes(mask, apart=len(example.targets(frame)) > 1)
             more = (figure(example, frame, mask) for figure in self.figures.values())
             scores[n] = [*np.ravel(j_and_f([truth], [mask])), *more]
         j, f, *others = scores.mean(axis=0).tolist()

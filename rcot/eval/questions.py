@@ -7,14 +7,16 @@ from typing import Any
 
 from rcot.data.question import Question
 from rcot.data.replies import REPLIES, read_replies
+from rcot.data.text import whole
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
 from rcot.eval.tables import Row
-from rcot.inference import Answerer
+from rcot.inference import MAX_QUERY, Answerer, Result
 from rcot.metrics import answers, segments
 from rcot.policy.answers import parse_answer, read_sections, read_segments
 from rcot.policy.replies import MalformedReply
-from rcot.runtime.errors import InputError
+from rcot.runtime.errors import InputError, UnusableExample
 from rcot.trace import Answer, Trace
+from rcot.video import Video
 
 TIMED = (*segments.SPAN_FIGURES, *segments.CAPTION_FIGURES)
 RULE = "the mean over all questions of each one's accuracy reward; a missing reply scores 0"
@@ -40,16 +42,19 @@ class QuestionBenchmark(Benchmark):
         answerer = Answerer(policy, **options)
         about = {"method": None, **answerer.about, "sections": answerer.recipe.sections}
         about |= {"policy": answerer.policy.settings, "models": answerer.policy.models}
-        return Predictor(
-            lambda question, video: answerer(
-                video, question.query, question.options, question.type
-            ),
-            about,
-            [answerer.loop, answerer.policy],
-        )
+
+        def solve(question: Question, video: Video) -> Result:
+            if cause := too_long(question):
+                raise UnusableExample(cause)
+            return answerer(video, question.query, question.options, question.type)
+
+        return Predictor(solve, about, [answerer.loop, answerer.policy])
 
     def open_predictions(self, path: Path, examples: Sequence[Question]) -> dict[str, str]:
-        replies = read_replies(path)
+        ids = {whole(question.id): question.id for question in examples}
+        ids |= {question.id: question.id for question in examples}
+        given = read_replies(path).items()
+        replies = {ids.get(id_) or ids.get(whole(id_), id_): reply for id_, reply in given}
         if not any(question.id in replies for question in examples):
             raise InputError(f"{path} holds no reply for this split, such as for {examples[0].id}")
         return replies
@@ -92,6 +97,13 @@ class QuestionBenchmark(Benchmark):
     def counts(self, rows: Sequence[Row]) -> Metrics:
         counts = {s: sum(row["status"] == s for row in rows) for s in ("missing", "unreadable")}
         return {**counts, "rule": RULE}
+
+
+def too_long(question: Question) -> str | None:
+    """A dataset's question and options have the limit that `ask` sets."""
+    length = max(map(len, (question.query, *question.options)))
+    cause = f"question {question.id} has a text of {length} characters; the limit is {MAX_QUERY}"
+    return cause if length > MAX_QUERY else None
 
 
 def _reply(question: Question, trace: Trace) -> str | None:

@@ -113,7 +113,7 @@ def open_trace(source: Any, **given: Any) -> Media:
     `given` may name the `video`, `masks` and `truth`. What it does not name is looked for.
     """
     if isinstance(source, str | os.PathLike):
-        source = Trace.load(Path(source, "trace.json") if os.path.isdir(source) else source)
+        source = Trace.load(source)
     if not isinstance(getattr(source, "trace", source), Trace):
         raise InputError(f"a {type(source).__name__} is not a trace, a result, or a path to one")
     if not isinstance(source, Trace):
@@ -124,6 +124,4 @@ def open_trace(source: Any, **given: Any) -> Media:
             if folder.name == "traces" and (folder.parent / scoring.RUN_FILE).is_file():
                 run = Evaluation(folder.parent)
                 return run.gather(source, *run.name(path), given)
-        if path.name == "trace.json":  # a copy under another name may be of an earlier run
-            found["masks"] = path.parent / "masks"
     return gather(Media(source), found, given)

@@ -55,6 +55,8 @@ def score(
     found = benchmark.open_predictions(path, examples)
     run = read_run(path.parent) if path.name == benchmark.stored else {}
     more: Metrics = {"protocol": protocol, "quality": run.get("quality")}
+    for name, place in (("root", root), ("predictions", path)):  # for the figure of `compare`
+        more[name] = os.path.abspath(os.path.expanduser(place))
     if isinstance(found, dict):
         more = {"unknown_ids": len(found.keys() - {question.id for question in everything})}
     bar = tqdm(examples, "scoring", unit=benchmark.noun[:-1], delay=2, leave=False)

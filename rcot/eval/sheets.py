@@ -1,7 +1,7 @@
-"""True masks drawn on their frames. Masks that belong to other frames can only be seen."""
+"""Masks drawn on their frames: the truth, to check a dataset by eye, and runs beneath it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -9,10 +9,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rcot.data.expression import Expression
+from rcot.data.predictions import Predictions, check_size
 from rcot.runtime.io import write_bytes
 from rcot.video.overlay import paint
 
 OVERLAYS = 6  # expressions, spread over the split
+CELL, GAP, TYPE = 400, 6, 36  # pixels, in a figure that is two columns wide at 300 dpi
 
 
 def draw_overlays(expressions: Sequence[Expression], out: Path) -> list[Path]:
@@ -43,3 +45,39 @@ def overlay(expression: Expression, count: int = 4, width: int = 320) -> Image.I
         sheet.paste(Image.fromarray(image).resize((width - 4, height)), (place * width, 44))
         draw.text((place * width + 4, 24), video.names[frame], "black", font)
     return sheet
+
+
+def side_by_side(
+    expressions: Sequence[Expression], runs: Mapping[str, Predictions], count: int = 5
+) -> Image.Image:
+    """For each expression, a row of frames with the truth, and one with each run's masks."""
+    font, names = ImageFont.load_default(TYPE), [*map(_line, ("Ground truth", *runs))]
+    margin, blocks = round(max(map(font.getlength, names))) + TYPE, []
+    for e in expressions:
+        video, frames, stems = e.open(), e.labelled(), e.names()
+        chosen = sorted({frames[round(i)] for i in np.linspace(0, len(frames) - 1, count)})
+        height = max(round(CELL * video.height / video.width), 1)
+        block = Image.new(
+            "RGB", (margin + count * (CELL + GAP), 2 * TYPE + len(names) * (height + GAP)), "white"
+        )
+        draw = ImageDraw.Draw(block)
+        draw.text((margin, TYPE), _line(f'"{e.query}"', 110), "black", font, anchor="lm")
+        for row, (name, run) in enumerate(zip(names, (None, *runs.values()), strict=True)):
+            top = 2 * TYPE + row * (height + GAP)
+            draw.text((margin - TYPE / 2, top + height / 2), name, "black", font, anchor="rm")
+            for column, frame in enumerate(chosen):
+                mask, picture = (
+                    run.mask(e, frame, stems[frame]) if run else e.mask(frame) > 0,
+                    video[frame],
+                )
+                if mask is not None:
+                    check_size(mask, picture.shape[:2], f"a mask of {e.video}", "frame")
+                    picture = paint(picture, mask * np.uint8(2 if run else 1))
+                cell = Image.fromarray(picture).resize((CELL, height), Image.Resampling.LANCZOS)
+                block.paste(cell, (margin + column * (CELL + GAP), top))
+        blocks.append(np.asarray(block))
+    return Image.fromarray(np.vstack(blocks))
+
+
+def _line(text: str, length: int = 40) -> str:
+    return " ".join(text.split())[:length].encode(errors="replace").decode()

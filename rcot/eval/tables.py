@@ -2,19 +2,18 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from rcot.data.table import escape, unescape
 from rcot.data.text import read_text
 from rcot.runtime.errors import InputError
 
 # A column's name -> its value. A figure is a float, or is None or missing if it does not apply.
 Row = dict[str, Any]
 TEXTS = "video expression id query kind clip type true answer status outcome reply error".split()
-_FORMULA = re.compile(r"'*([\t\r\n]|\s*[=+\-@＝＋－＠])")  # a spreadsheet might run such a cell
 
 
 def write_table(
@@ -23,8 +22,7 @@ def write_table(
     """CSV in which no cell is a formula. A spreadsheet needs the default encoding's mark."""
     with path.open("w", encoding=encoding, errors="replace", newline="") as file:
         csv.writer(file).writerows(
-            [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row]
-            for row in (names, *rows)
+            [escape(c) if isinstance(c, str) else c for c in row] for row in (names, *rows)
         )
 
 
@@ -48,7 +46,7 @@ def read_rows(path: Path, needed: Sequence[str] = ()) -> list[Row]:
 
 def _value(column: str, cell: str) -> Any:
     if column in TEXTS:
-        return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+        return unescape(cell)
     words = {"": None, "true": True, "false": False}
     if cell.lower() in words:
         return words[cell.lower()]

@@ -6,6 +6,7 @@ its true objects. So two objects that swap identities go unpunished.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -14,12 +15,13 @@ from scipy.optimize import linear_sum_assignment
 from tqdm.auto import tqdm
 
 from rcot.data.expression import Expression
+from rcot.data.mask_images import read_values
 from rcot.data.predictions import Predictions
 from rcot.data.real import RealExpression
 from rcot.data.truth import PngTruth
 from rcot.metrics import j_and_f
 from rcot.runtime.errors import InputError
-from rcot.video.masks import VOID, read_objects
+from rcot.video.masks import VOID
 
 FIGURES = ("J", "F", "JF", "J_recall", "F_recall", "J_decay", "F_decay")
 
@@ -46,12 +48,12 @@ def _match(group: Sequence[Expression], found: Predictions) -> list[dict[str, fl
     first = group[0]
     assert isinstance(first, RealExpression) and isinstance(first.masks, PngTruth)
     names, folder = first.names(), first.masks.folder
-    start = read_objects(folder / f"{names[0]}.png")
+    start = _read_objects(folder / f"{names[0]}.png")
     count = int(start[start != VOID].max(initial=0))  # the toolkit counts on the first frame
     numbers = [int(e.id) // 4 + 1 for e in group]
     scores = np.zeros((max(count, *numbers), count, 2, len(names)))
     for frame, name in enumerate(names):
-        truth = read_objects(folder / f"{name}.png")
+        truth = _read_objects(folder / f"{name}.png")
         merged, missing = np.zeros_like(truth), set[int]()
         for number, expression in zip(numbers[::-1], group[::-1], strict=True):  # the first wins
             if (mask := found.mask(expression, frame, name)) is None:
@@ -65,6 +67,15 @@ def _match(group: Sequence[Expression], found: Predictions) -> list[dict[str, fl
                 scores[ours, true, :, frame] = np.ravel(pair)
     rows, columns = linear_sum_assignment(scores.mean(axis=(2, 3)), maximize=True)
     return [_statistics(*scores[pair]) for pair in zip(rows, columns, strict=True)]
+
+
+def _read_objects(path: Path) -> np.ndarray:
+    """With no palette, and no values but 0 and 255, that is object 1 and not void."""
+    values, indexed = read_values(path)
+    if values.max() > VOID:
+        raise InputError(f"{path}: the toolkit needs masks with a palette, not in colours")
+    plain = not indexed and np.isin(values, (0, VOID)).all()
+    return (values > 0 if plain else values).astype(np.uint8)
 
 
 def _statistics(j: np.ndarray, f: np.ndarray) -> dict[str, float]:

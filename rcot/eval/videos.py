@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from rcot.data.example import Example
 from rcot.eval.benchmark import Predictor
-from rcot.inference import Result
+from rcot.result import Result
 from rcot.runtime.errors import InputError, UnusableExample
 from rcot.runtime.fingerprint import digest
 from rcot.trace import Trace

@@ -1,7 +1,7 @@
 """The commands of dvc.yaml.
 
 `python -m rcot.pipeline` checks params.yaml. With STAGE PROFILE, it runs that stage's notebook.
-With `sources`, it lists the code that each notebook imports, for DVC to watch.
+With `sources`, it lists the code that each notebook imports and the settings, for DVC to watch.
 """
 
 import ast
@@ -16,7 +16,7 @@ from typing import Any
 
 from rcot.pipeline.index import write_index
 from rcot.pipeline.readiness import require_ready
-from rcot.pipeline.stage import SOURCES, Skipped, Stage, find_root
+from rcot.pipeline.stage import PARAMS, SOURCES, Skipped, Stage, find_root
 from rcot.runtime.config import load_params
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import write_text
@@ -52,6 +52,7 @@ def _list_sources() -> int:
     import nbformat
     from IPython.core.inputtransformer2 import TransformerManager
 
+    write_text(Path(PARAMS), json.dumps(load_params(Path("params.yaml")).written, indent=1) + "\n")
     for path in Path("notebooks").glob("*.ipynb"):
         try:
             cells = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rcot.policy import forget_policy
 from rcot.recipes.base import Recipe
 from rcot.runtime.config import ONE_PROCESS, Compute, Rl, Training, View
 from rcot.runtime.fingerprint import digest, fingerprint
@@ -56,6 +57,7 @@ class Model:
             self.start.train(folder / "start")
             return self.but(start=folder / "start").train(folder)
         if trained_key(folder) != (key := self.key()):
+            forget_policy()
             checked = {"check": self.check} if self.check else {}
             where = {"start": str(self.start), "folder": folder, "compute": self.compute}
             in_processes(self.compute.processes, self._trainer(), **where, **checked)

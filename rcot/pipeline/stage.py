@@ -37,6 +37,7 @@ from rcot.runtime.options import check_choice
 from rcot.runtime.progress import show_progress
 
 FORMAT = 1
+PARAMS = "runs/params.json"  # every profile in full, for DVC to watch
 SOURCES = Path(
     "runs", "sources"
 )  # a file for each notebook, which changes with the code it imports
@@ -73,7 +74,10 @@ class Stage:
         check_choice("stage", name, tuple(key for key in stages if "do" in stages[key]))
         spec = stages[name]["do"]
         fields = self.params.model_dump(mode="json")
-        sections = [entry.removeprefix("${item}.") for entry in spec.get("params", ())]
+        watched = (
+            each[PARAMS] if isinstance(each, dict) else [each] for each in spec.get("params", ())
+        )
+        sections = [entry.removeprefix("${item}.") for entries in watched for entry in entries]
         if "${item}" in sections:
             sections = [key for key, value in fields.items() if value is not None]
         # DVC refuses to watch a section that is not there, so an optional one is named in `meta`.

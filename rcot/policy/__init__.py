@@ -68,6 +68,14 @@ def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT) -> VLMPolicy:
     return spec
 
 
+def forget_policy() -> None:
+    """Let go of the model that was last loaded by name, such as a teacher, before training."""
+    from rcot.runtime.device import free_memory
+
+    _load_once.cache_clear()
+    free_memory()
+
+
 def _choose(reading: bool = False) -> str:
     """Pick by hardware, and say so before anything is downloaded."""
     from rcot.policy.detector import DOWNLOADS_GB

@@ -27,14 +27,18 @@ def saved_codec(name: str) -> Codec:
     return Codec.load(path) if path else Codec()
 
 
+def read_config(name: str) -> tuple[str, Any]:
+    """The model itself, or an adapter's base, and its configuration. No weight is loaded."""
+    config = hub.load(AutoConfig, base := _adapter_base(name) or name)
+    if config.model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        raise InputError(f"{base} is a {config.model_type} model, not an image-text-to-text model")
+    return base, config
+
+
 class LocalChat(Chat):
     def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
         self.device = pick_device()
-        base = _adapter_base(name) or name
-        config = hub.load(AutoConfig, base)
-        family = config.model_type
-        if family not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
-            raise InputError(f"{base} is a {family} model, not an image-text-to-text model")
+        base, config = read_config(name)
         narrow = getattr(config.get_text_config(), "hidden_size", NARROW) < NARROW
         dtype = dtype or (torch.float32 if narrow else pick_dtype(self.device))
         # Training may have saved a processor, with its own pixel budget, beside the adapter.
@@ -51,7 +55,7 @@ class LocalChat(Chat):
                 self.model = PeftModel.from_pretrained(self.model, name).merge_and_unload()
         self.model.to(self.device).eval()
 
-        self.coordinates = "pixels" if family == "qwen2_5_vl" else "thousandths"
+        self.coordinates = "pixels" if config.model_type == "qwen2_5_vl" else "thousandths"
         self.models = {model: hub.revision(model) for model in dict.fromkeys((base, name))}
         self.settings: dict[str, Any] = {"kind": "local", "model": name, "dtype": str(dtype)}
         tokens = self.processor.tokenizer.added_tokens_decoder.values()

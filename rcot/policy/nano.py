@@ -37,7 +37,7 @@ def timed_frames(episode: Episode) -> Prompt:
 
 
 def second(video: Video, frame: int) -> int:
-    return int(frame / video.fps)
+    return int(video.time(frame))
 
 
 def write_account(segments: Sequence[Segment]) -> str:

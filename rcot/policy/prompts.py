@@ -129,7 +129,7 @@ def hint(segments: Sequence[Segment], spans: bool = True, captions: bool = True)
 def timed_frames(episode: Episode) -> Prompt:
     parts: Prompt = []
     for frame in episode.frames:
-        parts += [f"At {frame / episode.video.fps:.1f} s:", frame]
+        parts += [f"At {episode.video.time(frame):.1f} s:", frame]
     return parts
 
 

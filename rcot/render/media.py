@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from rcot.runtime.errors import InputError
 from rcot.trace import Trace
-from rcot.video import Video, as_video, image_files
+from rcot.video import Video, image_files
+from rcot.video.folder import among
 from rcot.video.masks import Layer, Mask, read_mask
 
 Place = str | os.PathLike[str]
@@ -87,7 +88,10 @@ _GONE = {
 
 
 def _video(source: Video | Place, trace: Trace) -> Video:
-    video, info = as_video(source), trace.video
+    info = trace.video
+    video = (
+        source if isinstance(source, Video) else Video(source, names=info.names or None).checked()
+    )
     if (len(video), video.width, video.height) != (info.length, info.width, info.height):
         raise InputError(
             f"{video.path} has {len(video)} frames of {video.width}x{video.height}, "
@@ -101,7 +105,7 @@ def _layer(source: Layer | Place, trace: Trace) -> Layer:
     if isinstance(source, str | os.PathLike):
         if not os.path.isdir(name := os.fspath(source)):
             raise InputError(f"{name}: no such folder")
-        source = MaskFiles(image_files(Path(source), (".png",)))
+        source = MaskFiles(among(image_files(Path(source), (".png",)), info.names))
     if len(source) != info.length:
         raise InputError(f"{name}: {len(source)} masks for {info.length} frames")
     for frame in range(info.length):

@@ -36,7 +36,7 @@ def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
     """The viewer, with the traces side by side."""
     titles = titles or [""] * len(shown)
     views = [_view(media) | {"title": title} for media, title in zip(shown, titles, strict=True)]
-    return render("trace", views=views, sections=sections, frames_of=frames_of, letters=LETTERS)
+    return render("trace", views=views, sections=sections, letters=LETTERS)
 
 
 def render(name: str, **values: Any) -> str:
@@ -99,6 +99,7 @@ def _view(media: Media) -> dict[str, Any]:
         "trace": trace,
         "missing": media.missing,
         "steps": steps,
+        "frames_of": functools.partial(frames_of, trace=trace, video=video),
         "shots": shots,
         "data": [vars(shot) for shot in shots],
         "has_truth": media.truth is not None,

@@ -13,6 +13,7 @@ from PIL import Image
 from rcot.metrics import j_and_f
 from rcot.render.media import Media
 from rcot.video import Frame
+from rcot.video.masks import objects_in
 
 PLAYED = 240  # frames; a longer video plays this many, spread evenly
 # Characters that each part of a page may take. Together they stay under 5 MB.
@@ -46,8 +47,8 @@ def make_shots(media: Media, stills: Collection[int]) -> list[Shot]:
         mask, room = media.mask(frame), OUTLINES // (2 * len(frames))
         masks, truth, score = {}, "", None
         if mask is not None:
-            numbers = np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1
-            masks = {int(n): outline(mask == n, room // len(numbers)) for n in numbers}
+            numbers = objects_in(mask)
+            masks = {n: outline(mask == n, room // len(numbers)) for n in numbers}
         if (true := media.true_mask(frame)) is not None:
             truth = outline(true, room)
             if mask is not None:

@@ -1,12 +1,13 @@
 """A trace as the steps that a reader goes through, each with its own questions and replies."""
 
-import math
+import bisect
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rcot.policy.answers import TAGS, read_span
-from rcot.trace import Answer, Call, Candidate, Target, Trace
+from rcot.trace import Answer, Call, Candidate, Correction, Target, Trace
+from rcot.video import Video
 
 Shape = Target | Candidate
 
@@ -21,10 +22,19 @@ class Step:
     calls: tuple[Call, ...] = ()
     said: tuple[tuple[str, str], ...] = ()
     shapes: tuple[Shape, ...] = ()
+    correction: Correction | None = None
 
 
 def split_steps(trace: Trace) -> list[Step]:
-    """Every step that ran, in order. A run that failed ends with the step that did."""
+    """Every step that ran, in order, and then the user's corrections."""
+    steps = _policy_steps(replace(trace, outcome="failed") if trace.error else trace)
+    for number, each in enumerate(trace.corrections, 1):
+        steps.append(Step(f"Correction {number}", each.frame, correction=each))
+    return steps
+
+
+def _policy_steps(trace: Trace) -> list[Step]:
+    """A run that failed ends with the step that did."""
     failed = "failed" * (trace.outcome == "failed")
     if trace.is_question:
         return [Step("Answer", None, failed, trace.calls)]
@@ -57,12 +67,14 @@ def split_steps(trace: Trace) -> list[Step]:
     return steps
 
 
-def frames_of(span: str, trace: Trace) -> tuple[int, int] | None:
+def frames_of(span: str, trace: Trace, video: Video | None = None) -> tuple[int, int] | None:
     """The first and last frame of a <time>; None if it is no span, or lies past the video's end."""
     info = trace.video
-    if not (seconds := read_span(span)) or (first := int(seconds[0] * info.fps)) >= info.length:
+    time = video.time if video else lambda frame: frame / info.fps
+    if not (seconds := read_span(span)) or seconds[0] >= time(info.length - 1) + 1 / info.fps:
         return None
-    return first, max(first, min(math.ceil(seconds[1] * info.fps), info.length) - 1)
+    first = bisect.bisect_right(range(info.length), seconds[0] + 1e-6, key=time) - 1
+    return first, max(first, bisect.bisect_left(range(info.length), seconds[1], key=time) - 1)
 
 
 def _loop(trace: Trace) -> list[Step]:

@@ -156,6 +156,9 @@ def _account(media: Media) -> list[str]:
         said = [text for _, text in step.said] or [call.reply for call in step.calls]
         if step.name == "Plan":
             said = [f"{c.first}–{c.last} {c.source}: {c.reason}." for c in media.trace.choices]
+        if made := step.correction:
+            given = {"a box": made.box, "a point on it": made.positive, "one off it": made.negative}
+            said = [f"target {made.target}, with {' and '.join(k for k, v in given.items() if v)}"]
         where = "" if step.frame is None else f", frame {step.frame}"
         head = f"{step.name}{where}{' → ' * bool(step.verdict)}{step.verdict}: "
         lines += textwrap.wrap(

@@ -1,9 +1,10 @@
 """The schema of params.yaml, where each setting is explained."""
 
 import difflib
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -43,6 +44,9 @@ class Section(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A checked copy with other values."""
         return self.model_validate(dict(self) | changes)
+
+
+S = TypeVar("S", bound=Section)
 
 
 class Source(Section):
@@ -341,7 +345,7 @@ def read_yaml(path: Path) -> Any:
         return YAML(typ="safe", pure=True).load(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except YAMLError as error:
+    except (YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
         raise InputError(
@@ -354,6 +358,7 @@ class Params:
     name: str
     profile: Profile
     videos: str
+    written: dict[str, Any] = field(default_factory=dict)  # every profile, with what it extends
 
 
 def load_params(path: Path, name: str | None = None) -> Params:
@@ -363,16 +368,53 @@ def load_params(path: Path, name: str | None = None) -> Params:
         if not isinstance(fields, dict) or not isinstance(fields.get(key), str):
             raise InputError(f"{path}: there is no `{key}:` line with a name on it")
     chosen, videos = fields.pop("profile"), fields.pop("videos")
-    profiles = {str(key): _check(path, str(key), value) for key, value in fields.items()}
+    fields = {str(key): value for key, value in fields.items()}
+    written = {key: _extended(path, fields, [key]) for key in fields}
+    profiles = {key: checked(Profile, value, f"{path}: {key}") for key, value in written.items()}
     for wanted in (chosen, name or chosen):
         if wanted not in profiles:
             raise InputError(f"{path}: no profile {wanted!r}; choose from {', '.join(profiles)}")
-    return Params(name or chosen, profiles[name or chosen], videos)
+    return Params(name or chosen, profiles[name or chosen], videos, written)
 
 
-def _check(path: Path, name: str, fields: object) -> Profile:
+def merged(usual: Any, changes: Any) -> Any:
+    """Mappings are merged key by key. Any other value, such as a list, replaces the usual."""
+    if not (isinstance(usual, dict) and isinstance(changes, Mapping)):
+        return changes
+    return usual | {key: merged(usual.get(key), value) for key, value in changes.items()}
+
+
+def read_settings(lines: Sequence[str]) -> dict[str, Any]:
+    """Such as `sft.steps=200`, in which the value is YAML."""
+    settings: dict[str, Any] = {}
+    for line in lines:
+        keys, equals, text = line.partition("=")
+        try:
+            value = YAML(typ="safe", pure=True).load(text)
+        except (YAMLError, RecursionError):
+            equals = ""
+        if not (keys and equals and text):
+            raise InputError(f"{line[:80]!r} is not a setting such as sft.steps=200")
+        for key in reversed(keys.strip().split(".")):
+            value = {key: value}
+        settings = merged(settings, value)
+    return settings
+
+
+def _extended(path: Path, profiles: dict[str, Any], chain: list[str]) -> Any:
+    if not isinstance(own := profiles[chain[-1]], dict) or "extends" not in own:
+        return own
+    if (parent := str(own["extends"])) in chain or parent not in profiles:
+        cause = "which leads back to it" if parent in chain else "and there is no such profile"
+        raise InputError(f"{path}: {chain[-1]} extends {parent}, {cause}")
+    changes = {key: value for key, value in own.items() if key != "extends"}
+    return merged(_extended(path, profiles, [*chain, parent]), changes)
+
+
+def checked(kind: type[S], fields: object, where: str) -> S:
+    """`fields` as that section, or the first thing that is wrong with them."""
     try:
-        return Profile.model_validate(fields)
+        return kind.model_validate(fields)
     except ValidationError as error:
         faults = error.errors()
         fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
@@ -383,5 +425,5 @@ def _check(path: Path, name: str, fields: object) -> Profile:
             cause = "there is no such setting" + (f"; is it {close[0]}?" if close else "")
         elif fault["type"] != "missing" and not isinstance(fault["input"], dict | list):
             cause += f", not {fault['input']!r}"
-        place = ".".join(str(part) for part in (name, *fault["loc"]) if part not in _FORMS)
-        raise InputError(f"{path}: {place}: {cause}") from error
+        place = ".".join(str(part) for part in (where, *fault["loc"]) if part not in _FORMS)
+        raise InputError(f"{place}: {cause}") from error

@@ -27,7 +27,7 @@ def require(extra: str, *packages: str) -> None:
     for package in packages:
         if not importlib.util.find_spec(package):
             raise MissingExtra(
-                f"{package} is missing; in the clone, run `pip install '.[{extra}]'`"
+                f"{package} is missing; install the extra, as in `pip install '.[{extra}]'`"
             )
 
 

@@ -46,7 +46,7 @@ def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> N
         for path in inputs:
             if path.resolve().is_relative_to((out / name).resolve()):
                 raise InputError(f"{path} is an input, and the results would replace it")
-    if not (_is_rcots(out / names[-1]) or (out / PREVIOUS).exists()):
+    if not (is_rcots(out / names[-1]) or (out / PREVIOUS).exists()):
         for path in (out / name for name in names):
             if path.is_file() or (path.is_dir() and any(path.iterdir())):
                 raise InputError(f"{path} is not from an earlier rcot run; choose another folder")
@@ -199,12 +199,16 @@ def parse(data: bytes | str, kind: Any, where: str) -> Any:
     return validate(fields, kind, where)
 
 
-def _is_rcots(marker: Path) -> bool:
-    """Every JSON file of rcot's starts with its format version. A power cut can leave one empty."""
+def is_rcots(marker: Path, key: bytes = b"") -> bool:
+    """Every JSON file of rcot's starts with its format version. A power cut can leave one empty.
+
+    `key` is the one that must come next.
+    """
     if not marker.is_file():
         return False
     with marker.open("rb") as file:
-        return bool(re.match(rb'\{\s*"format":\s*\d|$', file.read(64)))
+        then = rb',\s*"' + key + b'"' if key else b""
+        return bool(re.match(rb'\{\s*"format":\s*\d' + then + b"|$", file.read(64)))
 
 
 def _settle(out: Path, names: Sequence[str]) -> None:

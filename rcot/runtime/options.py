@@ -14,6 +14,7 @@ PROTOCOL = "expression"  # every benchmark's usual one: each example is scored b
 COORDINATES = ("pixels", "thousandths")
 PACKAGE = "sam2:"  # before a tracker's name: run it through Meta's package
 BENCHES = ("tracking", "queries", "length", "grpo", "scores", "startup")
+EXPORTS = ("coco", "youtube-vis", "mot")
 FRAMES = 12
 TIMEOUT = 300.0  # seconds to wait for one reply from a served model
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -14,8 +15,7 @@ from transformers import Sam2VideoModel
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError, require
-from rcot.trace import Target
-from rcot.tracking.base import Tracker, load_config
+from rcot.tracking.base import Cue, Tracker, load_config, points_of
 from rcot.video import Video
 from rcot.video.masks import Mask
 
@@ -119,20 +119,25 @@ class _Frames:
 class _Run:
     def __init__(self, tracker: PackageTracker, video: Video) -> None:
         self.predictor, self.device = tracker.predictor, tracker.device
+        self.scores: dict[int, float] = {}
         loaded = (_Frames(video, self.predictor.image_size), video.height, video.width)
         # The package has no way to be given frames: it reads a folder of JPEGs, all at once.
         given = mock.patch("sam2.sam2_video_predictor.load_video_frames", return_value=loaded)
         with given, self._running():
             self.state = self.predictor.init_state(None)
 
-    def prompt(self, frame: int, targets: Mapping[int, Target]) -> Mask:
-        for number, target in targets.items():
-            point = {"points": [target.point], "labels": [1]} if target.point else {}
-            box = list(target.box) if target.box else None
-            with self._running():
-                _, numbers, logits = self.predictor.add_new_points_or_box(
-                    self.state, frame, number, box=box, **point
+    def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
+        for number, cue in targets.items():
+            if isinstance(cue, np.ndarray):
+                add = partial(self.predictor.add_new_mask, mask=cue)
+            else:
+                points = points_of(cue)
+                given = {"points": [*points], "labels": [*points.values()]} if points else {}
+                add = partial(
+                    self.predictor.add_new_points_or_box, box=cue.box and [*cue.box], **given
                 )
+            with self._running():
+                _, numbers, logits = add(self.state, frame, number)
         return _merge(numbers, logits)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
@@ -141,6 +146,13 @@ class _Run:
         for frame in frames:
             with self._running():  # going backwards, it gives the keyframe once more
                 _, numbers, logits = next(step for step in steps if step[0] == frame)
+            for number, own in zip(
+                numbers, self.state["output_dict_per_obj"].values(), strict=True
+            ):
+                output = (
+                    own["cond_frame_outputs"].get(frame) or own["non_cond_frame_outputs"][frame]
+                )
+                self.scores[number] = float(output["object_score_logits"])
             yield frame, _merge(numbers, logits)
             old = frame - frames.step * reach
             if not (frames.step > 0 and old < start + reach):  # the backward sweep uses those

@@ -1,17 +1,17 @@
 """Sharing a tracker's work among queries. Features wait on disk, so memory stays level."""
 
+import copy
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor
 
-from rcot.runtime.io import write_bytes
-from rcot.tracking.base import Prompts, Session, Tracker
+from rcot.tracking.base import Prompts, Session, Tracker, box_of, points_of
 from rcot.video import Video
 from rcot.video.masks import Masks
 
@@ -20,31 +20,39 @@ Features = dict[str, Sequence[Tensor]]  # as SAM2's session caches them
 
 
 class Store:
-    """Takes up to half of the disk's free room. Frames past that are encoded each time."""
+    """Takes up to half of the disk's free room. Frames past that are encoded each time.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.reserve = folder, shutil.disk_usage(folder).free // 2
-        self._known: dict[Key, tuple[Path, list[Any]]] = {}
+    Its `file` has no name, so a killed run leaves nothing behind.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.reserve = file, _free() // 2
+        self._known: dict[Key, tuple[int, int, list[Any]]] = {}  # its place, size and layouts
         self._positions: dict[object, Sequence[Tensor]] = {}  # by tracker; the same on every frame
 
     def get(self, key: Key) -> Features | None:
         if key not in self._known:
             return None
-        path, layouts = self._known[key]
-        flat = load_file(path)
+        place, size, layouts = self._known[key]
+        self.file.seek(place)
+        flat = load(self.file.read(size))
         maps = [flat[str(level)].clone().as_strided(*own) for level, own in enumerate(layouts)]
         return {"vision_feats": maps, "vision_pos_embeds": self._positions[key[0]]}
 
     def put(self, key: Key, features: Features) -> None:
         """The strides are kept, because another layout can round another way."""
-        if key in self._known or shutil.disk_usage(self.folder).free < self.reserve:
+        if key in self._known or _free() < self.reserve:
             return
-        maps, path = features["vision_feats"], self.folder / f"{len(self._known)}.safetensors"
+        maps = features["vision_feats"]
         flat = {str(n): own.as_strided([own.numel()], [1]).cpu() for n, own in enumerate(maps)}
-        write_bytes(path, save(flat))
+        place, size = self.file.seek(0, os.SEEK_END), self.file.write(save(flat))
         layouts = [(own.shape, own.stride()) for own in maps]
         self._positions.setdefault(key[0], features["vision_pos_embeds"])
-        self._known[key] = path, layouts
+        self._known[key] = place, size, layouts
+
+
+def _free() -> int:
+    return shutil.disk_usage(tempfile.gettempdir()).free
 
 
 STORES: dict[Video, Store] = {}
@@ -59,8 +67,8 @@ def encode_once(video: Video) -> Iterator[None]:
     if video in STORES:
         yield
         return
-    with tempfile.TemporaryDirectory(prefix="rcot-features-") as folder:
-        STORES[video] = Store(Path(folder))
+    with tempfile.TemporaryFile() as file:
+        STORES[video] = Store(file)
         try:
             yield
         finally:
@@ -78,10 +86,9 @@ class TrackOnce(Tracker):
         return self.tracker.start(video)
 
     def track(self, video: Video, prompts: Prompts) -> Masks:
-        places = [(f, n, t.box, t.point) for f, on in prompts.items() for n, t in on.items()]
+        places = [
+            (f, n, box_of(c), points_of(c)) for f, on in prompts.items() for n, c in on.items()
+        ]
         if (key := repr((video.path, video.names, places))) not in self.tracks:
             self.tracks[key] = self.tracker.track(video, prompts)
-        copy = Masks(video)  # a loop may write on it
-        for frame, mask in enumerate(self.tracks[key]):
-            copy[frame] = mask
-        return copy
+        return copy.deepcopy(self.tracks[key])  # a loop may write on it

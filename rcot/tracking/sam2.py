@@ -13,9 +13,9 @@ from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import QUALITIES, Quality
-from rcot.trace import Box, Target
+from rcot.trace import Box
 from rcot.tracking import flow
-from rcot.tracking.base import Tracker, load_config
+from rcot.tracking.base import Cue, Tracker, box_of, load_config, points_of
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.reuse import STORES, Store
 from rcot.tracking.search_window import SearchWindow, Window
@@ -74,14 +74,16 @@ def set_input_size(config: Sam2VideoConfig, size: int) -> None:
     config.memory_attention_rope_feat_sizes = [size // 16, size // 16]
 
 
-def _within(window: Window, target: Target) -> dict[str, Any]:
-    """The target as the processor takes it, in the window's own pixels."""
+def _within(window: Window, cue: Cue) -> dict[str, Any]:
+    """The cue as the processor takes it, in the window's own pixels."""
+    if isinstance(cue, np.ndarray):
+        return {"input_masks": [torch.from_numpy(cue[window.pixels])]}
     origin, inputs = np.array([window.left, window.top]), {}
-    if target.box:
-        inputs["input_boxes"] = [[(list(target.box) - np.tile(origin, 2)).tolist()]]
-    if target.point:
-        inputs["input_points"] = [[[(target.point - origin).tolist()]]]
-        inputs["input_labels"] = [[[1]]]
+    if cue.box:
+        inputs["input_boxes"] = [[(list(cue.box) - np.tile(origin, 2)).tolist()]]
+    if points := points_of(cue):
+        inputs["input_points"] = [[(list(points) - origin).tolist()]]
+        inputs["input_labels"] = [[list(points.values())]]
     return inputs
 
 
@@ -110,6 +112,7 @@ class _Run:
         self.tracker, self.video, self.store = tracker, video, store
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
+        self.scores: dict[int, float] = {}
         self.session = tracker.session_class(
             inference_device=tracker.device,
             inference_state_device=tracker.device,
@@ -117,21 +120,21 @@ class _Run:
         )
         self.session.processed_frames = _Frames(tracker, video, self.whole)
 
-    def prompt(self, frame: int, targets: Mapping[int, Target]) -> Mask:
-        boxes = [target.box for target in targets.values() if target.box]
+    def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
+        boxes = [box for cue in targets.values() if (box := box_of(cue))]
         all_boxed = len(boxes) == len({*targets, *self.session.obj_ids})
-        boxes += [Box(*t.point, *t.point) for t in targets.values() if t.point]
+        boxes += [Box(*point, *point) for cue in targets.values() for point in points_of(cue)]
         context = self.tracker.context
         window = self.whole.around(boxes, context) if context and all_boxed else self.whole
         return self.prompt_in(window, frame, targets)
 
-    def prompt_in(self, window: Window, frame: int, targets: Mapping[int, Target]) -> Mask:
-        if sharper := self.tracker.sharper:
-            mask = _Run(sharper, self.video, None).prompt_in(window, frame, targets)[window.pixels]
-            prompts = {n: {"input_masks": [torch.from_numpy(mask == n)]} for n in targets}
-        else:
-            prompts = {n: _within(window, target) for n, target in targets.items()}
-        for number, inputs in prompts.items():
+    def prompt_in(self, window: Window, frame: int, targets: Mapping[int, Cue]) -> Mask:
+        drawn = any(isinstance(cue, np.ndarray) for cue in targets.values())
+        if (sharper := self.tracker.sharper) and not drawn:
+            mask = _Run(sharper, self.video, None).prompt_in(window, frame, targets)
+            targets = {number: mask == number for number in targets}
+        for number, cue in targets.items():
+            inputs = _within(window, cue)
             self.tracker.processor.add_inputs_to_inference_session(
                 self.session, frame, [number], original_size=(window.height, window.width), **inputs
             )
@@ -209,12 +212,13 @@ class _Run:
         size = (window.height, window.width)
         logits = torch.nn.functional.interpolate(output.pred_masks.float(), size, mode="bilinear")
         mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
+        scores = output.object_score_logits.flatten().tolist()
+        self.scores = dict(zip(output.object_ids, scores, strict=True))
         for index, number in enumerate(output.object_ids):
             remembered = self.session.output_dict_per_obj[index]["non_cond_frame_outputs"]
             if guard and frame in remembered:  # a prompted frame is not among these
                 mask[window.pixels] = (logits[index, 0] > 0).cpu().numpy()
-                score = float(output.object_score_logits[index])
-                if guard.rejects(number, mask, score):
+                if guard.rejects(number, mask, self.scores[number]):
                     del remembered[frame]
                     logits[index] = -1
         best, which = logits[:, 0].max(dim=0)

@@ -1,6 +1,6 @@
 """Writing a video file."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,13 +9,20 @@ import numpy as np
 
 from rcot.video import Frame
 
+TICKS = 90_000  # in a second
+
 
 def write_video(
-    path: Path, frames: Iterable[Frame], fps: float, for_sampling: bool = False
+    path: Path,
+    frames: Iterable[Frame],
+    fps: float,
+    for_sampling: bool = False,
+    time: Callable[[int], float] | None = None,
 ) -> None:
     """H.264 in 4:2:0 with the index first. That needs even sides, so odd ones gain a pixel.
 
     `for_sampling` makes every frame a keyframe, and keeps odd sides by using 4:4:4.
+    `time` gives each frame's second, where they are not evenly spaced.
     """
     options = {"preset": "veryfast"} | ({"crf": "14", "g": "1"} if for_sampling else {"crf": "20"})
     with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
@@ -24,6 +31,9 @@ def write_video(
         assert isinstance(stream, av.VideoStream)
         stream.pix_fmt = "yuv420p"
         stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged, players guess
+        if time:
+            stream.codec_context.time_base = Fraction(1, TICKS)
+        stamp = -1
         for index, frame in enumerate(frames):
             even = np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge")
             if for_sampling and even.shape != frame.shape:
@@ -32,5 +42,7 @@ def write_video(
                     stream.pix_fmt = "yuv444p"
             if index == 0:
                 stream.height, stream.width = even.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
+            picture = av.VideoFrame.from_ndarray(even, "rgb24")
+            picture.pts = stamp = max(round(time(index) * TICKS) if time else 0, stamp + 1)
+            container.mux(stream.encode(picture))
         container.mux(stream.encode())

@@ -1,10 +1,9 @@
 """Masks on disk: palette PNGs in which 0 is background and targets count from 1."""
 
 import operator
-import shutil
-import tempfile
-import weakref
-from collections.abc import Iterator
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from rcot.runtime.errors import InputError, first_line
-from rcot.runtime.io import writing
 from rcot.trace import Box
 from rcot.video import Video
 
@@ -37,32 +35,36 @@ class Layer(Protocol):
 
 
 class Masks:
-    """`masks[i]` is frame i's H x W array of object ids, read from a temporary folder."""
+    """`masks[i]` is frame i's H x W array of object ids. They are held compressed.
+
+    `confidence[i][n]` is the tracker's probability that object n shows on frame i, if it is known.
+    """
 
     def __init__(self, video: Video) -> None:
-        self.names = video.names
-        self._shape = (video.height, video.width)
-        self._folder = Path(tempfile.mkdtemp(prefix="rcot-masks-"))
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        self._stored: set[int] = set()
+        self.names, self._shape = video.names, (video.height, video.width)
+        self.confidence: dict[int, dict[int, float]] = defaultdict(dict)
+        self._stored: dict[int, tuple[Sequence[int], bytes]] = {}  # a rectangle, and what is in it
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __getitem__(self, index: int) -> Mask:
-        index = range(len(self))[operator.index(index)]
-        if index not in self._stored:
-            return np.zeros(self._shape, np.uint8)
-        return read_mask(self._folder / f"{index}.png")
+        index, mask = range(len(self))[operator.index(index)], np.zeros(self._shape, np.uint8)
+        if index in self._stored:
+            (x, y, width, height), packed = self._stored[index]
+            inside = np.frombuffer(zlib.decompress(packed), np.uint8)
+            mask[y : y + height, x : x + width] = inside.reshape(height, width)
+        return mask
 
     def __setitem__(self, index: int, mask: Mask) -> None:
-        index = range(len(self))[operator.index(index)]
-        if mask.any():
-            with writing(self._folder.parent):
-                write_mask(self._folder / f"{index}.png", mask)
-            self._stored.add(index)
-        else:
-            self._stored.discard(index)
+        index, mask = range(len(self))[operator.index(index)], mask.astype(np.uint8)
+        if mask.shape != self._shape:
+            raise InputError(f"a mask of shape {mask.shape} does not fit frames of {self._shape}")
+        x, y, width, height = rectangle = cv2.boundingRect(mask)
+        self._stored.pop(index, None)
+        if width:
+            inside = mask[y : y + height, x : x + width]
+            self._stored[index] = rectangle, zlib.compress(inside.tobytes())
 
     def __iter__(self) -> Iterator[Mask]:
         return (self[i] for i in range(len(self)))
@@ -80,6 +82,10 @@ class Masks:
             write_mask(folder / f"{name}.png", mask)
 
 
+def objects_in(mask: Mask) -> list[int]:
+    return list(map(int, np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1))
+
+
 def bounding_box(mask: Mask, number: int) -> Box | None:
     """The box of object `number`; None if it does not show."""
     x, y, width, height = cv2.boundingRect((mask == number).view("uint8"))
@@ -94,20 +100,29 @@ def write_mask(path: Path, mask: Mask) -> None:
 
 def read_mask(path: Path) -> Mask:
     """Palette indices or grey values. A colour image gives its brightest channel."""
+    pixels, _ = read_pixels(path)
+    flat = pixels.max(axis=2) if pixels.ndim == 3 else pixels
+    return np.minimum(flat, np.uint8(255)).astype(np.uint8)
+
+
+def read_pixels(path: Path, in_colour: bool = False) -> tuple[NDArray[Any], bool]:
+    """A mask's values, or its colours, which are black where it is transparent; and whether the
+    values are indices of a palette. A palette that does not start with the background is no ids."""
     try:
         with Image.open(path) as image:
-            if len(image.getbands()) > 1:
-                return np.asarray(image.convert("RGB")).max(axis=2)
-            return np.minimum(np.asarray(image), np.uint8(255)).astype(np.uint8)
+            in_colour = image.mode == "P" and (in_colour or _is_shuffled(image))
+            if len(image.getbands()) == 1 and not in_colour:
+                return np.asarray(image), image.mode == "P"
+            colours, alpha = np.split(np.asarray(image.convert("RGBA")), [3], axis=2)
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: not a readable mask ({first_line(error)})") from error
+    if alpha.min() > 0:
+        return colours, False
+    shown = alpha > alpha.max() / 2
+    return shown * (colours if (shown * colours).any() else np.full_like(colours, 255)), False
 
 
-def read_objects(path: Path) -> Mask:
-    """A true mask. With no palette, and no values but 0 and 255, that is object 1 and not void."""
-    mask = read_mask(path)
-    if mask.max() == VOID and np.isin(mask, (0, VOID)).all():
-        with Image.open(path) as image:
-            if image.mode != "P":
-                return mask // VOID
-    return mask
+def _is_shuffled(image: Image.Image) -> bool:
+    """A program that makes PNGs smaller may put black anywhere in the palette."""
+    palette = image.getpalette() or [0]
+    return any(palette[:3]) and not np.asarray(image.convert("RGB")).any(axis=2).all()

@@ -1,14 +1,16 @@
 """Masks painted on frames."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 from tqdm.auto import tqdm
 
 from rcot.video import Frame, Video
 from rcot.video.encoding import write_video
-from rcot.video.masks import PALETTE, Mask, Masks
+from rcot.video.masks import PALETTE, Mask
 
 
 def paint(frame: Frame, mask: Mask) -> Frame:
@@ -22,7 +24,21 @@ def paint(frame: Frame, mask: Mask) -> Frame:
     return painted
 
 
-def write_overlay(path: Path, video: Video, masks: Masks) -> None:
-    frames = (paint(frame, mask) for frame, mask in zip(video, masks, strict=True))
+def write_overlay(
+    path: Path, video: Video, masks: Iterable[Mask], legend: Sequence[str] = ()
+) -> None:
+    """`legend` says what each colour stands for."""
+    frames = (_label(paint(frame, mask), legend) for frame, mask in zip(video, masks, strict=True))
     bar = tqdm(frames, "overlay", len(video), unit="frame", delay=2, leave=False)
-    write_video(path, bar, video.fps)
+    write_video(path, bar, video.fps, time=video.time)
+
+
+def _label(frame: Frame, legend: Sequence[str]) -> Frame:
+    if not legend:
+        return frame
+    image, size = Image.fromarray(frame), max(frame.shape[0] // 28, 10)
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(size)
+    for row, text in enumerate(legend):
+        place, colour = (size / 2, size * (0.4 + 1.25 * row)), tuple(PALETTE[row + 1].tolist())
+        draw.text(place, text[:120], colour, font, stroke_width=size // 8, stroke_fill="black")
+    return np.asarray(image)

@@ -1,34 +1,52 @@
-"""A video, a query and a button; and a slider with which to overrule the keyframe."""
+"""A video, a query and a button; then overrule the keyframe, or correct the mask with a click."""
 
 import html
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import anywidget
 import ipywidgets
+import traitlets
 from matplotlib.figure import Figure
 
 from rcot.eval.runs import open_trace
-from rcot.inference import Result, segment
+from rcot.inference import segment
 from rcot.policy import Policy, as_policy
 from rcot.recipes import as_loop
 from rcot.render import playback, stills
 from rcot.render.media import Place
 from rcot.render.page import as_text
+from rcot.result import Result
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import RunOptions
 from rcot.video import Video, as_video, image_files
+from rcot.video.masks import MAX_TARGETS
+from rcot.video.overlay import paint
 from rcot.widgets.still import WithStill
 from rcot.widgets.viewer import Viewer
 
 Clip = Video | Place
+HERE = Path(__file__).parent
+HELP = "Click the target, or drag a box around it. Shift-click what is not part of it."
+
+
+class _Picker(anywidget.AnyWidget):
+    """One frame, which sends where it was clicked as shares of its width and height."""
+
+    _esm = (HERE / "picker.js").read_text(encoding="utf-8")
+    _css = (HERE / "widgets.css").read_text(encoding="utf-8")
+    picture = traitlets.Unicode().tag(sync=True)
+    frame = traitlets.Int().tag(sync=True)
+    busy = traitlets.Bool().tag(sync=True)
 
 
 class Playground(WithStill, ipywidgets.VBox):
     """`videos` is a list, a mapping from names, a folder of them, or one.
 
-    `options` go to `segment`. `result` is the latest run's. No model loads until the first run.
+    `options` go to `segment`. `result` is the latest one, with any corrections. No model loads
+    until the first run.
     """
 
     def __init__(
@@ -43,69 +61,99 @@ class Playground(WithStill, ipywidgets.VBox):
         inspect.signature(segment).bind(None, None, keyframe=None, **options)
         as_loop(options.get("method", RunOptions.method))
         RunOptions(**{name: options[name] for name in vars(RunOptions()) if name in options})
-        self.result: Result | None = None
+        self._history: list[Result] = []  # the policy's own result, and each change to it
         self._clips, self._policy, self._options = _named(videos), policy, options
         grow = {"flex": "1 1 16em", "width": "auto"}
         self._video = ipywidgets.Dropdown(options=list(self._clips), description="Video")
         self._query = ipywidgets.Text(query, description="Query", layout=grow)
-        self._frame = ipywidgets.IntSlider(description="Keyframe", disabled=True, layout=grow)
-        self._run = ipywidgets.Button(description="Run")
-        self._again = ipywidgets.Button(description="Track from here", disabled=True)
-        self._preview, self._note, self._viewer = ipywidgets.HTML(), ipywidgets.HTML(), Viewer()
+        self._frame = ipywidgets.IntSlider(description="Frame", layout=grow)
+        self._target = ipywidgets.BoundedIntText(1, min=1, max=MAX_TARGETS, description="Target")
+        self._target.layout.width = "11em"
+        self._picker, self._note, self._viewer = _Picker(), ipywidgets.HTML(), Viewer()
         self._log = ipywidgets.Output()  # progress bars, and the traceback of any bug
-        self._run.on_click(self._log.capture(clear_output=True)(lambda _: self.run()))
-        self._again.on_click(self._log.capture(clear_output=True)(lambda _: self._track_again()))
-        self._frame.observe(lambda _: self._draw_preview(), "value")
+        logged = self._log.capture(clear_output=True)
+        actions = {"Run": self.run, "Track from here": self._track_again, "Undo": self._undo}
+        self._run, self._again, self._back = (ipywidgets.Button(description=n) for n in actions)
+        for button in (self._run, self._again, self._back):
+            button.on_click(logged(lambda pressed: actions[pressed.description]()))
+        self._picker.on_msg(logged(lambda _, click, __: self._correct(**click)))
+        self._frame.observe(lambda _: self._draw(), "value")
         row = {"flex_flow": "row wrap", "align_items": "center"}
-        super().__init__(
-            [
-                ipywidgets.HBox([self._video, self._query, self._run], layout=row),
-                ipywidgets.HBox([self._frame, self._preview, self._again], layout=row),
-                self._note,
-                self._log,
-                self._viewer,
-            ]
-        )
+        first = ipywidgets.HBox([self._video, self._query, self._run], layout=row)
+        second = ipywidgets.HBox([self._frame, self._target, self._again, self._back], layout=row)
+        super().__init__([first, second, self._picker, self._note, self._log, self._viewer])
+        self._enable(True)
+
+    @property
+    def result(self) -> Result | None:
+        return self._history[-1] if self._history else None
 
     def run(self) -> None:
         """What the Run button does."""
-        if result := self._segment(self._clips[self._video.value], self._query.value, None):
-            self._own = open_trace(result)
-            self._viewer._show([self._own])
-            self._frame.max, self._frame.disabled = len(result.video) - 1, False
-            self._frame.value, self._again.disabled = result.trace.keyframe or 0, False
-            self._draw_preview()
+        clip, query = self._clips[self._video.value], self._query.value
+        self._change(lambda: self._segment(as_video(clip), query, None), afresh=True)
 
     def _track_again(self) -> None:
-        assert self.result
-        frame = self._frame.value
-        if result := self._segment(self.result.video, self.result.trace.query, frame):
-            titles = ["The policy's keyframe", f"Your keyframe, {frame}"]
-            self._viewer._show([self._own, open_trace(result)], titles)
+        own = self._history[0]
+        self._change(lambda: self._segment(own.video, own.trace.query, self._frame.value))
 
-    def _segment(self, clip: Clip, query: str, keyframe: int | None) -> Result | None:
-        self._note.value, self._run.disabled, self._again.disabled = "Running…", True, True
-        note = "It stopped with an error."
+    def _correct(self, frame: int, kind: str, place: list[float]) -> None:
+        result = self._history[-1]
+        sides = (result.video.width, result.video.height) * 2
+        given: Any = {kind: [share * side for share, side in zip(place, sides, strict=False)]}
+        self._change(lambda: result.correct(frame, target=self._target.value, **given))
+
+    def _undo(self) -> None:
+        del self._history[max(len(self._history) - 1, 1) :]
+        self._show()
+
+    def _segment(self, video: Video, query: str, keyframe: int | None) -> Result:
+        self._policy = as_policy(self._policy)
+        return segment(video, query, policy=self._policy, keyframe=keyframe, **self._options)
+
+    def _change(self, make: Callable[[], Result], afresh: bool = False) -> None:
+        self._note.value, note = "Running…", "It stopped with an error."
+        self._enable(False)
         try:
-            video = as_video(clip)
-            self._policy = as_policy(self._policy)
-            self.result = segment(
-                video, query, policy=self._policy, keyframe=keyframe, **self._options
-            )
-            note = ""
-            return self.result
+            result, note = make(), HELP
+            self._history = [result] if afresh else [*self._history, result]
+            if afresh:
+                self._frame.max, self._frame.value = (
+                    len(result.video) - 1,
+                    result.trace.keyframe or 0,
+                )
+            self._show()
         except InputError as error:
             note = str(error)
-            return None
         finally:
             self._note.value = html.escape(as_text(note))
-            self._run.disabled, self._again.disabled = False, self.result is None
+            self._enable(True)
 
-    def _draw_preview(self) -> None:
-        assert self.result
-        url = playback.encode(self.result.video[self._frame.value], 240, 40_000)
-        style = "height: 90px; display: block"
-        self._preview.value = f'<img alt="frame {self._frame.value}" style="{style}" src="{url}">'
+    def _enable(self, idle: bool) -> None:
+        self._run.disabled, self._picker.busy = not idle, not idle
+        self._frame.disabled = self._target.disabled = not self._history
+        self._again.disabled = not (idle and self._history)
+        self._back.disabled = not (idle and self._history[1:])
+
+    def _show(self) -> None:
+        own, latest = self._history[0], self._history[-1]
+        if latest is own:
+            self._viewer._show([open_trace(own)])
+        else:
+            mine = (
+                "Corrected"
+                if latest.trace.corrections
+                else f"Your keyframe, {latest.trace.keyframe}"
+            )
+            self._viewer._show([open_trace(own), open_trace(latest)], ["The policy's own", mine])
+        self._draw()
+        self._enable(True)
+
+    def _draw(self) -> None:
+        result = self._history[-1]
+        frame = min(self._frame.value, len(result.video) - 1)
+        painted = paint(result.video[frame], result.masks[frame])
+        self._picker.frame, self._picker.picture = frame, playback.encode(painted, 720, 150_000)
 
     def still(self) -> Figure:
         if self.result:

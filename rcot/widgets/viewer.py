@@ -1,6 +1,8 @@
 """The views that need no kernel once they are drawn: traces, and a GRPO group."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
@@ -10,7 +12,9 @@ from rcot.eval.runs import open_trace
 from rcot.render import page, stills
 from rcot.render.group import Group
 from rcot.render.media import Layer, Media, Place
+from rcot.result import ResultSet
 from rcot.runtime.errors import InputError
+from rcot.trace import read_traces
 from rcot.video import Video
 from rcot.widgets.still import WithStill
 
@@ -30,6 +34,7 @@ class Viewer(WithStill, ipywidgets.HTML):
         truth: Layer | Place | None = None,
     ) -> None:
         super().__init__(layout={"width": "100%", "margin": "0"})
+        traces = tuple(one for each in traces for one in _queries(each))
         if titles and len(titles) != len(traces):
             raise InputError(f"{len(titles)} titles for {len(traces)} traces")
         self._show([open_trace(trace, video=video, truth=truth) for trace in traces], titles)
@@ -43,6 +48,12 @@ class Viewer(WithStill, ipywidgets.HTML):
         if not self._shown:
             return stills.table("No trace is open.", [])
         return stills.traces(self._shown, self._titles)
+
+
+def _queries(source: Any) -> Sequence[Any]:
+    if isinstance(source, str | os.PathLike):
+        return read_traces(Path(source))
+    return source if isinstance(source, ResultSet) else [source]
 
 
 class GroupViewer(WithStill, ipywidgets.HTML):

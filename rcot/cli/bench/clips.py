@@ -31,9 +31,8 @@ class Played(Video):
         self.names = [f"{frame:05}" for frame in range(length or len(frames))]
         self.height, self.width = frames.shape[1:3]
 
-    def __getitem__(self, index: int) -> Frame:
-        frame: Frame = self.frames[to_and_fro(range(len(self))[index], len(self.frames))]
-        return frame
+    def _read(self, frame: int) -> Frame:
+        return np.asarray(self.frames[to_and_fro(frame, len(self.frames))])
 
 
 @dataclass(frozen=True)

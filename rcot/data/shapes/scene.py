@@ -126,5 +126,5 @@ class SceneVideo(Video):
         self.names = [f"{frame:05}" for frame in range(LENGTH)]
         self.width = self.height = SIZE
 
-    def __getitem__(self, index: int) -> Frame:
-        return self.scene.draw(range(LENGTH)[index])
+    def _read(self, frame: int) -> Frame:
+        return self.scene.draw(frame)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rcot.data.custom import read_table
 from rcot.data.question import Question
+from rcot.data.table import Table
 from rcot.data.text import first_of, read_annotations
 from rcot.data.vqa.sources import Entry, Videos, json_lines, make_question, split_file
 from rcot.policy.answers import read_span
@@ -61,7 +61,7 @@ def read_nextgqa(root: Path, split: str) -> list[Question]:
     path = table.with_name(f"gsub_{table.stem}.json")  # the training split has none
     spans = read_annotations(path, dict[str, _Grounded]) if path.exists() else {}
     columns = [f"a{n}" for n in range(5)]
-    for where, row in read_table(table, ("video_id", "question", "qid", "answer"), columns):
+    for where, row in Table(table, ("video_id", "question", "qid", "answer"), columns):
         video, options, answer = row["video_id"], [row[a] for a in columns], row["answer"]
         own = spans[video].location.get(row["qid"], []) if video in spans else []
         questions.append(

@@ -1,5 +1,6 @@
 """Your own questions: `<split>.jsonl` or `<split>.csv`, beside the videos."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
@@ -8,8 +9,9 @@ from typing import Any
 
 from pydantic import field_validator
 
-from rcot.data.custom import read_table
 from rcot.data.question import Question
+from rcot.data.table import Table
+from rcot.data.text import whole
 from rcot.data.vqa.sources import Entry, Videos, json_lines, make_question, split_file
 from rcot.policy.answers import read_span
 from rcot.runtime.errors import InputError
@@ -31,49 +33,77 @@ class _Own(Entry):
     @field_validator("options", "spans", mode="before")
     @classmethod
     def _from_a_cell(cls, cell: Any, info: Any) -> Any:
-        """A JSON list, or items with `|` between them."""
+        """A list as JSON or pandas writes it, or items with `|` between them."""
         if not isinstance(cell, str):
             return cell
         if cell.startswith("["):
-            return json.loads(cell)
+            return _read_list(cell)
         items = [item.strip() for item in cell.split("|")]
         return items if info.field_name == "options" else [read_span(item) for item in items]
 
 
 def read_custom_qa(root: Path, split: str) -> list[Question]:
     path, videos = split_file(root, f"{split}.jsonl", f"{split}.csv"), Videos(root)
-    questions = []
-    for number, (where, fields) in enumerate(read_records(path, ("video", "question", "answer"))):
+    questions, columns = [], ("video", "question", "answer")
+    decimal_commas = path.suffix.lower() == ".csv" and Table(path, columns).delimiter == ";"
+    for number, (where, fields) in enumerate(read_records(path, columns)):
         given = {key.lower(): value for key, value in fields.items() if value not in ("", None)}
         lettered = [given.get(letter, "") for letter in LETTERS.lower()]
         while lettered and lettered[-1] == "":
             lettered.pop()
         row = validate({"options": lettered} | given, _Own, where)
-        source = videos.by_path(row.video)
-        counted = not (row.type or row.options) and re.fullmatch(r"-?\d+(\.\d+)?", row.answer)
+        source, stem = videos.by_path(row.video), whole(row.video)
+        textual = row.options or row.type.lower() not in ("", "numerical", "regression")
+        figure = None if textual else _as_number(row.answer, where, decimal_commas)
         questions.append(
             make_question(
                 where,
                 row.id or str(number),
                 row.question,
-                row.answer,
+                figure or row.answer,
                 row.options,
-                type="numerical" if counted else row.type,
+                type=row.type or ("numerical" if figure else ""),
                 kind=row.kind,
                 summary=row.summary,
                 dataset="custom-qa",
                 video=row.video,
-                source=source if source.exists() or source.suffix else videos.by_id(row.video),
+                source=source if source.exists() or Path(stem).suffix else videos.by_id(stem),
                 segments=tuple(Segment(*span) for span in row.spans),
             )
         )
     return questions
 
 
+def _read_list(cell: str) -> Any:
+    """numpy writes no commas between the items, and Python would join them into one."""
+    quoted = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?"""
+    try:
+        if cell.startswith('["') and '",' in cell:
+            return json.loads(cell)
+        return ast.literal_eval(re.sub(quoted, lambda m: m[1] + "," * bool(m[2]), cell))
+    except (SyntaxError, RecursionError, MemoryError, TypeError, ValueError) as error:
+        raise ValueError("it starts with [ but is no list; or put | between the items") from error
+
+
+def _as_number(cell: str, where: str, decimal_commas: bool) -> str | None:
+    """The number in plain digits, if the cell is one as a spreadsheet shows it."""
+    text = re.sub(r"(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))", "", cell.strip().replace("−", "-"))
+    if decimal_commas and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        plain, fraction = text.replace(",", ""), text.replace(",", ".")
+        raise InputError(
+            f"{where}: the answer {cell} could be {plain} or {fraction}; write one of those"
+        )
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        return text.replace(",", "")
+    if re.fullmatch(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+", text):
+        return text.replace(".", "").replace(",", ".")
+    return f"{float(text):.15g}" if re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d\d?)?", text) else None
+
+
 def read_records(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The rows of a JSON Lines file, or of a table that has these columns."""
     if path.suffix.lower() in (".csv", ".tsv"):
-        return read_table(path, columns)
+        return iter(Table(path, columns))
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return json_lines(path, dict[str, Any])
     raise InputError(f"{path}: not a .jsonl or .csv file")

@@ -82,3 +82,4 @@ def carry_out(choices: Sequence[Choice], coarse: Coarse, masks: Masks) -> None:
     for choice in choices:
         for frame in range(choice.first, choice.last + 1) if choice.source == "coarse" else ():
             masks[frame] = coarse.merged(frame, masks[frame])
+            masks.confidence.pop(frame, None)

@@ -6,7 +6,6 @@ from rcot.recipes.agent_rvos import anchors
 from rcot.recipes.agent_rvos.coarse import Coarse, overlaid
 from rcot.recipes.agent_rvos.planner import AGREE
 from rcot.trace import Sighting, Target
-from rcot.video import Excerpt
 from rcot.video.masks import Masks
 
 if TYPE_CHECKING:
@@ -35,11 +34,11 @@ def repair(
     sound = [f for f in coarse.seen if (coarse.agreement(f, masks[f]) or 0) >= AGREE]
     first = max((f + 1 for f in sound if f < min(anchor.frame, wrong.start)), default=0)
     stop = min((f for f in sound if f >= max(anchor.frame + 1, wrong.stop)), default=len(masks))
-    part = Excerpt(coarse.video, range(first, stop))
-    fresh = tracker.track(part, {anchor.frame - first: _prompt(anchor)})
+    fresh = tracker.track(coarse.video[first:stop], {anchor.frame - first: _prompt(anchor)})
     for frame, mask in enumerate(fresh, first):
         if mask.any() or frame in wrong:
             masks[frame] = overlaid(masks[frame], mask, anchor.targets)
+            masks.confidence[frame] |= fresh.confidence[frame - first]
 
 
 def _prompt(anchor: Sighting) -> dict[int, Target]:

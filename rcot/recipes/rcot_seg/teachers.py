@@ -27,9 +27,9 @@ class Teacher(Protocol):
 
 
 def load_teacher(spec: str, errors: float = 0.0) -> Teacher:
-    """`templates`, `masks`, or anything that `--policy` takes, if it is a VLM."""
-    if spec in ("templates", "masks"):
-        return TemplateTeacher(errors) if spec == "templates" else MaskTeacher()
+    """`templates`, `masks`, `masks-nano`, or anything that `--policy` takes, if it is a VLM."""
+    if spec in ("templates", "masks", "masks-nano"):
+        return TemplateTeacher(errors) if spec == "templates" else MaskTeacher(spec != "masks")
     policy = None if spec in ("auto", "detector") else load_policy(spec)
     if not isinstance(policy, VLMPolicy):
         raise InputError(
@@ -106,26 +106,31 @@ def mistaken(scene: Scene, facts: Query, rng: random.Random) -> Query:
     return replace(facts, targets=(thing,), evidence=shown, cue=name, account=f"there is a {name}")
 
 
+@dataclass(frozen=True)
 class MaskTeacher:
-    """For any data with masks. It says where the target is, and never why it is the target."""
+    """For any data with masks. It says where the target is, and never why it is the target.
 
+    For the `nano` model, it keeps to the words which that knows.
+    """
+
+    nano: bool = False
     name = "templates filled from the true masks"
 
     def answer(self, task: Task, rng: random.Random) -> Sample:
-        turn, episode = task.turn, task.episode()
+        turn, episode, evidence = task.turn, task.episode(), task.example.evidence
         if turn.frame is not None:
-            valid = turn.frame in task.example.evidence
+            valid = turn.frame in evidence
             think = f"The target is {'' if valid else 'not '}in full view."
+            think = wording.seen("one", valid) if self.nano else think
             if turn.step == "verify":
                 return Sample(turn, Verdict("A" if valid else "B", think))
             return Sample(turn, Grounding(task.example.targets(turn.frame), think))
-        shown = [
-            episode.number(frame) for frame in episode.frames if frame in task.example.evidence
-        ]
-        listed = ", ".join(map(str, shown)) or "none"
-        account = f"The frames that show the target well: {listed}."
+        shown = [episode.number(frame) for frame in episode.frames if frame in evidence]
         left = valid_frames(task.example, episode.frames, turn)
         frame = rng.choice(left or episode.untried(turn.rejected)[:1])
-        proposal = Proposal(frame, f"I will try frame {episode.number(frame)}.")
-        scan = Scan(account, proposal, absent=not task.example.has_target)
-        return Sample(turn, scan if turn.step == "scan" else proposal)
+        account = f"The frames that show the target well: {', '.join(map(str, shown)) or 'none'}."
+        think = f"I will try frame {episode.number(frame)}."
+        if self.nano:
+            account = think = wording.shows("one", shown)
+        scan = Scan(account, Proposal(frame, think), absent=not task.example.has_target)
+        return Sample(turn, scan if turn.step == "scan" else scan.proposal)

@@ -93,7 +93,10 @@ def judge_keyframes(
 
     A VLM judges each such frame among the sampled `frames`, and any other takes the verdict of the
     nearest. If it rejects them all, it has missed a target that is there, and the area rule stands.
+    Frames that the dataset itself names are not judged.
     """
+    if getattr(expression, "evident", None):
+        return expression.evidence
     clear = keyframes.by_area(expression)
     shown = [frame for frame in frames if frame in clear]
     if not (shown and isinstance(teacher, VLMTeacher)):

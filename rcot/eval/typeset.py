@@ -1,0 +1,51 @@
+"""A table of runs for a paper or a README. The first run is the baseline, and the best is bold."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tabulate import LATEX_ESCAPE_RULES, tabulate
+
+Runs = Mapping[str, Mapping[str, Any]]
+
+
+def markdown(runs: Runs, headline: str) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)", r"\\\g<0>", text)
+
+    return _table(runs, headline, escape, "**{}**", "{}", "pipe")
+
+
+def latex(runs: Runs, headline: str) -> str:
+    """It needs the package booktabs."""
+    # After the line break before it, a [ would start that command's argument.
+    rules = str.maketrans(LATEX_ESCAPE_RULES | {"[": "{[}", "*": "{*}", "|": r"\textbar{}"})
+    table = _table(
+        runs, headline, lambda text: text.translate(rules), r"\textbf{{{}}}", "${}$", "latex_raw"
+    )
+    for rule in ("toprule", "midrule", "bottomrule"):
+        table = table.replace("\n\\hline\n", f"\n\\{rule}\n", 1)
+    return table
+
+
+def _table(
+    runs: Runs, headline: str, escape: Callable[[str], str], bold: str, signed: str, form: str
+) -> str:
+    figures = [name for name in ("J", "F", headline) if all(name in run for run in runs.values())]
+    best = {name: f"{max(run[name] for run in runs.values()):.3f}" for name in figures}
+    rows = []
+    for name, run in runs.items():
+        values = {figure: f"{run[figure]:.3f}" for figure in figures}
+        cells = [bold.format(v) if v == best[figure] else v for figure, v in values.items()]
+        gain, low, high = (
+            signed.format(f"{x:+z.3f}") for x in (run["gain"], *run["gain_interval"])
+        )
+        last = f"{gain} ({low} to {high})" if rows else ""
+        rows.append([escape(" ".join(name.split())), *cells, last])
+    names = [
+        "Run",
+        *(f.replace("JF", "J&F").replace("acc", "Acc") for f in figures),
+        "Gain (95% interval)",
+    ]
+    sides = ["left", *["right"] * (len(names) - 1)]
+    return tabulate(rows, [*map(escape, names)], form, disable_numparse=True, colalign=sides) + "\n"

@@ -1,0 +1,54 @@
+"""A decoded frame as a player shows it: upright, and in an ordinary screen's colours."""
+
+import functools
+
+import av
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+PQ, HLG = 16, 18  # FFmpeg's numbers for the two transfer functions of HDR video
+WHITE = 203  # cd/m², the reference white of HDR (ITU-R BT.2408)
+KNEE = 0.7  # of that white. Brighter tones are compressed, so that highlights keep some detail.
+BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
+)
+
+
+def as_shown(frame: av.VideoFrame, width: int, height: int) -> NDArray[np.uint8]:
+    hdr = frame.color_trc in (PQ, HLG)
+    pixels = frame.to_ndarray(format="rgb48le" if hdr else "rgb24", width=width, height=height)
+    pixels = _tone_map(pixels, frame.color_trc) if hdr else pixels
+    return np.array(_upright(pixels, frame), dtype=np.uint8, order="C")
+
+
+def _tone_map(pixels: NDArray[np.generic], transfer: int) -> NDArray[np.generic]:
+    light = np.maximum(cv2.transform(_light(transfer)[pixels], BT2020_TO_BT709), 0)
+    over = np.maximum(light - KNEE, 0) / (1 - KNEE)
+    shown = np.minimum(light, KNEE) + (1 - KNEE) * over / (1 + over)
+    return np.rint(255 * shown ** (1 / 2.4))
+
+
+@functools.cache
+def _light(transfer: int) -> NDArray[np.float32]:
+    """For each 16-bit code, its light as a share of the reference white (ITU-R BT.2100)."""
+    code = np.linspace(0, 1, 2**16)
+    if transfer == PQ:
+        root = code ** (1 / 78.84375)
+        ratio = np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)
+        nits = 10_000 * ratio ** (1 / 0.1593017578125)
+    else:
+        upper = (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        nits = 1000 * np.where(code <= 0.5, code**2 / 3, upper) ** 1.2
+    return (nits / WHITE).astype(np.float32)
+
+
+def _upright(pixels: NDArray[np.generic], frame: av.VideoFrame) -> NDArray[np.generic]:
+    """Apply the display matrix, which phones use to turn and to mirror."""
+    side_data = frame.side_data.get("DISPLAYMATRIX")
+    if side_data is None:
+        return pixels
+    a, b, _, c, d = np.frombuffer(side_data, np.int32)[:5]  # x' = ax + cy, y' = bx + dy
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
