@@ -91,7 +91,7 @@ def compare(
         for name, form in (("comparison.md", typeset.markdown), ("comparison.tex", typeset.latex)):
             (staging / name).write_text(form(table, headline), "utf-8", errors="replace")
         if headline == MASKS.headline:
-            chosen = _choose([key for key in order if key in gains], show)
+            chosen = _choose([key for key in order if key in gains], runs, show)
             result["no_figure"] = _draw(staging / "comparison.png", runs, chosen)
         (staging / OUTPUTS[-1]).write_text(json.dumps(result, indent=1) + "\n")
     return result
@@ -125,12 +125,20 @@ def _figures(run: _Run, base: _Run, shared: Sequence[Key]) -> dict[str, Any]:
     }
 
 
-def _choose(order: Sequence[Key], show: Sequence[str]) -> list[Key]:
+def _choose(order: Sequence[Key], runs: Mapping[str, _Run], show: Sequence[str]) -> list[Key]:
+    """An example with no target, or on which a run has failed, has little to show."""
     known = {f"{key[0]}/{key[1]}": key for key in order}
     if missing := [name for name in show if name not in known]:
         raise InputError(f"the runs share no example {missing[0]}; one is {next(iter(known))}")
-    of_videos = {key[0]: key for key in reversed(order)}.values()
-    return [known[name] for name in show] or [key for key in order if key in of_videos][:SHOWN]
+
+    def is_blank(key: Key) -> bool:
+        rows = [run.rows[key] for run in runs.values()]
+        return any(row.get("missing_frames") or not row.get("has_target") for row in rows)
+
+    by_video: dict[str, Key] = {}
+    for key in sorted(order, key=is_blank):
+        by_video.setdefault(key[0], key)
+    return [known[name] for name in show] or [*by_video.values()][:SHOWN]
 
 
 def _draw(path: Path, runs: Mapping[str, _Run], chosen: Sequence[Key]) -> str | None:

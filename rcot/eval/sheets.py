@@ -15,6 +15,7 @@ from rcot.video.overlay import paint
 
 OVERLAYS = 6  # expressions, spread over the split
 CELL, GAP, TYPE = 400, 6, 36  # pixels, in a figure that is two columns wide at 300 dpi
+DIM = 0.6  # the brightness there of all but the target
 
 
 def draw_overlays(expressions: Sequence[Expression], out: Path) -> list[Path]:
@@ -72,8 +73,11 @@ def side_by_side(
                 )
                 if mask is not None:
                     check_size(mask, picture.shape[:2], f"a mask of {e.video}", "frame")
+                    picture = np.where(mask[..., None], picture, picture * DIM).astype(np.uint8)
                     picture = paint(picture, mask * np.uint8(2 if run else 1))
                 cell = Image.fromarray(picture).resize((CELL, height), Image.Resampling.LANCZOS)
+                if mask is None:
+                    ImageDraw.Draw(cell).text((GAP, GAP), "no result", "white", font, stroke_width=2, stroke_fill="black")
                 block.paste(cell, (margin + column * (CELL + GAP), top))
         blocks.append(np.asarray(block))
     return Image.fromarray(np.vstack(blocks))

@@ -48,18 +48,26 @@ def _reachable(name: str) -> bool:
     return True
 
 
-def load(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained(name)`, silent but for a download's progress."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # load_model checks what matters in the warnings
+@contextmanager
+def no_bars() -> Iterator[None]:
+    """transformers shows one for each set of weights that it reads or writes."""
     previous = logging.set_tqdm_hook(
         lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
     )
     try:
-        with loading(name):
-            return loader.from_pretrained(name, **options)
+        yield
     finally:
         logging.set_tqdm_hook(previous)
+
+
+def load(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained(name)`, silent but for a download's progress."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # load_model checks what matters in the warnings
+    try:
+        with no_bars(), loading(name):
+            return loader.from_pretrained(name, **options)
+    finally:
         logging.set_verbosity(verbosity)
 
 

@@ -18,7 +18,7 @@ from transformers import PrinterCallback, TrainerCallback, TrainingArguments
 
 from rcot.policy.base import Ask
 from rcot.policy.vlm import VLMPolicy
-from rcot.runtime import distributed
+from rcot.runtime import distributed, hub
 from rcot.runtime.config import Compute, Training, View
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError
@@ -160,6 +160,7 @@ def shuffled(
     return rng.sample(order, len(order))
 
 
+@hub.no_bars()
 def fit(
     trainer: Any, model: TrainableModel, folder: Path, check: Check | None, checks: int
 ) -> History:
