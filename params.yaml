@@ -17,6 +17,7 @@ laptop:
     frames: 6 # scanned
     scan_side: 84
     keyframe_side: 112
+    # For other models than nano, also `max_new_tokens` and `prompts`: see docs/policies.md.
   base:
     model: nano # or a hub name or a folder, which skips pretraining
     nano:
@@ -29,7 +30,7 @@ laptop:
       scenes: 8 # new scenes in each step
       learning_rate: 3.0e-3
   cot:
-    teacher: templates # or a VLM: a hub name, a folder, or a URL[#MODEL]
+    teacher: templates # or a VLM: a hub name, a folder, a URL[#MODEL], or {model: ..., batch: 8, ...}
     expressions: 400 # only the first so many, which leaves GRPO the other videos; null is all
     errors: 0.1 # the share of the templates' replies that are about the wrong thing
   sft:
@@ -60,6 +61,7 @@ laptop:
       quality: draft
     max_rounds: 3 # λ
     batch: 64 # expressions answered at once, in validation and the ablations
+    # `policy: {temperature: 0.6, batch: 8}` would give the model such settings on the test sets.
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all, for the recipes too
     control_steps: 1500 # more SFT, in place of GRPO; set it to take as long
@@ -225,7 +227,7 @@ smol:
     max_rounds: 2
   ablations: {seeds: 1, control_steps: 30, max_rounds: [0, 2], workers: 1}
 
-paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other settings.
+paper: # RCoT-Seg's models and benchmarks. The other settings are rcot's own.
   seed: 0
   data:
     train: # the teacher is asked about 5 questions of each expression; the paper has 28,000 samples
@@ -242,7 +244,7 @@ paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other set
       - {dataset: ref-youtube-vos, root: data/ref-youtube-vos, split: valid}
   view: {frames: 16, scan_side: 448, keyframe_side: 840}
   base: {model: Qwen/Qwen2.5-VL-3B-Instruct}
-  cot: {teacher: Qwen/Qwen2.5-VL-7B-Instruct, expressions: null}
+  cot: {teacher: {model: Qwen/Qwen2.5-VL-7B-Instruct, batch: 4}, expressions: null}
   sft:
     steps: 900
     batch_size: 8 # over all the processes
@@ -287,9 +289,9 @@ paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other set
     test_frames: 32
     test_batch: 4
   videorft: # the paper's three roles, as you serve them
-    describer: http://localhost:8001/v1#gpt-4o-mini
-    reasoner: http://localhost:8002/v1#deepseek-ai/DeepSeek-R1
-    reviser: http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct
+    describer: {model: "http://localhost:8001/v1#gpt-4o-mini", batch: 16}
+    reasoner: {model: "http://localhost:8002/v1#deepseek-ai/DeepSeek-R1", max_new_tokens: 16384, temperature: 0.6, batch: 16}
+    reviser: {model: "http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct", batch: 16}
     sft: {steps: 600, batch_size: 8, accumulation: 2, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0}
     grpo: {steps: 1000, batch_size: 1, accumulation: 8, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.04}
@@ -298,8 +300,8 @@ paper: # RCoT-Seg's models and benchmarks. The paper gives none of the other set
     captioned:
       - {dataset: activitynet, root: data/ActivityNet, split: train, limit: 3000}
       - {dataset: youcook2, root: data/YouCook2, split: train}
-    writer: http://localhost:8002/v1#deepseek-ai/DeepSeek-R1
-    captioner: http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct
+    writer: {model: "http://localhost:8002/v1#deepseek-ai/DeepSeek-R1", max_new_tokens: 16384, temperature: 0.6, batch: 16}
+    captioner: {model: "http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct", batch: 16}
     verifier: Qwen/Qwen2.5-VL-7B-Instruct
     retries: 3 # the paper's, as are the frames, and GRPO's steps and learning rate
     min_frames: 64

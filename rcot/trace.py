@@ -84,7 +84,7 @@ class Candidate:
 class Call:
     """One question put to a model: the frames shown, the prompt and the raw reply.
 
-    `error` says why a reply could not be used.
+    `error` says why a reply could not be used. `tokens` are the prompt's and the reply's.
     """
 
     step: Step
@@ -93,6 +93,8 @@ class Call:
     reply: str
     seconds: float
     error: str | None = None
+    tokens: tuple[int, int] | None = None
+    constrained: bool = False
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,9 @@ class Server(ThreadingHTTPServer):
         self.replies, self.requests, self.models = [], [], ["some-vlm"]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
+    def answer(self, request):
+        return self.replies.pop(0)
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -60,7 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.headers["Authorization"], body))
-        reply = self.server.replies.pop(0)
+        reply = self.server.answer(body)
         if isinstance(reply, float):
             time.sleep(reply)
         elif isinstance(reply, tuple):

@@ -71,7 +71,7 @@ class Follower(Tracker):
     """
 
     def __init__(self, slip=LENGTH):
-        self.slip, self.prompts = slip, []
+        self.slip, self.prompts, self.scores = slip, [], {}
 
     def start(self, video):
         self.video, self.colours = video, {}

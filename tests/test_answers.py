@@ -36,6 +36,12 @@ OPTIONS = ("A man is dunking", "a dog runs", "It does not move", "red square")
         ("It is the red square.", "D"),
         ("The answer is A", "A"),
         ("A is correct", "A"),
+        ("It opens on a red square. The correct option is B.", "B"),
+        ("It opens on a red square. Then it barks.\n\n**B. a dog runs**", "B"),
+        ("It opens on a red square. So it is \\boxed{B}", "B"),
+        ("It opens on a red square. I pick B.", "B"),
+        ("答案是B", "B"),
+        ("Antwort:\n\nAntwort: B", "B"),
     ],
 )
 def test_letters_as_models_write_them(reply, letter):
@@ -44,7 +50,19 @@ def test_letters_as_models_write_them(reply, letter):
 
 @pytest.mark.parametrize(
     "reply",
-    ["", "E", "A or B", "A, B", "A. x\nB. y", "Not B", "A cat sleeps", "<answer>B", "Option 0"],
+    [
+        "",
+        "E",
+        "A or B",
+        "A, B",
+        "A. x\nB. y",
+        "Not B",
+        "A cat sleeps",
+        "<answer>B",
+        "Option 0",
+        "A red square is there. Then a dog runs.",
+        "A. x\n\nB. y",
+    ],
 )
 def test_no_clear_letter_is_no_answer(reply):
     with pytest.raises(MalformedReply):
@@ -65,7 +83,8 @@ def test_yes_and_no():
 @pytest.mark.parametrize(
     ("reply", "value"),
     [("3", "3"), ("3.0", "3"), ("There are three.", "3"), ("1,200 cm", "1200"), ("−.5", "-0.5"),
-     ("12.5 m²", "12.5"), ("twenty-one", "21")],
+     ("12.5 m²", "12.5"), ("twenty-one", "21"), ("有3只狗", "3"), ("1/2", "0.5"),
+     ("Of 12 frames, the answer is 3.", "3")],
 )  # fmt: skip
 def test_numbers(reply, value):
     assert parse_answer(reply, "numerical").value == value
@@ -100,6 +119,8 @@ def test_spans():
         ("free-form", "the dog sleeps", "the dog runs", (2 / 3 + 1 / 2 + 2 / 3) / 3),
         ("free-form", "ο σκύλος τρέχει", "Ο σκύλος τρέχει", 1),
         ("free-form", "Cats", "cat", 1),
+        ("free-form", "caf\u00e9", "cafe\u0301", 1),
+        ("free-form", "काला", "केला", 0),
     ],
 )
 def test_accuracy(kind, predicted, true, expected):
@@ -108,6 +129,7 @@ def test_accuracy(kind, predicted, true, expected):
 
 def test_mean_relative_accuracy():
     assert answers.mean_relative_accuracy(8.8, 10) == 0.8  # 12% is under 15%, 20% ... 50%
+    assert answers.mean_relative_accuracy(3, 4) == 0.6  # and 25% counts as within 25%
 
 
 def test_span_and_caption_scores():
@@ -121,6 +143,12 @@ def test_span_and_caption_scores():
         {"BLEU-1": 0.8, "METEOR": 0.996, "ROUGE-L": 1}
     )
     assert not any((segments.span_scores([], true) | segments.caption_scores([], true)).values())
+
+
+def test_next_gqas_intersection_over_prediction():
+    true = [Segment(0, 4), Segment(10, 12)]
+    spans = ([Segment(1, 2)], [Segment(3, 4), Segment(6, 7)], [Segment(11, 11)], [])
+    assert [segments.span_iop(predicted, true) for predicted in spans] == [1, 0.25, 1, 0]
 
 
 def test_the_semantic_reward_is_gated_scaled_and_capped():

@@ -8,12 +8,13 @@ from clips import numbered, save_frames
 from peft import LoraConfig, get_peft_model
 from PIL import Image
 from safetensors.torch import load, save_file
-from transformers import AutoModelForImageTextToText
+from transformers import AutoModelForImageTextToText, GenerationConfig
 
 import rcot
 from rcot.policy import DEFAULT_VLM, Episode, vlm
 from rcot.policy.local import LocalChat
 from rcot.runtime import device, hub
+from rcot.trace import Round
 
 IMAGE = Image.fromarray(numbered(3))
 
@@ -29,10 +30,37 @@ def logits(chat, message):
 
 
 def test_a_random_qwen_fails_and_is_not_absent(video, tiny_qwen, tiny_sam2):
-    trace = rcot.segment(video, "the <|image_pad|> bar", policy=tiny_qwen, tracker=tiny_sam2).trace
+    policy = rcot.load_policy(tiny_qwen, constrain="never")
+    trace = rcot.segment(video, "the <|image_pad|> bar", policy=policy, tracker=tiny_sam2).trace
     assert trace.outcome == "failed"
     assert [(call.step, call.frames) for call in trace.calls] == [("scan", trace.frames)] * 3
     assert trace.settings["policy"]["coordinates"] == "pixels"
+
+
+def test_under_constraint_even_a_random_model_is_readable(video, tiny_qwen):
+    policy = rcot.load_policy(tiny_qwen, constrain="always", max_new_tokens=120)
+    episode = Episode(video, "the bar", (1, 3, 5))
+    scan = policy.scan(episode)
+    rejected = [Round(scan.proposal, policy.verify(episode, "", 1))]
+    assert policy.reselect(episode, "", rejected).frame != scan.proposal.frame
+    assert rcot.ask(video, "Which?", ["x", "y"], policy=policy, frames=1).answer in "AB"
+    assert [(call.error, call.tokens[1] <= 120) for call in episode.calls] == [(None, True)] * 3
+
+
+def test_decoding_is_greedy_whatever_the_checkpoint_says(tmp_path, tiny_qwen):
+    folder = shutil.copytree(tiny_qwen, tmp_path / "model")
+    stored = GenerationConfig.from_pretrained(folder)
+    stored.update(repetition_penalty=5.0, do_sample=True, top_k=1)
+    stored.save_pretrained(folder)
+    chat, message = LocalChat(str(folder)), [IMAGE, "what?"]
+    assert chat.reply(message, 24) == LocalChat(tiny_qwen).reply(message, 24)
+    assert chat.reply(message, 24, temperature=2.0) != chat.reply(message, 24)
+
+
+def test_one_bad_message_does_not_spoil_its_batch(tiny_qwen):
+    chat = LocalChat(tiny_qwen)
+    good, bad = chat.replies([[IMAGE, "what?"], [IMAGE, "x" * 5000]], 4)
+    assert good == chat.reply([IMAGE, "what?"], 4) and isinstance(bad, rcot.InputError)
 
 
 def test_the_model_sees_the_pixels(tiny_qwen):
@@ -129,3 +157,17 @@ def test_real_smolvlm_reads_one_image_and_several():
     cat, cup = Image.fromarray(data.cat()), Image.fromarray(data.coffee())
     assert "cat" in chat.reply([cat, "What animal is this <image>?"], 12).lower()
     assert re.search("coffee|espresso", chat.reply([cup, cup, "What drink is this?"], 12))
+
+
+@pytest.mark.weights
+def test_real_smolvlm_finishes_the_loop_among_numbered_boxes(tmp_path, tiny_sam2):
+    from skimage import data
+
+    settings = {"grounding": "numbers", "constrain": "always", "max_new_tokens": 128}
+    policy = rcot.load_policy("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", **settings)
+    video = save_frames(tmp_path / "cat", [data.cat()])
+    trace = rcot.segment(video, "the cat", policy=policy, tracker=tiny_sam2).trace
+    assert [(call.step, call.error) for call in trace.calls] == [
+        (step, None) for step in ("scan", "verify", "ground")
+    ]
+    assert [target.label for target in trace.grounding.targets] == ["cat"]

@@ -1,10 +1,11 @@
 import pytest
 
-from rcot import Box
+from rcot import Box, Target
 from rcot.policy.replies import (
     Canvas,
     MalformedReply,
     parse_grounding,
+    parse_pick,
     parse_proposal,
     parse_scan,
     parse_verdict,
@@ -24,6 +25,11 @@ SAME = Canvas(364, 448, 364, 448)
         ("**A**", "A"),
         ("<answer>No.</answer>", "B"),
         ("B - not enough", "B"),
+        ("Option A", "A"),
+        ("It is in view. The answer is A.", "A"),
+        ("So $\\boxed{B}$", "B"),
+        ("<think>so <answer>A</answer>", "A"),
+        ("◁think▷A?◁/think▷<|begin_of_box|>B<|end_of_box|>", "B"),
     ],
 )
 def test_verdicts_as_models_write_them(reply, answer):
@@ -41,7 +47,7 @@ def test_verdicts_as_models_write_them(reply, answer):
         "<answer>C</answer>",
         "<answer>A",
         "A. Yes: it is in view.\nB. No: it is missing.",
-        "<think>so <answer>A</answer>",
+        "<think>so <answer>A</answer>, unless",
         "<answer>A</answer><answer>B</answer>",
     ],
 )
@@ -50,7 +56,18 @@ def test_unclear_verdicts_are_malformed(reply):
         parse_verdict(reply)
 
 
-@pytest.mark.parametrize("answer", ["3", "**3**", "Frame 3", "Keyframe #3 shows it best."])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "3",
+        "**3**",
+        "Frame 3",
+        "Keyframe #3 shows it best.",
+        "Frame 3 of 16",
+        "Frame 3, at 1.5 s",
+        "\\boxed{3}",
+    ],
+)
 def test_a_scan_names_a_sampled_frame(answer):
     reply = f"<think>why</think><description>A dog.</description><answer>{answer}</answer>"
     scan = parse_scan(reply, FRAMES)
@@ -71,6 +88,8 @@ def test_frames_that_cannot_be_chosen(answer):
         '<answer>[{"bbox_2d": [1, 2, 30, 40]}]</answer>',
         'Here:\n```json\n[{"bbox": [1, 2, 30, 40], "label": null, "extra": 1}]\n```',
         '<think>not []</think>{"box": ["1", 2.0, 30, 40]}',
+        "I see it. [{'bbox_2d': [30, 40, 1, 2], 'point_2d': [[5, 6]]}]",
+        "<ref>it</ref><box>[[1, 2, 30, 40]]</box>",
     ],
 )
 def test_boxes_as_models_write_them(reply):
@@ -94,7 +113,7 @@ def test_only_an_empty_list_is_absent():
         '[{"bbox": [1, 2, 3]}]',
         '[{"bbox": [1, 2, NaN, 4]}]',
         '[{"bbox": [0, 0, 0, 0]}]',
-        '[{"bbox": [50, 50, 10, 10]}]',
+        '[{"bbox": [0.1, 0.2, 0.5, 0.9]}]',
         '[{"bbox": [400, 0, 500, 10]}]',
         "[" * 5000,
     ],
@@ -129,3 +148,25 @@ def test_a_scan_may_say_that_it_sees_no_target(answer):
     scan = parse_scan(reply, FRAMES)
     assert scan.absent and scan.proposal.frame == FRAMES[0]
     assert not parse_scan(reply.replace(answer, "1"), FRAMES).absent
+
+
+def test_geminis_boxes_have_y_first():
+    reply = '[{"box_2d": [250, 500, 500, 750], "label": "it"}]'
+    assert parse_grounding(reply, SAME).targets[0].box == Box(182, 112, 273, 224)
+
+
+def test_a_pick_among_numbered_boxes():
+    def picked(answer):
+        return [
+            target.label for target in parse_pick(answer, [Target(label=x) for x in "abc"]).targets
+        ]
+
+    assert (picked("[3, 1]"), picked("Box 2."), picked("[]"), picked("None")) == (
+        ["c", "a"],
+        ["b"],
+        [],
+        [],
+    )
+    for answer in ("4", "not 2", ""):
+        with pytest.raises(MalformedReply):
+            picked(answer)

@@ -186,9 +186,16 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
     return vars(options) | {"coarse": args.coarse}
 
 
+def _settings(args: argparse.Namespace) -> dict[str, Any]:
+    from rcot.runtime.config import read_settings
+
+    named = {name: getattr(args, name) for name in ("timeout", "max_new_tokens", "batch")}
+    return {name: v for name, v in named.items() if v is not None} | read_settings(args.set)
+
+
 def _policies(args: argparse.Namespace) -> dict[str, Any]:
     load = rcot.load_policy
-    policy = load(args.policy, coordinates=args.coordinates, timeout=args.timeout)
+    policy = load(args.policy, **{"coordinates": args.coordinates} | _settings(args))
     checker = args.presence_policy and load(args.presence_policy, timeout=args.timeout)
     return {"policy": policy, "presence_policy": checker or None}
 
@@ -200,7 +207,7 @@ def _answerer(args: argparse.Namespace) -> dict[str, Any]:
     options: dict[str, Any] = {"frames": RunOptions(frames=args.frames).frames}
     options |= {"recipe": args.recipe and as_recipe(args.recipe)}
     options |= {"method": args.method and as_loop(args.method)[1]}
-    return options | {"policy": load_vlm(args.policy, timeout=args.timeout)}
+    return options | {"policy": load_vlm(args.policy, **_settings(args))}
 
 
 COMMANDS = {

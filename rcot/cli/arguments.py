@@ -143,6 +143,10 @@ def _add_run_options(parser: argparse.ArgumentParser, segments: bool) -> None:
     option("--policy", "auto", spec, metavar="SPEC")
     option("--frames", RunOptions.frames, scanned, type=int, metavar="N")
     option("--timeout", TIMEOUT, "to wait for a served model", type=float, metavar="SECONDS")
+    option("--max-new-tokens", None, "in one reply of a VLM", type=int, metavar="N")
+    option("--batch", None, "questions that eval puts to a VLM at once", type=int, metavar="N")
+    purpose = "a VLM's setting, such as temperature=0.6 or grounding=numbers; may be repeated"
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=purpose)
     loops = "rcot-seg (the default), agent-rvos, or " * segments
     option("--method", None, f"the loop to run: {loops}MODULE:FUNCTION", metavar="NAME")
     if not segments:

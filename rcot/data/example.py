@@ -44,6 +44,15 @@ def by_clip(examples: Sequence[Example]) -> dict[str, list]:
     return groups
 
 
+def in_chunks(examples: Sequence[Example], size: int) -> list[list]:
+    """So many at a time, rounded up to whole videos."""
+    chunks: list[list] = [[]]
+    for group in by_clip(examples).values():
+        chunks += [[]] * (len(chunks[-1]) >= size)
+        chunks[-1] += group
+    return chunks
+
+
 def spread(items: Sequence[T], count: int | None) -> list[T]:
     """So many, from all along the list; every one if there are no more."""
     count = min(count or len(items), len(items))

@@ -12,7 +12,7 @@ SHOWN = 0.5  # of a target's largest area
 def by_area(expression: Expression) -> tuple[int, ...]:
     """The frames on which the most targets show at least half of their largest area.
 
-    The paper does not say how frames are labelled. Veason-R1 rewards this ratio of areas.
+    This rule is rcot's own. Veason-R1 rewards this ratio of areas.
     """
     frames = expression.labelled()
     areas = np.array([np.bincount(expression.mask(f).ravel(), minlength=256)[1:] for f in frames])

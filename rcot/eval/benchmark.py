@@ -71,8 +71,8 @@ class Benchmark:
         """The weighted mean of each figure, some counts, and plain means for each kind."""
         metrics = means(rows, self.weigh(rows)) | self.counts(rows)
         for column in self.groups:
-            values = sorted({row[column] for row in rows} - {""})
-            groups = {value: [row for row in rows if row[column] == value] for value in values}
+            values = sorted({row.get(column, "") for row in rows} - {""})
+            groups = {value: [row for row in rows if row.get(column) == value] for value in values}
             metrics[f"{column}s"] = {value: means(group) for value, group in groups.items()}
         return metrics | (self.summary(metrics) if self.summary else {})
 

@@ -12,7 +12,7 @@ import numpy as np
 from rcot.eval import sheets, typeset
 from rcot.eval.benchmark import Benchmark
 from rcot.eval.registry import BENCHMARKS, MASKS, QUESTIONS
-from rcot.eval.scoring import FORMAT, METRICS, read_run
+from rcot.eval.scoring import FORMAT, METRICS, SOURCES, read_run
 from rcot.eval.tables import Row, clip_of, read_rows, write_table
 from rcot.metrics.intervals import bootstrap
 from rcot.runtime.errors import InputError
@@ -175,4 +175,6 @@ def _read(folder: Path) -> _Run:
         raise InputError(f"{folder} has no scores to compare: its split has no masks")
     if root := read_run(folder).get("root"):
         about = {"root": root, "predictions": folder / benchmark.stored} | about
+    elif (folder / SOURCES).is_file():
+        about = read_json(folder / SOURCES, dict) | about
     return _Run(folder, about, benchmark, {(row[video], row[id_], row[query]): row for row in rows})

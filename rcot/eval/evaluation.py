@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tqdm.auto import tqdm
 
-from rcot.data.example import by_clip
+from rcot.data.example import in_chunks
 from rcot.data.predictions import PngFolder
 from rcot.eval import scoring
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
@@ -20,6 +21,8 @@ from rcot.eval.registry import as_benchmark
 from rcot.eval.tables import Row
 from rcot.eval.videos import Videos, content
 from rcot.inference import clean_query
+from rcot.policy import batch_of
+from rcot.policy.batching import Batcher, batches
 from rcot.policy.custom import parts
 from rcot.recipes import GRPO, METHODS
 from rcot.runtime.distributed import Team, join
@@ -30,6 +33,7 @@ from rcot.runtime.options import PROTOCOL, check_least
 from rcot.trace import Trace
 
 CONTENT = "video_digest"  # in a trace's settings
+PATIENCE = 8  # examples in a row for which the model could not be reached, or refused the request
 
 
 def evaluate(
@@ -129,20 +133,29 @@ def _predict_all(
     team: Team, benchmark: Benchmark, predictor: Predictor, examples: Sequence[Any], out: Path
 ) -> list[Row]:
     mine, rows = team.share(examples, lambda example: example.clip), dict[Path, Row]()
+    size, unanswered = batch_of(*predictor.code[1:]), 0
+
+    def run(videos: Videos, example: Any, digest: str | None) -> None:
+        nonlocal unanswered
+        place = benchmark.place(example)
+        record, masks = out / "traces" / f"{place}.json", out / "predictions" / place
+        if not (trace := _finished(example, record, masks, digest)):
+            trace = _predict(videos, predictor, example, record, masks, digest)
+            silent = trace.error and trace.calls and trace.calls[-1].error == trace.error
+            if (unanswered := unanswered + 1 if silent else 0) >= PATIENCE:
+                raise InputError(f"{PATIENCE} examples in a row got no reply: {trace.error}")
+        rows[place] = benchmark.measure(example, trace, out / benchmark.stored)
+        bar.update()
+
     with tqdm(desc=benchmark.noun, total=len(mine), unit=benchmark.noun[:-1]) as bar:
-        for group in by_clip(mine).values():
-            digests = {source: content(e) for source, e in {e.source: e for e in group}.items()}
-            with Videos(group if isinstance(benchmark, MaskBenchmark) else ()) as videos:
-                for example in group:
-                    place, digest = benchmark.place(example), digests[example.source]
-                    record = out / "traces" / f"{place}.json"
-                    masks = out / "predictions" / place
-                    if not (trace := _finished(example, record, masks, digest)):
-                        trace = _predict(videos, predictor, example, record, masks, digest)
-                    rows[place] = benchmark.measure(example, trace, out / benchmark.stored)
-                    bar.update()
-    rows = {place: row for share in team.gather(rows) for place, row in share.items()}
-    return [rows[benchmark.place(example)] for example in examples]
+        for chunk in in_chunks(mine, size):
+            digests = {source: content(e) for source, e in {e.source: e for e in chunk}.items()}
+            with Videos(chunk if isinstance(benchmark, MaskBenchmark) else ()) as videos:
+                jobs = [partial(run, videos, e, digests[e.source]) for e in chunk]
+                for batch in batches(jobs, size):
+                    Batcher(size).run(batch)
+    gathered = {place: row for share in team.gather(rows) for place, row in share.items()}
+    return [gathered[benchmark.place(example)] for example in examples]
 
 
 def _predict(

@@ -15,10 +15,10 @@ from rcot.metrics import answers, segments
 from rcot.policy.answers import parse_answer, read_sections, read_segments
 from rcot.policy.replies import MalformedReply
 from rcot.runtime.errors import InputError, UnusableExample
-from rcot.trace import Answer, Trace
+from rcot.trace import Trace
 from rcot.video import Video
 
-TIMED = (*segments.SPAN_FIGURES, *segments.CAPTION_FIGURES)
+TIMED = (*segments.SPAN_FIGURES, "mIoP", "Acc@GQA", *segments.CAPTION_FIGURES)
 RULE = "the mean over all questions of each one's accuracy reward; a missing reply scores 0"
 
 
@@ -28,7 +28,7 @@ class QuestionBenchmark(Benchmark):
     `Answer`, and is 0 where there is none."""
 
     headline, noun, id_column, stored = "accuracy", "questions", "id", REPLIES
-    groups = ("type", "kind")
+    groups = ("type", "kind", "dataset")
 
     def place(self, example: Question) -> Path:
         return Path(example.id)
@@ -63,6 +63,7 @@ class QuestionBenchmark(Benchmark):
         """Spans and captions count even where the answer cannot be read."""
         question, reply = example, predictions.get(example.id)
         row: Row = {key: getattr(question, key) for key in ("id", "video", "query", "kind", "type")}
+        row["dataset"] = question.dataset
         row |= {"true": question.answer, "answer": None, "accuracy": 0.0, "status": "missing"}
         row |= dict.fromkeys(self.figures, 0.0)
         if reply is not None:
@@ -80,6 +81,8 @@ class QuestionBenchmark(Benchmark):
         predicted, true = read_segments(read_sections(reply or "")), question.segments
         if true:
             row |= segments.span_scores(predicted, true)
+            row["mIoP"] = segments.span_iop(predicted, true)
+            row["Acc@GQA"] = row["accuracy"] * (row["mIoP"] >= 0.5)
         if any(segment.caption for segment in true):
             row |= segments.caption_scores(predicted, true)
         return row | {"spans": len(predicted), "reply": reply}
@@ -109,13 +112,13 @@ def too_long(question: Question) -> str | None:
 def _reply(question: Question, trace: Trace) -> str | None:
     """The text that holds the run's answer. None if the model was never reached."""
     last = (trace.calls[-1].reply or None) if trace.calls else None
-    if not (answer := trace.answer):
-        return last
     try:
         read = parse_answer(last or "", question.type, question.options)
     except MalformedReply:
-        read = Answer("")
-    if (read.value, read.segments) == (answer.value, answer.segments):
+        read = None
+    if not (answer := trace.answer):
+        return None if read else last  # a reply that was cut off may only seem to have an answer
+    if read and (read.value, read.segments) == (answer.value, answer.segments):
         return last
     # A loop may decide otherwise than its last call did, as by a vote.
     sections = (*answer.sections, ("answer", answer.value))

@@ -9,6 +9,7 @@ from rcot.data.expression import Expression
 from rcot.eval.tables import Row, means
 from rcot.loop import Loop, Run, run_loop
 from rcot.policy.base import Episode, Policy
+from rcot.policy.batching import Batcher
 from rcot.policy.custom import usual_frames
 from rcot.runtime.distributed import join
 from rcot.runtime.options import RunOptions
@@ -51,20 +52,17 @@ def validate(
     batch: int = 1,
 ) -> dict[str, float]:
     """The mean figures of the loop, run as far as the boxes, which are then the prediction."""
-    from rcot.policy.batching import Batcher
-
-    queued = (batcher := Batcher(batch)).queue(policy)
 
     def measure(expression: Expression) -> Row:
         video = expression.open()
         episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
-        trace, _ = run_loop(loop, Run(queued, episode, max_rounds), {})
+        trace, _ = run_loop(loop, Run(policy, episode, max_rounds), {})
         claim = {"has_target": expression.has_target, "predicted": trace.outcome == "found"}
         return reasoning_figures(expression, trace) | claim | {"error": trace.error}
 
     with join() as team:
         mine = team.share(expressions, lambda expression: expression.clip)
-        shares = team.gather(batcher.run([partial(measure, each) for each in mine]))
+        shares = team.gather(Batcher(batch).run([partial(measure, each) for each in mine]))
     rows = [row for share in shares for row in share]
     figures = means(rows) | presence(rows) | {"failed": sum(bool(row["error"]) for row in rows)}
     return {name: round(value, 4) for name, value in figures.items()}

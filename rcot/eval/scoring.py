@@ -13,13 +13,14 @@ from rcot.eval.benchmark import Benchmark, Metrics
 from rcot.eval.registry import MASKS, QUESTIONS, as_benchmark
 from rcot.eval.tables import Row, write_rows
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import check_out, read_json, replace_results
+from rcot.runtime.io import check_out, read_json, replace_results, write_json
 from rcot.runtime.options import PROTOCOL, check_least
 from rcot.runtime.versions import versions
 
 FORMAT = 1
 METRICS = "metrics.json"
 OUTPUTS = (submission.FILE, MASKS.table, QUESTIONS.table, METRICS)
+SOURCES = ".rcot-sources.json"  # where `score` found the data and the masks, for a figure
 RUN_FILE = "run.json"  # beside the predictions that `rcot eval` made: its settings
 
 
@@ -55,8 +56,6 @@ def score(
     found = benchmark.open_predictions(path, examples)
     run = read_run(path.parent) if path.name == benchmark.stored else {}
     more: Metrics = {"protocol": protocol, "quality": run.get("quality")}
-    for name, place in (("root", root), ("predictions", path)):  # for the figure of `compare`
-        more[name] = os.path.abspath(os.path.expanduser(place))
     if isinstance(found, dict):
         more = {"unknown_ids": len(found.keys() - {question.id for question in everything})}
     bar = tqdm(examples, "scoring", unit=benchmark.noun[:-1], delay=2, leave=False)
@@ -67,7 +66,10 @@ def score(
             f"{path}: {len(gaps)} expressions lack frames that a submission needs, such as "
             f"{gaps[0]['video']}/{gaps[0]['expression']}; --fill-missing submits empty masks"
         )
-    return write_scores(benchmark, examples, found, rows, out, about | more, fill_missing)
+    metrics = write_scores(benchmark, examples, found, rows, out, about | more, fill_missing)
+    places = {"root": Path(root).expanduser(), "predictions": path}
+    write_json(out / SOURCES, {name: str(place.absolute()) for name, place in places.items()})
+    return metrics
 
 
 def outputs(benchmark: Benchmark) -> tuple[str, ...]:

@@ -77,7 +77,9 @@ def side_by_side(
                     picture = paint(picture, mask * np.uint8(2 if run else 1))
                 cell = Image.fromarray(picture).resize((CELL, height), Image.Resampling.LANCZOS)
                 if mask is None:
-                    ImageDraw.Draw(cell).text((GAP, GAP), "no result", "white", font, stroke_width=2, stroke_fill="black")
+                    ImageDraw.Draw(cell).text(
+                        (GAP, GAP), "no result", "white", font, stroke_width=2, stroke_fill="black"
+                    )
                 block.paste(cell, (margin + column * (CELL + GAP), top))
         blocks.append(np.asarray(block))
     return Image.fromarray(np.vstack(blocks))

@@ -1,11 +1,13 @@
 """How right an answer is, from 0 to 1, by its type. These are VideoRFT's accuracy rewards."""
 
 import functools
-import re
+import unicodedata
 from statistics import fmean
 from typing import Any
 
 import jiwer
+import numpy as np
+import regex
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import DefaultTokenizer
 
@@ -26,6 +28,7 @@ def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
         return float(float(predicted) == float(true))
     if type_ == "regression":
         return max(1 - relative_error(float(predicted), float(true)), 0.0)
+    predicted, true = (unicodedata.normalize("NFC", text) for text in (predicted, true))
     if type_ == "OCR":
         return max(1 - float(jiwer.wer(" ".join(true.split()), " ".join(predicted.split()))), 0.0)
     scores = rouge(predicted, true)
@@ -39,8 +42,8 @@ def relative_error(predicted: float, true: float) -> float:
 
 
 def mean_relative_accuracy(predicted: float, true: float) -> float:
-    """VSI-Bench's: the share of the tolerances 5%, 10% ... 50% that the relative error is under."""
-    return fmean(relative_error(predicted, true) < step / 20 for step in range(1, 11))
+    """VSI-Bench's: the share of the tolerances 5%, 10% ... 50% that hold the relative error."""
+    return float(np.mean(relative_error(predicted, true) <= 1 - np.linspace(0.5, 0.95, 10)))
 
 
 def rouge(predicted: str, true: str) -> dict[str, float]:
@@ -52,7 +55,8 @@ class _Words(DefaultTokenizer):
     """rouge-score drops all but a to z and digits, so a right answer in Greek would score 0."""
 
     def tokenize(self, text: str) -> list[str]:
-        words = re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.casefold())
+        # Unlike re, regex keeps a vowel sign or an accent in its word.
+        words = regex.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.casefold())
         stem = super().tokenize
         return [part for word in words for part in (stem(word) if word.isascii() else [word])]
 

@@ -28,6 +28,19 @@ def span_scores(predicted: Sequence[Segment], true: Sequence[Segment]) -> dict[s
     return dict(zip(SPAN_FIGURES, [fmean(best), *recalls], strict=True))
 
 
+def span_iop(predicted: Sequence[Segment], true: Sequence[Segment]) -> float:
+    """NExT-GQA's intersection over prediction, with the true span that fits best.
+
+    It takes one span, so several count as the one from their first start to their last end.
+    """
+    if not predicted:
+        return 0.0
+    start, end = min(p.start for p in predicted), max(p.end for p in predicted)
+    if start == end:
+        return float(any(t.start <= start <= t.end for t in true))
+    return max(max(min(end, t.end) - max(start, t.start), 0.0) / (end - start) for t in true)
+
+
 def caption_scores(predicted: Sequence[Segment], true: Sequence[Segment]) -> dict[str, float]:
     """All the predicted captions, in order of time, against all the true ones."""
     ours, theirs = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rcot.data.faults import require_frames
 from rcot.data.vqa.captioned import READERS
-from rcot.eval.registry import BENCHMARKS
+from rcot.eval.registry import BENCHMARKS, QUESTIONS
 from rcot.pipeline.splits import read_source
 from rcot.runtime.config import Profile, Rl, Section, Training
 from rcot.runtime.errors import InputError
@@ -50,7 +50,13 @@ def _questions(params: Profile) -> Iterator[str]:
     for split, given in params.qa.data if params.qa else ():
         for source in () if isinstance(given, int) else given:
             try:
-                read_source(source, split, questions=True)
+                questions = read_source(source, split, questions=True)
+                QUESTIONS.require_data(questions)
+                supervised = params.sdrl and params.sdrl.weights.cvk == "supervised"
+                if split == "train" and supervised and not all(q.summary for q in questions):
+                    raise InputError(
+                        "it lacks the summaries that sdrl.weights.cvk: supervised needs"
+                    )
             except InputError as error:
                 yield f"qa.data.{split}, {source.label}: {error}"
 

@@ -98,18 +98,26 @@ class Results:
         return {path.parent.name: int(path.read_text()) for path in paths}
 
     def summary(self, name: str, figure: str | None = None) -> dict[str, Any]:
-        """Its figures. `interval`, `kinds` and `seeds` are of `figure`: J&F or accuracy."""
+        """Its figures. `interval`, `kinds`, `seeds` and any `datasets` are of `figure`."""
         figure, seeds = figure or self.benchmark.headline, self.seeds(name)
         values, clips, weights = self._values(name, seeds, figure)
         metrics = self.benchmark.summarise([row for seed in seeds for row in self.rows(name, seed)])
         found = {k: round(v, 4) for k, v in metrics.items() if isinstance(v, int | float)}
         found |= {"count": len(self.rows(name)), "sequences": self._run(name, None).sequences}
+        sets = metrics.get("datasets", {}).items()
+        apart = {name: round(own[figure], 4) for name, own in sets if figure in own}
         means = np.average(values, axis=1, weights=weights).round(4).tolist()
-        return found | {
-            "interval": list(bootstrap(values, clips, weights)),
-            "kinds": {k: round(v[figure], 4) for k, v in metrics["kinds"].items() if figure in v},
-            "seeds": dict(zip(seeds, means, strict=True)),
-        }
+        return (
+            found
+            | {
+                "interval": list(bootstrap(values, clips, weights)),
+                "kinds": {
+                    k: round(v[figure], 4) for k, v in metrics["kinds"].items() if figure in v
+                },
+                "seeds": dict(zip(seeds, means, strict=True)),
+            }
+            | ({"datasets": apart} if len(apart) > 1 else {})
+        )
 
     def gain(
         self, name: str, over: str, figure: str | None = None, other: "Results | None" = None

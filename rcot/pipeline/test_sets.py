@@ -52,7 +52,7 @@ def run_benchmarks(params: Profile, shapes: Path, model: Path, folder: Path) -> 
 
 
 def _run(params: Profile, shapes: Path, model: Path, folder: Path) -> None:
-    policy, settings = load_policy(model), params.eval
+    policy, settings = load_policy(model, **params.eval.policy), params.eval
     with join():
         for each in benchmarks(params, shapes, folder):
             evaluate(

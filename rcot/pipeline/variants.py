@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rcot.data.example import by_clip
+from rcot.data.example import in_chunks
 from rcot.data.question import Question
 from rcot.data.text import plain_name
 from rcot.eval.benchmark import Benchmark
@@ -19,6 +19,7 @@ from rcot.eval.videos import Videos, content
 from rcot.pipeline.model import Model, identify, trained_key
 from rcot.pipeline.results import INDEX, SECONDS, Line, Results
 from rcot.policy import as_policy
+from rcot.policy.batching import Batcher
 from rcot.runtime.errors import InputError
 from rcot.runtime.fingerprint import fingerprint
 from rcot.runtime.io import check_out, exclusive, write_json, write_lines, write_text
@@ -190,10 +191,6 @@ def _test_all(
     finish: Finish,
 ) -> dict[tuple[str, int], list[Path]]:
     """The files of each trial's results. Trials that are alike share them."""
-    chunks: list[list[Any]] = [[]]
-    for group in by_clip(test).values():
-        chunks += [[]] * (len(chunks[-1]) >= CHUNK)
-        chunks[-1] += group
     known = {model: identify(model) for model in {m for t in trials.values() for m in t.models}}
     keys = {
         run: fingerprint(
@@ -203,7 +200,7 @@ def _test_all(
     }
     files: dict[tuple[str, int], list[Path]] = {run: [] for run in trials}
     jobs: list[Job] = []
-    for chunk in chunks:
+    for chunk in in_chunks(test, CHUNK):
         videos = [content(example) for example in {e.source: e for e in chunk}.values()]
         name, todo = fingerprint([chunk, videos]), dict[Path, _Trial]()
         for run, trial in trials.items():
@@ -218,7 +215,6 @@ def _test(
     benchmark: Benchmark, examples: Sequence[Any], todo: Mapping[Path, _Trial], batch: int
 ) -> None:
     """The trials share each video's encoded frames, a model's replies, and a prompt's masks."""
-    from rcot.policy.batching import Batcher
     from rcot.tracking.reuse import TrackOnce
 
     batcher, tracks = Batcher(batch), isinstance(benchmark, MaskBenchmark)
@@ -227,7 +223,7 @@ def _test(
     with Videos([*examples] * len(todo) if tracks else ()) as videos:
         for path, trial in sorted(todo.items(), key=lambda item: item[1].models):
             loaded = {name: policy for name, policy in loaded.items() if name in trial.models}
-            loaded |= {m: batcher.queue(as_policy(m)) for m in trial.models if m not in loaded}
+            loaded |= {m: as_policy(m) for m in trial.models if m not in loaded}
             policies, options = [loaded[model] for model in trial.models], dict(trial.options)
             policy = trial.wrap(*policies) if trial.wrap else policies[0]
             if tracks:

@@ -5,12 +5,17 @@ import math
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 from rcot.policy.base import Episode, Policy
-from rcot.policy.custom import adopt
-from rcot.policy.vlm import Chat, VLMPolicy
+from rcot.policy.chat import Chat
+from rcot.policy.codec import FILE, Codec
+from rcot.policy.custom import adopt, parts
+from rcot.policy.vlm import VLMPolicy
+from rcot.runtime.config import Count
 from rcot.runtime.errors import InputError
+from rcot.runtime.io import parse, validate
 from rcot.runtime.options import COORDINATES, TIMEOUT, check_choice, import_named, is_import
 
 __all__ = ["Chat", "Episode", "Policy", "load_policy"]
@@ -25,23 +30,48 @@ def load_policy(
     *,
     coordinates: str | None = None,
     timeout: float = TIMEOUT,
+    **settings: Any,
 ) -> Policy:
     """The policy for `auto`, `detector`, a hub name, a model or adapter folder, or a URL.
 
     `module:factory` calls a class or function of your own, which gives a `Chat` or a `Policy`.
     `coordinates` overrides how the VLM's family writes boxes: `pixels` or `thousandths`.
     `timeout` is the wait for one reply from a URL, in seconds.
+
+    A VLM's `settings` are the fields of a `Codec`, a checkpoint whose `codec` to start from, and
+    its `batch`. The spec may also be all of these as JSON, with the `model`.
+
+    >>> load_policy("http://localhost:8000/v1", max_new_tokens=8192, temperature=0.6, batch=8)
     """
-    spec = os.path.expanduser(os.fspath(spec).strip())
+    if (spec := os.path.expanduser(os.fspath(spec).strip())).startswith("{"):
+        given = {"coordinates": coordinates, "timeout": timeout} | parse(spec, dict, "the policy")
+        return load_policy(str(given.pop("model", "")), **given | settings)
     check_choice("coordinates", coordinates, COORDINATES)
-    if not 0 < timeout < math.inf:
+    if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
+    batch = validate(settings.pop("batch", 1), Count, "batch")
+    own = Path(settings.pop("codec")).expanduser() if "codec" in settings else None
+    codec = own and Codec.load(own / FILE if own.is_dir() else own)
+    Codec().with_settings(settings)  # before any download
+    policy = _open(spec, coordinates, timeout)
+    if not (settings or codec or batch > 1):
+        return policy
+    if not isinstance(policy, VLMPolicy):
+        raise InputError(
+            f"{min(settings, default='that')} is a setting of a VLM, which {spec} is not"
+        )
+    return VLMPolicy(
+        policy.chat, coordinates, (codec or policy.given).with_settings(settings), batch
+    )
+
+
+def _open(spec: str, coordinates: str | None, timeout: float) -> Policy:
     if not spec:
         raise InputError("the policy is empty; leave it out to use auto")
     if re.match(r"https?://", spec, re.I):
         from rcot.policy.served import ServedChat
 
-        return VLMPolicy(ServedChat(spec, timeout), coordinates)
+        return VLMPolicy(chat := ServedChat(spec, timeout), coordinates, chat.codec())
     if re.match(r"[\w.-]+:\d+", spec) and not os.path.exists(spec):
         raise InputError("a served policy's URL starts with http:// or https://")
     if is_import(spec):
@@ -57,15 +87,22 @@ def as_policy(policy: Any) -> Policy:
     return load_policy(policy) if isinstance(policy, str | os.PathLike) else adopt(policy)
 
 
-def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT) -> VLMPolicy:
+def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT, **settings: Any) -> VLMPolicy:
     """A policy that can answer questions: as `load_policy`, but never the detector."""
     if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) != "detector":
-        spec = load_policy(_choose(reading=True) if spec == "auto" else spec, timeout=timeout)
+        spec = _choose(reading=True) if spec == "auto" else spec
+        spec = load_policy(spec, timeout=timeout, **settings)
     if hasattr(spec, "reply"):
         spec = adopt(spec)
     if not isinstance(spec, VLMPolicy):
         raise InputError("only a VLM can answer questions; give its name, folder or URL")
     return spec
+
+
+def batch_of(*policies: object) -> int:
+    """How many questions to have in flight, for these policies and those that they hold."""
+    held = (each for policy in policies for each in parts(policy))
+    return max((each.batch for each in held if isinstance(each, VLMPolicy)), default=1)
 
 
 def forget_policy() -> None:

@@ -5,21 +5,27 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import regex
 from num2words import num2words
 
-from rcot.policy.replies import MalformedReply, split
+from rcot.policy.replies import MalformedReply, conclusion, section, split
 from rcot.trace import LETTERS, Answer, AnswerType, Segment
 
 TAGS = ("think", "summary", "time", "caption")  # the papers' own, which are always read
 _TIME = r"(\d{1,6}(?::\d\d?){0,2}(?:\.\d{1,9})?)\s*(?:s|secs?|seconds?)?"
 _SPAN = re.compile(rf"[\s\[(]*(?:from )?{_TIME}\s*(?:->|[-–—~,]|to)\s*{_TIME}[\s\]).]*", re.I)
+_SPACED = r"[^\W\u2e80-\u9fff\uac00-\ud7af]"  # a letter or digit of a script that has spaces
 _NUMBER = re.compile(
-    r"(?<![\w.^])[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e-?\d+)?"
+    rf"(?<!{_SPACED})(?<![.^])"
+    r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e-?\d+)?"
 )
 _NUMBER_WORDS = {num2words(number): str(number) for number in range(101)}
 _NEGATION = re.compile(r"\b(not|none|neither|cannot|never)\b|n't\b", re.I)
 # A capital that stands alone. Before an ordinary word, A and I are words themselves.
-_LETTER = r"(?<![\w'-])(?![AI]'\w|[AI] (?!(?:is|because|since|as|or|and)\b)[a-z\d])([A-Z])(?![\w'])"
+_LETTER = (
+    rf"(?<!{_SPACED})(?<!['-])(?![AI]'\w|[AI] (?!(?:is|because|since|as|or|and)\b)[a-z\d])"
+    rf"([A-Z])(?!{_SPACED}|')"
+)
 
 
 def parse_answer(
@@ -30,7 +36,7 @@ def parse_answer(
     `tags` are any other sections that were asked for.
     """
     sections = read_sections(reply, tags)
-    thought = _section(tags).sub(lambda m: m[0] if m[1].lower() == "think" else "", reply)
+    thought = section(*TAGS, *tags).sub(lambda m: m[0] if m[1].lower() == "think" else "", reply)
     reasoning, text = split(thought)
     if reasoning and not sections:
         sections = (("think", reasoning),)
@@ -44,7 +50,7 @@ def parse_answer(
 
 
 def read_sections(reply: str, tags: Sequence[str] = ()) -> tuple[tuple[str, str], ...]:
-    return tuple((tag.lower(), text.strip()) for tag, text in _section(tags).findall(reply))
+    return tuple((tag.lower(), text.strip()) for tag, text in section(*TAGS, *tags).findall(reply))
 
 
 def read_segments(sections: Sequence[tuple[str, str]]) -> tuple[Segment, ...]:
@@ -71,13 +77,16 @@ def read_choice(text: str, options: Sequence[str]) -> str:
     """The letter of the one option that the text picks."""
     letters, plain = LETTERS[: len(options)], [_plain(option) for option in options]
     exact = [a for a, option in zip(letters, options, strict=True) if option == text.strip()]
-    text = re.sub(r"\\\w+|[*_`${}\"“”]", "", unicodedata.normalize("NFKC", text)).strip()
-    text = re.sub(r"(?i)\boption ([1-9])\b", lambda m: f"option {LETTERS[int(m[1]) - 1]}", text)
-    concluded = re.split(r"(?i)\b(?:answer|choice)(?: is| would be)?\s*:|\banswer is\b", text)[-1]
+    text, concluded = _clean(text), _clean(conclusion(text))
+    *before, last = re.split(r"\n\s*\n", concluded)
+    opening = r"(?:\w+: )?\(?[A-Z](?:[.):]|$)"
+    if before and re.match(opening, last) and not any(re.match(opening, part) for part in before):
+        concluded = last  # reasoning, and then the answer in a paragraph of its own
     claim = re.split(r"(?i)\b(?:because|since)\b|(?<=\w{2})\.\s|\n\s*\n", concluded.strip())[0]
     bare = re.fullmatch(r"(?i)(?:option )?[\s(\['<]*([a-z])[\s)\]'>.:]*", claim)
     labelled = re.findall(r"(?m)(?:^|\s{2}|[,;/] ?)\(?([A-Z])[.):](?!\w)", concluded.strip())
-    mentioned = [p for p in plain if p and f" {p} " in f" {_plain(claim)} "]
+    said = _plain(re.split(r"(?i)\b(?:because|since)\b", concluded)[0])
+    mentioned = [p for p in plain if p and f" {p} " in f" {said} "]
     mentioned = [p for p in mentioned if not any(p != q and p in q for q in mentioned)]
     for found in (
         [bare[1].upper()] if bare and bare[1].upper() in letters else [],
@@ -86,6 +95,9 @@ def read_choice(text: str, options: Sequence[str]) -> str:
         labelled if re.match(r"\(?[A-Z][.):]", concluded.strip()) else [],
         [letters[plain.index(p)] for p in ("yes", "no") if p in plain and _opens(claim, p)],
         [] if _NEGATION.search(claim) else [x for x in re.findall(_LETTER, claim) if x in letters],
+        []
+        if _NEGATION.search(concluded)
+        else [x for x in re.findall(_LETTER, concluded) if x in letters],
         [] if _negates(claim, mentioned) else [letters[plain.index(p)] for p in mentioned],
     ):
         if found:
@@ -98,6 +110,9 @@ def read_choice(text: str, options: Sequence[str]) -> str:
 def read_number(text: str) -> float:
     """The one number in the text, in digits or in words; a unit may follow it."""
     text = unicodedata.normalize("NFKC", re.sub("[²³]", "", text)).lower().replace("−", "-")
+    text = conclusion(text)
+    if fraction := re.fullmatch(r"(-?\d{1,15}) ?[/⁄] ?([1-9]\d{0,14})", text):
+        return int(fraction[1]) / int(fraction[2])
     found = _NUMBER.findall(text) or [
         _NUMBER_WORDS[word] for word in re.findall(r"[a-z-]+", text) if word in _NUMBER_WORDS
     ]
@@ -107,13 +122,13 @@ def read_number(text: str) -> float:
     return number
 
 
-def _section(tags: Sequence[str]) -> re.Pattern[str]:
-    names = "|".join(map(re.escape, (*TAGS, *tags)))
-    return re.compile(rf"<({names})>(.*?)</\1>", re.I | re.S)
+def _clean(text: str) -> str:
+    text = re.sub(r"\\\w+|[*_`${}\"“”]", "", unicodedata.normalize("NFKC", text)).strip()
+    return re.sub(r"(?i)\boption ([1-9])\b", lambda m: f"option {LETTERS[int(m[1]) - 1]}", text)
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.findall(r"[-+]?\w+", unicodedata.normalize("NFKC", text).casefold()))
+    return " ".join(regex.findall(r"[-+]?\w+", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def _opens(text: str, word: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from rcot.trace import AnswerType, Call, Grounding, Proposal, Round, Scan, Step, Verdict
+from rcot.trace import AnswerType, Call, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
 Reply = Scan | Proposal | Verdict | Grounding
@@ -59,6 +59,13 @@ class Ask(Turn):
 
     def tags(self, reasoning: bool) -> tuple[str, ...]:
         return self.sections
+
+
+@dataclass(frozen=True)
+class Pick(Turn):
+    """Grounding as a choice among `candidates`, which are numbered on the frame."""
+
+    candidates: tuple[Target, ...] = ()
 
 
 @runtime_checkable

@@ -1,17 +1,21 @@
 """How one model is asked and how it answers. Training and inference both go through this."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from PIL import Image
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import Field, JsonValue, PositiveInt, field_validator
 
-from rcot.policy import answers, nano, prompts, replies
-from rcot.policy.base import Ask, Episode, Reply, Turn
+from rcot.policy import answers, nano, replies
+from rcot.policy.base import Ask, Episode, Pick, Reply, Turn
+from rcot.policy.prompts import FIELDS, WORDINGS, Prompt, prompt, retry
 from rcot.policy.replies import Canvas
+from rcot.runtime.config import Rate, Real, Section, checked
+from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json, validate, write_text
+from rcot.runtime.options import check_choice
 from rcot.trace import Answer, Grounding, Scan, Step, Verdict
 from rcot.video import Frame
 
@@ -19,13 +23,12 @@ FILE = "rcot_codec.json"  # in a checkpoint's folder
 PATCH = 28  # Qwen2.5-VL resizes any image whose sides are not multiples of this
 
 
-class Codec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Codec(Section):
     format: Literal[1] = 1
     language: Literal["english", "nano"] = "english"
     coordinates: Literal["pixels", "thousandths", "grid"] | None = None  # None: the family's
-    wording: Literal[1, 2] = 2  # of the English prompts; in 1 a scan must name a frame
+    wording: Literal[1, 2, 3] = 3  # of the English prompts
+    prompts: dict[str, str] = Field({})  # by step, in place of that wording's
     reasoning: bool = True  # whether a <think> comes before the answer
     frames: PositiveInt | None = None  # scanned in training
     scan_pixels: PositiveInt = 448 * 336  # each sampled frame
@@ -33,6 +36,34 @@ class Codec(BaseModel):
     max_new_tokens: PositiveInt | None = None  # None: the policy's default
     sections: tuple[str, ...] | None = None  # before the <answer> to a question, in training
     recipe: str | None = None  # the one that taught those
+    grounding: Literal["boxes", "numbers"] = "boxes"  # written, or picked among a detector's
+    constrain: Literal["retries", "always", "never"] = "retries"  # which replies must keep the form
+    temperature: Real = 0.0
+    top_p: Annotated[Rate, Field(le=1)] = 1.0
+    request: dict[str, JsonValue] = Field({})  # more fields for a server, or for `generate`
+
+    @field_validator("prompts")
+    @classmethod
+    def _can_be_filled(cls, templates: dict[str, str]) -> dict[str, str]:
+        for step, template in templates.items():
+            check_choice("step", step, tuple(WORDINGS[1]))
+            try:
+                template.format(**dict.fromkeys(FIELDS, ""))
+            except (LookupError, ValueError, AttributeError) as error:
+                known = ", ".join(f"{{{name}}}" for name in FIELDS)
+                raise ValueError(f"{step} may have {known}; double any other brace") from error
+        return templates
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Codec":
+        """As a user gives them. `scan_side` and `keyframe_side` are squared to give pixels."""
+        fields = dict(self) | dict(settings)
+        for kind in ("scan", "keyframe"):
+            if (side := fields.pop(f"{kind}_side", None)) is not None:
+                fields[f"{kind}_pixels"] = side**2 if isinstance(side, int) else side
+        codec = checked(Codec, fields, "the policy's settings")
+        if codec.language == "nano" and (codec.prompts or codec.grounding != "boxes"):
+            raise InputError("a nano model knows only its own prompts")
+        return codec
 
     @staticmethod
     def load(path: Path) -> "Codec":
@@ -49,20 +80,22 @@ class Codec(BaseModel):
         width, height = (max(2, round(side * scale / PATCH)) * PATCH for side in image.size)
         return image.resize((width, height), Image.Resampling.BICUBIC)
 
-    def prompt(self, episode: Episode, turn: Turn, canvas: Canvas) -> prompts.Prompt:
+    def prompt(self, episode: Episode, turn: Turn, canvas: Canvas) -> Prompt:
         if self.language == "nano":
             return nano.prompt(episode, turn, self.reasoning)
-        return prompts.prompt(episode, turn, canvas, self.reasoning, self.wording)
+        return prompt(episode, turn, canvas, self.reasoning, self.wording, self.prompts)
 
-    def retry(self, prompt: prompts.Prompt, fault: str, attempt: int) -> prompts.Prompt:
+    def retry(self, prompt: Prompt, fault: str, attempt: int) -> Prompt:
         if self.language == "nano":
             return nano.retry(prompt, attempt)
-        return prompts.retry(prompt, fault, attempt)
+        return retry(prompt, fault, attempt)
 
     def parse(self, text: str, episode: Episode, turn: Turn, canvas: Canvas) -> Reply | Answer:
         """Raises `MalformedReply`."""
         if isinstance(turn, Ask):
             return answers.parse_answer(text, turn.type, turn.options, turn.sections)
+        if isinstance(turn, Pick):
+            return replies.parse_pick(text, turn.candidates)
         if turn.step == "scan":
             return replies.parse_scan(text, episode.frames)
         if turn.step == "reselect":

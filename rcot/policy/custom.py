@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rcot.policy.base import Policy
-from rcot.policy.vlm import Chat, VLMPolicy
+from rcot.policy.chat import Chat
+from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import FRAMES
 

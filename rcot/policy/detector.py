@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 from rcot.policy import ranking
 from rcot.policy.base import Episode
 from rcot.policy.presence import DetectorAdvisor
-from rcot.policy.proposals import Detection, Proposer
+from rcot.policy.proposals import DETECTOR, Detection, Proposer
 from rcot.policy.query_rules import Wording, read_wording
 from rcot.policy.vqa_scores import MAX_CHOICES, VqaScores
 from rcot.runtime import hub
@@ -22,7 +22,6 @@ from rcot.runtime.errors import PolicyError
 from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
-DETECTOR = "facebook/detr-resnet-50"
 RANKER = "google/siglip-base-patch16-224"
 READER = "google/flan-t5-base"
 CHECKER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"

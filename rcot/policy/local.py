@@ -1,22 +1,27 @@
 """A transformers image-text-to-text model on this machine, with or without a peft adapter."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
+from functools import cached_property, partial
+from itertools import count
 from typing import Any
 
 import torch
+from llguidance import LLMatcher
+from llguidance.hf import from_tokenizer
 from PIL import Image
 from tokenizers.models import WordLevel
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 from transformers.utils import find_adapter_config_file
 
+from rcot.policy.chat import BatchChat, Message, Written
 from rcot.policy.codec import FILE, Codec
-from rcot.policy.vlm import Chat, Message
+from rcot.policy.form import Form
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
-from rcot.runtime.errors import InputError, PolicyError, UnusableExample
+from rcot.runtime.errors import InputError, PolicyError, UnusableExample, first_line
 
 NARROW = 256  # below this width bf16 is no faster, and only makes replies differ between machines
 
@@ -35,7 +40,7 @@ def read_config(name: str) -> tuple[str, Any]:
     return base, config
 
 
-class LocalChat(Chat):
+class LocalChat(BatchChat):
     def __init__(self, name: str, dtype: torch.dtype | None = None) -> None:
         self.device = pick_device()
         base, config = read_config(name)
@@ -54,6 +59,8 @@ class LocalChat(Chat):
             with hub.loading(name):
                 self.model = PeftModel.from_pretrained(self.model, name).merge_and_unload()
         self.model.to(self.device).eval()
+        if self.model.generation_config.repetition_penalty:  # Qwen's; GRPO's rollouts have none
+            self.model.generation_config.repetition_penalty = 1.0
 
         self.coordinates = "pixels" if config.model_type == "qwen2_5_vl" else "thousandths"
         self.models = {model: hub.revision(model) for model in dict.fromkeys((base, name))}
@@ -61,20 +68,88 @@ class LocalChat(Chat):
         tokens = self.processor.tokenizer.added_tokens_decoder.values()
         self._special = [token.content for token in tokens if token.special]
 
-    def reply(self, message: Message, max_new_tokens: int) -> str:
-        return self.replies([message], max_new_tokens)[0]
+    def replies(
+        self, messages: Sequence[Message], max_new_tokens: int, **options: Any
+    ) -> list[str | Exception]:
+        """Those with as many frames are written together, so that little of a batch is padding."""
+        alike, written = defaultdict(list), dict[int, str | Exception]()
+        for number, message in enumerate(messages):
+            alike[sum(not isinstance(part, str) for part in message)].append(number)
+        for numbers in (groups := list(alike.values())):  # which grows
+            try:
+                own = self._generate([messages[n] for n in numbers], max_new_tokens, **options)
+                written.update(zip(numbers, own, strict=True))
+            except (UnusableExample, PolicyError) as error:  # which may be one message's fault
+                groups += [[n] for n in numbers] if numbers[1:] else []
+                written[numbers[0]] = error
+        return [written[number] for number in range(len(messages))]
 
     @torch.inference_mode()
-    def replies(self, messages: Sequence[Message], max_new_tokens: int) -> list[str]:
-        """Greedy replies, all written at once."""
+    def _generate(
+        self,
+        messages: Sequence[Message],
+        max_new_tokens: int,
+        temperature: float = 0.0,
+        top_p: float = 1.0,
+        request: dict[str, Any] | None = None,
+        form: Form | None = None,
+    ) -> list[Written]:
         inputs = self._encode(messages, "", tiles=True)
-        length = inputs["input_ids"].shape[1]
+        start = 0 if self.model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+        options: dict[str, Any] = {"max_new_tokens": max_new_tokens, "do_sample": temperature > 0}
+        options |= {"temperature": temperature, "top_p": top_p, "top_k": 0} if temperature else {}
+        if form:
+            options["logits_processor"] = [
+                self._keep_to(form.grammar(max_new_tokens), len(messages))
+            ]
         try:
-            output = self.model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
+            output = self.model.generate(**inputs, **options | (request or {}))[:, start:]
         except torch.OutOfMemoryError as error:
             raise PolicyError(f"{self.device} ran out of memory; try fewer frames") from error
-        start = 0 if self.model.config.is_encoder_decoder else length
-        return list(self.processor.batch_decode(output[:, start:], skip_special_tokens=True))
+        except ValueError as error:
+            if not request:
+                raise
+            raise InputError(f"the policy's request: {first_line(error)}") from error
+        texts = self.processor.batch_decode(output, skip_special_tokens=True)
+        replies, read = until_end(output, self.end_tokens), inputs["attention_mask"].sum(1).tolist()
+        return [
+            Written.of(text, (length, len(ids)), ids[-1] not in self.end_tokens)
+            for text, length, ids in zip(texts, read, replies, strict=True)
+        ]
+
+    def _keep_to(self, grammar: str, rows: int) -> Callable[[Any, torch.Tensor], torch.Tensor]:
+        """A logits processor that lets through only the tokens which the grammar allows."""
+        matchers, steps = (
+            [LLMatcher(self._vocabulary, grammar, log_level=0) for _ in range(rows)],
+            count(),
+        )
+        if matchers[0].is_error():
+            raise RuntimeError(matchers[0].get_error())
+
+        def process(ids: Any, scores: torch.Tensor) -> torch.Tensor:
+            started = next(steps) > 0
+            for row, matcher in enumerate(matchers):
+                if started and not matcher.is_stopped():
+                    matcher.consume_token(int(ids[row, -1]))
+                allowed = torch.frombuffer(
+                    bytearray(matcher.compute_logit_bias()), dtype=torch.uint8
+                )
+                banned = torch.ones_like(scores[row], dtype=torch.bool)
+                banned[: len(allowed)] = allowed[: len(banned)].to(scores.device) == 0
+                scores[row, banned] = -torch.inf
+            return scores
+
+        return process
+
+    @cached_property
+    def _vocabulary(self) -> Any:
+        return from_tokenizer(self.processor.tokenizer, eos_token=sorted(self.end_tokens))
+
+    @property
+    def end_tokens(self) -> set[int]:
+        ends = self.model.generation_config.eos_token_id
+        listed = ends if isinstance(ends, list) else [ends]
+        return {id_ for id_ in (self.processor.tokenizer.eos_token_id, *listed) if id_ is not None}
 
     def seen_size(self, image: Image.Image) -> tuple[int, int]:
         resizer = self.processor.image_processor
@@ -135,6 +210,12 @@ class LocalChat(Chat):
         for token in self._special:
             text = text.replace(token, re.sub(r"^.", r"\g<0> ", token))
         return text
+
+
+def until_end(replies: torch.Tensor, ends: Container[int]) -> list[list[int]]:
+    """Each reply up to and including the token that ends it."""
+    rows = replies.tolist()
+    return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
 
 
 def _adapter_base(name: str) -> str | None:

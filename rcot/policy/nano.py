@@ -1,6 +1,5 @@
 """The nano model's language: terse prompts, and one token for each coordinate."""
 
-import json
 import re
 from collections.abc import Sequence
 
@@ -67,4 +66,4 @@ def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
         label, *numbers = match.groups()
         values = [int(number) for number in numbers]
         objects.append({"bbox_2d": values[:4], "point_2d": values[4:], "label": label})
-    return replies.read_objects(json.dumps(objects), reasoning, canvas)
+    return replies.read_objects(objects, reasoning, canvas)

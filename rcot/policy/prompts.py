@@ -1,23 +1,23 @@
-"""What a VLM is asked at each step. The paper gives no prompts, so these are rcot's own.
+"""What a VLM is asked at each step. These prompts are rcot's own, and not the paper's.
 
 A prompt is a list of parts: text, or the index of a frame to show there. A model sees the sampled
 frames numbered from 1, whatever the video's length.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from rcot.policy.base import Ask, Episode, Turn
+from rcot.policy.base import Ask, Episode, Pick, Turn
 from rcot.policy.replies import NOTHING, Canvas
-from rcot.trace import LETTERS, Round, Segment
+from rcot.trace import LETTERS, Segment
 
 Prompt = list[str | int]
 
-THINK = "<think>your reasoning</think>\n"
 SECTIONS = {
     "summary": "what happens in the video, in order",
     "time": "start-end, in seconds",
     "caption": "what that stretch shows",
     "think": "your reasoning",
+    "description": "the description",
 }
 ANSWERS = {
     "multiple choice": "the option's letter",
@@ -26,95 +26,112 @@ ANSWERS = {
     "OCR": "the text, exactly as it is written",
     "free-form": "a short answer",
 }
+BOXES = '[{"bbox_2d": [x0, y0, x1, y1], "point_2d": [x, y], "label": "name"}]'
+
+_FRAMES = "These frames come from one video, in order. "
+_QUERY = 'We are looking for: "{query}".'
+_FRAME = "This is frame {number} of {count} from a video. {description}\n" + _QUERY + "\n"
+_JUDGE = (
+    "Does this frame show enough to pick the target out?\n"
+    "A. Yes: it is in view and can be told from everything else.\n"
+    "B. No: it is missing or hidden, or could be mistaken for something else.\n"
+)
+_BOX = (
+    "Give a box around each object that is the target, and a point on it. Coordinates run "
+    "from 0 to {width} across the image and from 0 to {height} down. "
+    "If the target is not there, answer []. "
+)
+_RESELECT = _FRAMES + "{description}\n" + _QUERY + " These frames did not show enough:\n{rejected}"
+_FIRST = {
+    "scan": _FRAMES
+    + _QUERY
+    + "\nDescribe the video in two or three sentences, with what tells the "
+    "target apart. Then choose the one frame that shows the target most clearly. ",
+    "presence": _FRAMES
+    + _QUERY
+    + "\nIs it anywhere in the video? Check each thing that is said of it.\n"
+    "A. Yes: something fits all of it, on one frame or more.\n"
+    "B. No: there is no such thing, or only something like it.\n",
+    "verify": _FRAME + _JUDGE,
+    "reselect": _RESELECT + "Choose the best of the other frames. ",
+    "ground": _FRAME + _BOX,
+    "pick": _FRAME + "Some objects have a numbered box. List the number of each one that is the "
+    "target, or answer [] if none is. ",
+    "answer": "{hint}Question: {question}\n",
+}
+_THIRD = _FIRST | {
+    "scan": _FRAMES + _QUERY + " It may be one object, several, or not there at all.\n"
+    "Choose the frame that has the evidence: the one on which the target can best be told from "
+    "everything like it. If an event picks it out, that is a frame during the event.\n"
+    "The next steps will see that frame and your description, but not the video. So describe each "
+    "target: how it looks, what it does and when, and where it is among its look-alikes. ",
+    "reselect": _RESELECT + "Of the other frames, choose the one on which the target can best be "
+    "told from everything like it. ",
+}
+# A checkpoint keeps the wording that it was trained on. In the first, a scan must name a frame, and
+# only in the third are the frames timed.
+WORDINGS = {1: _FIRST, 2: _FIRST, 3: _THIRD}
+FIELDS = "query description count number rejected width height hint question".split()
 
 
-def prompt(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool, version: int) -> Prompt:
-    if isinstance(turn, Ask):
-        return question(episode, turn)
-    if turn.step == "presence":
-        *parts, text = presence(episode)
-    elif turn.frame is None:
-        first = turn.step == "scan"
-        *parts, text = (
-            scan(episode, version) if first else reselect(episode, turn.description, turn.rejected)
-        )
-    elif turn.step == "verify":
-        *parts, text = verify(episode, turn.description, turn.frame)
-    else:
-        *parts, text = ground(episode, turn.description, turn.frame, canvas)
-    return [*parts, text if reasoning else "".join(str(text).rsplit(THINK, 1))]
-
-
-def scan(episode: Episode, version: int) -> Prompt:
-    otherwise = f", or {NOTHING} if the target is not there" * (version > 1)
-    return [
-        *_filmstrip(episode),
-        f'These frames come from one video, in order. We are looking for: "{episode.query}".\n'
-        "Describe the video in two or three sentences, with what tells the target apart. Then "
-        "choose the one frame that shows the target most clearly. Reply in this form:\n"
-        "<think>your reasoning</think>\n<description>the description</description>\n"
-        f"<answer>a frame number from 1 to {len(episode.frames)}{otherwise}</answer>",
-    ]
-
-
-def presence(episode: Episode) -> Prompt:
-    return [
-        *_filmstrip(episode),
-        f'These frames come from one video, in order. We are looking for: "{episode.query}".\n'
-        "Is it anywhere in the video? Check each thing that is said of it.\n"
-        "A. Yes: something fits all of it, on one frame or more.\n"
-        "B. No: there is no such thing, or only something like it.\n"
-        "Reply in this form:\n<think>your reasoning</think>\n<answer>A or B</answer>",
-    ]
-
-
-def verify(episode: Episode, description: str, frame: int) -> Prompt:
-    return [
-        frame,
-        _context(episode, description, frame)
-        + "Does this frame show enough to pick the target out?\n"
-        "A. Yes: it is in view and can be told from everything else.\n"
-        "B. No: it is missing or hidden, or could be mistaken for something else.\n"
-        "Reply in this form:\n<think>your reasoning</think>\n<answer>A or B</answer>",
-    ]
-
-
-def reselect(episode: Episode, description: str, rejected: Sequence[Round]) -> Prompt:
-    reasons = "".join(
+def prompt(
+    episode: Episode,
+    turn: Turn,
+    canvas: Canvas,
+    reasoning: bool,
+    wording: int,
+    own: Mapping[str, str],
+) -> Prompt:
+    """The frames, the step's template or the user's `own`, and the form of the reply."""
+    name = "pick" if isinstance(turn, Pick) else turn.step
+    reasons = (
         f"- Frame {episode.number(r.frame)}: {r.verdict.reasoning or 'no reason given'}\n"
-        for r in rejected
+        for r in turn.rejected
     )
-    left = ", ".join(str(episode.number(frame)) for frame in episode.untried(rejected))
-    return [
-        *_filmstrip(episode),
-        f"These frames come from one video, in order. {description}\n"
-        f'We are looking for: "{episode.query}". These frames did not show enough:\n{reasons}'
-        "Choose the best of the other frames. Reply in this form:\n"
-        f"<think>your reasoning</think>\n<answer>one of {left}</answer>",
-    ]
+    text = (own[name] + "\n" if name in own else WORDINGS[wording][name]).format(
+        query=episode.query,
+        description=turn.description,
+        count=len(episode.frames),
+        number="" if turn.frame is None else episode.number(turn.frame),
+        rejected="".join(reasons),
+        width=canvas.width,
+        height=canvas.height,
+        hint=f"Hint: {turn.description}.\n" if turn.description else "",
+        question=with_options(episode.query, getattr(turn, "options", ())),
+    )
+    tags = turn.tags(reasoning)
+    again = ", with a time, a caption and a thought for each stretch that matters" * (
+        "time" in tags
+    )
+    form = "".join(f"<{tag}>{SECTIONS.get(tag, tag)}</{tag}>\n" for tag in tags)
+    answer = f"<answer>{_answer(episode, turn, wording)}</answer>"
+    return [*_frames(episode, turn, wording), f"{text}Reply in this form{again}:\n{form}{answer}"]
 
 
-def ground(episode: Episode, description: str, frame: int, canvas: Canvas) -> Prompt:
-    return [
-        frame,
-        _context(episode, description, frame)
-        + "Give a box around each object that is the target, and a point on it. Coordinates run "
-        f"from 0 to {canvas.width} across the image and from 0 to {canvas.height} down. If the "
-        "target is not there, answer []. Reply in this form:\n<think>your reasoning</think>\n"
-        '<answer>[{"bbox_2d": [x0, y0, x1, y1], "point_2d": [x, y], "label": "name"}]</answer>',
-    ]
+def _frames(episode: Episode, turn: Turn, wording: int) -> Prompt:
+    if isinstance(turn, Ask):
+        return timed_frames(episode)
+    if turn.frame is not None:
+        return [turn.frame]
+    parts: Prompt = []
+    for number, frame in enumerate(episode.frames, 1):
+        time = f", at {episode.video.time(frame):.1f} s" * (wording > 2)
+        parts += [f"Frame {number}{time}:", frame]
+    return parts
 
 
-def question(episode: Episode, turn: Ask) -> Prompt:
-    form = "".join(f"<{tag}>{SECTIONS.get(tag, tag)}</{tag}>\n" for tag in turn.sections)
-    again = ", with a time, a caption and a thought for each stretch that matters"
-    return [
-        *timed_frames(episode),
-        (f"Hint: {turn.description}.\n" if turn.description else "")
-        + f"Question: {with_options(episode.query, turn.options)}\n"
-        f"Reply in this form{again * ('time' in turn.sections)}:\n"
-        f"{form}<answer>{ANSWERS[turn.type]}</answer>",
-    ]
+def _answer(episode: Episode, turn: Turn, wording: int) -> str:
+    if isinstance(turn, Ask):
+        return ANSWERS[turn.type]
+    if isinstance(turn, Pick):
+        return f"a list of numbers from 1 to {len(turn.candidates)}"
+    otherwise = f", or {NOTHING} if the target is not there" * (wording > 1)
+    left = ", ".join(str(episode.number(frame)) for frame in episode.untried(turn.rejected))
+    return {
+        "scan": f"a frame number from 1 to {len(episode.frames)}{otherwise}",
+        "reselect": f"one of {left}",
+        "ground": BOXES,
+    }.get(turn.step, "A or B")
 
 
 def with_options(query: str, options: Sequence[str]) -> str:
@@ -136,17 +153,3 @@ def timed_frames(episode: Episode) -> Prompt:
 def retry(prompt: Prompt, fault: str, attempt: int) -> Prompt:
     """The prompt again with what was wrong; unchanged, it would get the same greedy reply."""
     return [*prompt, f"\nReply {attempt} could not be used: {fault}. Keep to the form above."]
-
-
-def _filmstrip(episode: Episode) -> Prompt:
-    parts: Prompt = []
-    for number, frame in enumerate(episode.frames, 1):
-        parts += [f"Frame {number}:", frame]
-    return parts
-
-
-def _context(episode: Episode, description: str, frame: int) -> str:
-    return (
-        f"This is frame {episode.number(frame)} of {len(episode.frames)} from a video. "
-        f'{description}\nWe are looking for: "{episode.query}".\n'
-    )

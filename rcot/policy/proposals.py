@@ -18,6 +18,7 @@ from rcot.runtime.device import pick_device
 from rcot.trace import Box
 from rcot.video import Frame, Video
 
+DETECTOR = "facebook/detr-resnet-50"
 DETECTION_SIZE = {"shortest_edge": 512, "longest_edge": 1024}
 MIN_CONFIDENCE = 0.4  # that the box holds an object of any class, so that a camel is proposed too
 MAX_OBJECTS = 6  # on one frame
@@ -48,11 +49,42 @@ class _Found(NamedTuple):
         return self.confidence**4 * math.sqrt(self.box.area)
 
 
-class Proposer:
-    def __init__(self, detector: str, ranker: str) -> None:
+class Detector:
+    def __init__(self, detector: str) -> None:
         self.device = pick_device()
         self._detector_input = hub.load(AutoImageProcessor, detector)
         self._detector = hub.load_model(AutoModelForObjectDetection, detector).to(self.device)
+        self.models = {detector: hub.revision(detector)}
+
+    @torch.inference_mode()
+    def boxes(self, image: Image.Image) -> list[_Found]:
+        inputs = self._detector_input(images=image, size=DETECTION_SIZE, return_tensors="pt")
+        output = self._detector(**inputs.to(self.device))
+        classes = output.logits[0].softmax(-1)[:, :-1].cpu()  # the last class is "no object"
+        names = self._detector.config.id2label
+        whole = Box(0, 0, *image.size)
+        found: list[_Found] = []
+        for slot in classes.sum(-1).argsort(descending=True):
+            confidence = float(classes[slot].sum())
+            if confidence < MIN_CONFIDENCE:
+                break
+            x, y, w, h = (
+                output.pred_boxes[0, slot].cpu().numpy() * np.tile(image.size, 2)
+            ).tolist()
+            box = Box(x - w / 2, y - h / 2, x + w / 2, y + h / 2).intersect(whole)
+            shares, indices = (classes[slot] / confidence).topk(3)
+            labels = {names[int(i)]: float(share) for share, i in zip(shares, indices, strict=True)}
+            # A rider and a bicycle can share most of a box, and are still two objects.
+            new = _Found(box, confidence, labels)
+            rivals = (f for f in found if (f.label == "person") == (new.label == "person"))
+            if box.area >= 16 and all(box.iou(rival.box) < SAME_BOX for rival in rivals):
+                found.append(new)
+        return _shortlist(found)
+
+
+class Proposer(Detector):
+    def __init__(self, detector: str, ranker: str) -> None:
+        super().__init__(detector)
         self._ranker_input = hub.load(AutoProcessor, ranker)
         self._ranker = hub.load_model(AutoModel, ranker).to(self.device)
 
@@ -60,7 +92,7 @@ class Proposer:
     def detect(self, video: Video, frame: int) -> list[Detection]:
         pixels = video[frame]
         image = Image.fromarray(pixels)
-        found = self._boxes(image)
+        found = self.boxes(image)
         if not found:
             return []
         embeddings = self.embed(pixels, [box for box, _, _ in found])
@@ -90,30 +122,6 @@ class Proposer:
         words = _unit(self._ranker.get_text_features(**inputs.to(self.device)).pooler_output)
         cosines = np.stack([detection.embedding for detection in detections]) @ words.T
         return cosines * float(self._ranker.logit_scale.exp()) + float(self._ranker.logit_bias)
-
-    def _boxes(self, image: Image.Image) -> list[_Found]:
-        inputs = self._detector_input(images=image, size=DETECTION_SIZE, return_tensors="pt")
-        output = self._detector(**inputs.to(self.device))
-        classes = output.logits[0].softmax(-1)[:, :-1].cpu()  # the last class is "no object"
-        names = self._detector.config.id2label
-        whole = Box(0, 0, *image.size)
-        found: list[_Found] = []
-        for slot in classes.sum(-1).argsort(descending=True):
-            confidence = float(classes[slot].sum())
-            if confidence < MIN_CONFIDENCE:
-                break
-            x, y, w, h = (
-                output.pred_boxes[0, slot].cpu().numpy() * np.tile(image.size, 2)
-            ).tolist()
-            box = Box(x - w / 2, y - h / 2, x + w / 2, y + h / 2).intersect(whole)
-            shares, indices = (classes[slot] / confidence).topk(3)
-            labels = {names[int(i)]: float(share) for share, i in zip(shares, indices, strict=True)}
-            # A rider and a bicycle can share most of a box, and are still two objects.
-            new = _Found(box, confidence, labels)
-            rivals = (f for f in found if (f.label == "person") == (new.label == "person"))
-            if box.area >= 16 and all(box.iou(rival.box) < SAME_BOX for rival in rivals):
-                found.append(new)
-        return _shortlist(found)
 
 
 def _shortlist(found: list[_Found]) -> list[_Found]:

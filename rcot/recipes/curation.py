@@ -2,15 +2,18 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from tqdm.auto import tqdm
+
 from rcot.data.question import Clip, Question
 from rcot.metrics.answers import RIGHT, accuracy
-from rcot.policy import load_vlm, nano, prompts
+from rcot.policy import batch_of, load_vlm, nano, prompts
 from rcot.policy.base import Ask, Episode
+from rcot.policy.batching import Batcher, batches
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import append_line, read_lines, resume_lines
 from rcot.trace import Answer, AnswerType, Segment
@@ -23,9 +26,11 @@ class Role:
     """A model, local or served, that is shown so many `frames` whenever it may see the video."""
 
     def __init__(self, spec: Any, frames: int, max_new_tokens: int = MAX_NEW_TOKENS) -> None:
-        self.policy, self.frames, self.max_new_tokens = load_vlm(spec), frames, max_new_tokens
+        self.policy, self.frames = load_vlm(spec), frames
         self.name = f"model-labelled by {self.policy.settings.get('model')}"
         self.is_nano = self.policy.codec.language == "nano"
+        own = self.policy.given  # a checkpoint's limit is for the replies that it was taught
+        self.max_new_tokens = (not own.frames and own.max_new_tokens) or max_new_tokens
 
     def say(self, text: str, clip: Clip | None = None) -> str:
         """Its reply. Without a `clip`, it is blind."""
@@ -35,7 +40,7 @@ class Role:
             episode = Episode(video, "", video.sample(self.frames))
             shown = (nano if self.is_nano else prompts).timed_frames(episode)
             message = self.policy.message(episode, Ask(), [*shown, text])
-        return self.policy.chat.reply(message, self.max_new_tokens)
+        return str(self.policy.say(message, self.max_new_tokens))
 
 
 def load_roles(specs: Sequence[str], frames: int) -> list[Role | None]:
@@ -80,23 +85,27 @@ class Record:
     raw: str = ""
 
 
-def curate(
-    clips: Sequence[Clip], write: Callable[[Any], Record], teachers: dict[str, str], path: Path
-) -> None:
+def curate(clips: Sequence[Clip], pipeline: Any, path: Path) -> None:
     """Append a line to `path` for each question or clip that it lacks."""
-    records = resume_lines(path, Record)
+    records, teachers = resume_lines(path, Record), pipeline.teachers
     if any(record.teachers != teachers for record in records):
         raise InputError(f"{path} was written by other teachers ({records[0].teachers})")
     done = {(record.dataset, record.video, record.id) for record in records}
-    for clip in clips:
-        if (key := _key(clip)) not in done:
-            try:
-                clip.open()
-            except InputError as error:
-                record = Record(dropped="corrupt video", raw=str(error))
-            else:
-                record = write(clip)
-            record = replace(record, dataset=key[0], video=key[1], id=key[2], teachers=teachers)
+    size = batch_of(*(role.policy for role in vars(pipeline).values() if isinstance(role, Role)))
+
+    def write(clip: Clip) -> Record:
+        try:
+            clip.open()
+        except InputError as error:
+            record = Record(dropped="corrupt video", raw=str(error))
+        else:
+            record = pipeline.write(clip)
+        dataset, video, id_ = _key(clip)
+        return replace(record, dataset=dataset, video=video, id=id_, teachers=teachers)
+
+    left = tqdm([clip for clip in clips if _key(clip) not in done], "traces", delay=10, leave=False)
+    for batch in batches(left, size):
+        for record in Batcher(size).run([functools.partial(write, clip) for clip in batch]):
             append_line(path, record)
 
 

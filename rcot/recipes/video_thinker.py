@@ -71,7 +71,7 @@ class Pipeline:
 
     def run(self, clips: Sequence[Clip], path: Path) -> None:
         """`clips` may hold both kinds of source: questions, and clips that have only captions."""
-        curate(clips, self.write, self.teachers, path)
+        curate(clips, self, path)
 
     @property
     def teachers(self) -> dict[str, str]:

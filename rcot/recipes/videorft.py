@@ -68,7 +68,7 @@ class Pipeline:
     _accounts: dict[tuple[Path, str], str] = field(default_factory=dict)
 
     def run(self, questions: Sequence[Question], path: Path) -> None:
-        curate(questions, self.write, self.teachers, path)
+        curate(questions, self, path)
 
     @property
     def teachers(self) -> dict[str, str]:

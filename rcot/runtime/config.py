@@ -1,6 +1,7 @@
 """The schema of params.yaml, where each setting is explained."""
 
 import difflib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +37,8 @@ Rate = Annotated[Real, Field(gt=0)]
 Width = Annotated[Count, Field(multiple_of=32)]
 Side = Annotated[Count, Field(ge=56, multiple_of=28)]
 Name = Annotated[str, Field(min_length=1)]
+# A policy: its name, or a mapping of its `model` and settings, which `load_policy` takes as JSON.
+Spec = Annotated[Name, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, dict) else v)]
 
 
 class Section(BaseModel):
@@ -97,11 +100,12 @@ class View(Section):
     scan_side: Side
     keyframe_side: Side
     max_new_tokens: Count | None = None
+    prompts: dict[str, str] | None = None
 
     def codec_fields(self) -> dict[str, Any]:
         pixels = {"scan_pixels": self.scan_side**2, "keyframe_pixels": self.keyframe_side**2}
-        length = {"max_new_tokens": self.max_new_tokens} if self.max_new_tokens else {}
-        return {"frames": self.frames, **pixels, **length}
+        more = self.model_dump(include={"max_new_tokens", "prompts"}, exclude_none=True)
+        return {"frames": self.frames, **pixels, **more}
 
 
 class Nano(Section):
@@ -134,7 +138,7 @@ class QaBase(Section):
 
 
 class Cot(Section):
-    teacher: Name
+    teacher: Spec
     expressions: Count | None
     errors: Annotated[Real, Field(le=1)] = 0.0
 
@@ -209,6 +213,7 @@ class Eval(Section):
     tracker: Tracker
     max_rounds: Whole
     batch: Count = 1
+    policy: dict[str, Any] = {}  # more settings of `load_policy`, for the test sets
 
 
 class ColdStart(Section):
@@ -246,9 +251,9 @@ class Qa(Section):
 
 
 class VideoRft(Section):
-    describer: Name
-    reasoner: Name
-    reviser: Name
+    describer: Spec
+    reasoner: Spec
+    reviser: Spec
     sft: Training
     grpo: Rl
     semantic: Semantic
@@ -256,9 +261,9 @@ class VideoRft(Section):
 
 class VideoThinker(Section):
     captioned: Whole | tuple[Source, ...]
-    writer: Name
-    captioner: Name
-    verifier: Name
+    writer: Spec
+    captioner: Spec
+    verifier: Spec
     retries: Whole
     min_frames: Whole
     sft: Training
@@ -421,7 +426,9 @@ def checked(kind: type[S], fields: object, where: str) -> S:
         cause = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
             missing = [str(f["loc"][-1]) for f in faults if f["type"] == "missing"]
-            close = difflib.get_close_matches(str(fault["loc"][-1]), missing, 1)
+            close = difflib.get_close_matches(
+                str(fault["loc"][-1]), missing or kind.model_fields, 1
+            )
             cause = "there is no such setting" + (f"; is it {close[0]}?" if close else "")
         elif fault["type"] != "missing" and not isinstance(fault["input"], dict | list):
             cause += f", not {fault['input']!r}"

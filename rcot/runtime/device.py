@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import torch
 
 from rcot.runtime.errors import InputError, first_line
+from rcot.runtime.options import check_choice
 
 
 def pick_device() -> torch.device:
@@ -19,17 +20,20 @@ def pick_device() -> torch.device:
             raise InputError(f"RCOT_DEVICE={name}: {first_line(error)}") from error
     if torch.cuda.is_available():
         # Each of the processes that accelerate starts has its own GPU.
-        return torch.device(
-            "cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
-        )
+        index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+        torch.cuda.set_device(index)  # or each would also take memory on the first
+        return torch.device("cuda", index)
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def pick_dtype(device: torch.device) -> torch.dtype:
-    """The precision for a language model: bf16 only where the hardware has it.
+    """The precision for a language model: `RCOT_DTYPE`, or bf16 only where the hardware has it.
 
     Emulated bf16 is about 80 times slower than fp32 on an AVX2 processor.
     """
+    if name := os.environ.get("RCOT_DTYPE"):
+        check_choice("RCOT_DTYPE", name, ("float32", "bfloat16", "float16"))
+        return getattr(torch, name)
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16

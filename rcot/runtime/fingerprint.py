@@ -60,7 +60,7 @@ def is_yours(thing: type | FunctionType) -> bool:
     if name.split(".")[0] in ("rcot", *sys.stdlib_module_names):
         return False
     file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return not (file.startswith(_LIBRARIES) or "site-packages" in file)
+    return name == "__main__" or not (file.startswith(_LIBRARIES) or "site-packages" in file)
 
 
 class _Walk:

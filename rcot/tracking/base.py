@@ -67,7 +67,7 @@ class Tracker:
                 for frames in (range(start, len(video)), range(start - 1, -1, -1)):
                     for frame, mask in run.sweep(start, frames):
                         masks[frame] = np.where(mask, mask, masks[frame])
-                        shown = {n: s for n, s in run.scores.items() if (mask == n).any()}
+                        shown = {n: s for n, s in run.scores.items() if n in mask}
                         masks.confidence[frame] |= {
                             n: round(float(expit(s)), 4) for n, s in shown.items()
                         }

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn.utils.rnn import pad_sequence
 
 from rcot.policy.base import Reply
-from rcot.policy.local import LocalChat, saved_codec
+from rcot.policy.local import LocalChat, saved_codec, until_end
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import View
 from rcot.runtime.device import pick_device
@@ -34,7 +34,7 @@ class TrainableModel:
         half = lora_rank and pick_device().type == "cuda"
         name = os.path.abspath(name) if os.path.isdir(name) else name  # an adapter records it
         self.chat = LocalChat(name, None if half else torch.float32)
-        codec = saved_codec(name).model_copy(update=view.codec_fields() | {"reasoning": reasoning})
+        codec = saved_codec(name).with_settings(view.codec_fields() | {"reasoning": reasoning})
         self.policy = VLMPolicy(self.chat, codec=codec)
         self.model, self.processor = self.chat.model, self.chat.processor
         if getattr(resizer := self.processor.image_processor, "do_image_splitting", False):
@@ -89,7 +89,7 @@ class TrainableModel:
             num_return_sequences=count,
             max_new_tokens=self.policy.max_new_tokens,
         )
-        return until_end(ids[:, inputs["input_ids"].shape[1] :], self.end_tokens)
+        return until_end(ids[:, inputs["input_ids"].shape[1] :], self.chat.end_tokens)
 
     def sample(self, task: Task, count: int, temperature: float) -> list[str]:
         replies = self.sample_ids(task, count, temperature)
@@ -122,17 +122,9 @@ class TrainableModel:
         return [whole[start:end] for start, end in itertools.pairwise(ends)]
 
     @property
-    def end_tokens(self) -> set[int]:
-        ends = self.chat.model.generation_config.eos_token_id
-        return {
-            self.processor.tokenizer.eos_token_id,
-            *(ends if isinstance(ends, list) else [ends]),
-        }
-
-    @property
     def banned_tokens(self) -> list[int]:
         """No control token belongs in a reply. An image placeholder would crash the loss pass."""
-        added, ends = self.processor.tokenizer.added_tokens_decoder, self.end_tokens
+        added, ends = self.processor.tokenizer.added_tokens_decoder, self.chat.end_tokens
         return [id_ for id_, token in added.items() if token.special and id_ not in ends]
 
     def save(self, folder: Path) -> None:
@@ -148,12 +140,6 @@ class TrainableModel:
         for each in folders:
             self.processor.save_pretrained(each)
             self.policy.codec.save(each)
-
-
-def until_end(replies: torch.Tensor, ends: Container[int]) -> list[list[int]]:
-    """Each reply up to and including the token that ends it."""
-    rows = replies.tolist()
-    return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
 
 
 def lazy_rows(order: list[int], make: Callable[[int], Row]) -> Dataset:

@@ -12,7 +12,7 @@ from transformers import TrainingArguments
 from trl import GRPOConfig, GRPOTrainer
 from trl.models import unwrap_model_for_generation
 
-from rcot.train.model import until_end
+from rcot.policy.local import until_end
 from rcot.train.packing import PADDING, Inputs, pack, sample
 
 ROW = {"prompt": [{"role": "user", "content": ""}]}  # with `task`, all that trl is told of a prompt

@@ -1,5 +1,6 @@
 """The question files of the video QA benchmarks. docs/questions.md has their layouts."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from rcot.data.text import first_of, read_annotations
 from rcot.data.vqa.sources import Entry, Videos, json_lines, make_question, split_file
 from rcot.policy.answers import read_span
 from rcot.runtime.errors import InputError
+from rcot.runtime.io import validate
 from rcot.trace import LETTERS, Segment
 
 Spans = list[tuple[float, float]]
 
+ODD = 0.01  # Video-R1's training set was scraped from many sources, so this share may be unreadable
 TEMPCOMPASS = ("multi-choice", "yes_no", "caption_matching")
 
 
@@ -34,22 +37,22 @@ def read_video_r1(root: Path, split: str) -> list[Question]:
     if len(files := named or files) != 1:
         names = ", ".join(f.name.split(".")[0].removeprefix("eval_") for f in files) or "none"
         raise InputError(f"{root}: name one JSON file with --split; the choices are {names}")
-    videos = Videos(root)
-    return [
-        make_question(
-            files[0],
-            row.problem_id,
-            row.problem,
-            re.sub(r"(?s).*<answer>|</answer>.*", "", row.solution),
-            row.options or (),
-            type=row.problem_type,
-            kind=row.original_question_type or "",
-            dataset="video-r1",
-            video=row.path,
-            source=videos.by_path(row.path),
-        )
-        for row in read_annotations(files[0], list[_R1])
-    ]
+    videos, questions, faults = Videos(root), list[Question](), list[InputError]()
+    for number, fields in enumerate(read_annotations(files[0], list), 1):
+        try:
+            row = validate(fields, _R1, f"{files[0]}, entry {number}")
+            solution = re.sub(r"(?s).*<answer>|</answer>.*", "", row.solution)
+            more = {"type": row.problem_type, "kind": row.original_question_type or ""}
+            more |= {"dataset": "video-r1", "video": row.path, "source": videos.by_path(row.path)}
+            given = (row.problem_id, row.problem, solution, row.options or ())
+            questions.append(make_question(files[0], *given, **more))
+        except InputError as error:
+            faults.append(error)
+    if len(faults) > ODD * len(questions):
+        raise faults[0]
+    for fault in faults:
+        logging.getLogger(__name__).warning(f"left out: {fault}")
+    return questions
 
 
 class _Grounded(Entry):

@@ -11,6 +11,7 @@ from rcot.data.expression import Expression
 from rcot.data.faults import usable
 from rcot.data.shapes import hops
 from rcot.policy.base import Episode, Turn
+from rcot.policy.batching import Batcher
 from rcot.policy.custom import usual_frames
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import Training
@@ -52,13 +53,9 @@ def make_prompts(
     data: Sequence[Expression | Task], policy: VLMPolicy, rng: random.Random
 ) -> list[Task]:
     """The policy scans each expression first. Any ready tasks are kept, if they can be answered."""
-    from rcot.policy.batching import Batcher
-
     tasks = [item for item in data if isinstance(item, Task) and _answerable(item)]
     expressions = [item for item in data if not isinstance(item, Task)]
-    batcher = Batcher(BATCH)
-    queued = batcher.queue(policy)
-    scans = batcher.run([partial(_scan, queued, expression) for expression in expressions])
+    scans = Batcher(BATCH).run([partial(_scan, policy, expression) for expression in expressions])
     for expression, (frames, description) in zip(expressions, scans, strict=True):
         tasks.append(Task(expression, frames, Turn("scan")))
         if description is not None:  # or the loop would have stopped here

@@ -9,6 +9,7 @@ from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import Query
 from rcot.data.shapes.scene import LENGTH, Scene
 from rcot.policy import load_policy
+from rcot.policy.prompts import SECTIONS
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes.rcot_seg.samples import Sample
 from rcot.runtime.errors import InputError, UnusableReplies
@@ -54,7 +55,10 @@ class VLMTeacher:
             reply = self.policy.ask(episode, task.turn)
         except UnusableReplies:  # a server that is down stops the run instead
             return Sample(task.turn, None, "format", episode.calls[-1].reply)
-        if not (reply.proposal if isinstance(reply, Scan) else reply).reasoning:
+        thought = (reply.proposal if isinstance(reply, Scan) else reply).reasoning
+        copied = {thought, getattr(reply, "description", thought)} & {*SECTIONS.values()}
+        forced = episode.calls[-1].constrained and self.policy.codec.constrain != "always"
+        if not thought or copied or forced:
             return Sample(task.turn, reply, "format", episode.calls[-1].reply)
         attempt = Attempt(
             task.example, episode.calls[-1].reply, reply, (), task.turn, episode.frames

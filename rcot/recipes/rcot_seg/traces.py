@@ -4,13 +4,18 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+from tqdm.auto import tqdm
 
 from rcot.data import keyframes
 from rcot.data.expression import Expression
 from rcot.data.faults import find_faults
 from rcot.data.real import RealExpression
+from rcot.policy import batch_of
 from rcot.policy.base import Reply, Turn
+from rcot.policy.batching import Batcher, batches
 from rcot.recipes.rcot_seg.samples import Record, Sample, keep, read_samples
 from rcot.recipes.rcot_seg.teachers import Teacher, VLMTeacher, load_teacher
 from rcot.runtime import distributed
@@ -63,13 +68,20 @@ def generate(
     if other := {record.teacher for record in done.values()} - {teacher.name}:
         raise InputError(f"{path} was written by another teacher ({other.pop()})")
     described: dict[str, list[str]] = defaultdict(list)
-    for expression in expressions:
-        query = expression.query
-        if not (record := done.get((expression.dataset, expression.video, expression.id))):
-            record = _record(expression, teacher, frames, described[query], seed)
-            append_line(path, record)
-        if record.samples and (description := _description(record.samples[0])):
-            described[query].append(description)
+    size = batch_of(teacher)
+
+    def record_of(e: Expression) -> Record:
+        found = done.get((e.dataset, e.video, e.id))
+        return found or _record(e, teacher, frames, described[e.query], seed)
+
+    # An expression may borrow from an earlier one with its query, so those are never together.
+    listed = tqdm(expressions, "teacher", unit="expression", delay=10, leave=False)
+    for batch in batches(listed, size, lambda expression: expression.query):
+        for record in Batcher(size).run([partial(record_of, e) for e in batch]):
+            if (record.dataset, record.video, record.expression) not in done:
+                append_line(path, record)
+            if record.samples and (description := _description(record.samples[0])):
+                described[record.query].append(description)
 
 
 def _record(

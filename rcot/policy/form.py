@@ -1,0 +1,85 @@
+"""All the replies that a turn can read, as a grammar for a local model or a schema for a server."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from rcot.policy.base import Ask, Episode, Pick, Turn
+from rcot.policy.replies import NOTHING, Canvas
+from rcot.trace import LETTERS
+
+SECTION = 128  # tokens at most: a model that needs constraining rambles
+BOX = 40  # tokens for one box, at worst
+TEXT = {"type": "string"}
+
+
+@dataclass(frozen=True)
+class Form:
+    """The tags that come before the <answer>, and that answer as a JSON schema."""
+
+    sections: tuple[str, ...]
+    answer: dict[str, Any]
+
+    @staticmethod
+    def of(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool, limit: int) -> "Form":
+        answer: dict[str, Any] = TEXT | {"enum": ["A", "B"]}
+        if isinstance(turn, Ask):
+            answer = {"type": "number"} if turn.type in ("numerical", "regression") else TEXT
+            answer = TEXT | {"enum": [*LETTERS[: len(turn.options)]]} if turn.options else answer
+        elif isinstance(turn, Pick):
+            answer = _array(_whole(1, len(turn.candidates)), 0, len(turn.candidates))
+        elif turn.step == "ground":
+            corners = _array(_whole(0, max(canvas.width, canvas.height)), 4, 4)
+            answer = _array(_object({"bbox_2d": corners}), 0, max(limit // (3 * BOX), 1))
+        elif turn.step in ("scan", "reselect"):
+            numbers = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
+            answer = TEXT | {"enum": numbers + [NOTHING] * (turn.step == "scan")}
+        return Form(turn.tags(reasoning), answer)
+
+    def schema(self) -> dict[str, Any]:
+        return _object(dict.fromkeys(self.sections, TEXT) | {"answer": self.answer})
+
+    def tagged(self, reply: str) -> str:
+        """A reply in that schema, as tags. A server may ignore the schema; its reply then stays."""
+        try:
+            fields = json.loads(reply)
+            parts = [(tag, fields[tag]) for tag in (*self.sections, "answer")]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return reply
+        texts = ((tag, v if isinstance(v, str) else json.dumps(v)) for tag, v in parts)
+        return "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in texts)
+
+    def grammar(self, limit: int) -> str:
+        """In llguidance's Lark. Each text has a budget, so that the answer fits in the `limit`."""
+        tags = (*self.sections, "answer")
+        texts = len(self.sections) + (self.answer == TEXT)
+        spare = limit - sum(2 * len(tag) + 6 for tag in tags) - limit // 3
+        budget = min(max(spare // max(texts, 1), 1), SECTION)
+        if "enum" in self.answer:
+            answer = " | ".join(map(json.dumps, self.answer["enum"]))
+        else:
+            spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+            answer = "%json " + json.dumps(self.answer | {"x-guidance": spacing})
+        parts = [
+            f"{json.dumps(f'<{tag}>')} text {json.dumps(f'</{tag}>')}" for tag in self.sections
+        ]
+        return "\n".join(
+            [
+                "start: " + ' "\\n" '.join([*parts, '"<answer>" answer "</answer>"']),
+                f"answer: {'text' if self.answer == TEXT else answer}",
+                rf"text[max_tokens={budget}]: /[^<\s][^<]*/",
+            ]
+        )
+
+
+def _whole(least: int, most: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": least, "maximum": most}
+
+
+def _array(items: dict[str, Any], least: int, most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": least, "maxItems": most}
+
+
+def _object(fields: dict[str, Any]) -> dict[str, Any]:
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
