@@ -184,6 +184,36 @@ stages:
         - reports/${item}/ablations.json: {persist: true, cache: false}
         - reports/${item}/plots/ablations.png: {persist: true, cache: false}
 
+  cold_starts:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline cold_starts ${item}
+      params:
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data
+            - ${item}.view
+            - ${item}.base
+            - ${item}.cot
+            - ${item}.sft
+            - ${item}.grpo
+            - ${item}.eval
+            - ${item}.ablations
+      deps:
+        - notebooks/14_cold_starts.ipynb
+        - runs/sources/14_cold_starts.txt
+        - runs/${item}/data/shapes
+        - runs/${item}/base
+        - runs/${item}/cot
+        - runs/${item}/sft
+        - runs/${item}/grpo
+      outs:
+        - runs/${item}/cold_starts: {persist: true}
+        - reports/${item}/14_cold_starts.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/cold_starts.json: {persist: true, cache: false}
+        - reports/${item}/cold_starts.json: {persist: true, cache: false}
+        - reports/${item}/plots/cold_starts.png: {persist: true, cache: false}
+
   # A profile need not have the sections that these stages read, and DVC cannot watch one that is
   # missing. So they watch the whole profile, and redo their work only if `meta.settings` change.
   agent:

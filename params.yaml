@@ -66,7 +66,7 @@ laptop:
     seeds: 3 # SFT and GRPO are trained this many times in all, for the recipes too
     control_steps: 1500 # more SFT, in place of GRPO; set it to take as long
     rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
-    cold_starts: [] # others to try GRPO from, such as [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}]
+    cold_starts: [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}] # others to try GRPO from
     max_rounds: [0, 1, 2, 3, 4] # the sweep of λ
     workers: 2 # processes; use 1 on a GPU
   # The sections below are optional. A profile without one skips its stage.

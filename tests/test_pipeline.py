@@ -24,7 +24,7 @@ from rcot.runtime.config import read_yaml
 from rcot.train.fitting import shuffled
 
 ROOT = Path(__file__).parent.parent
-CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations")
+CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations", "cold_starts")
 RECIPES = ("videorft", "video_thinker", "sdrl")
 STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer", "combined")
 
@@ -332,7 +332,7 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
     (project / "params.yaml").write_text(
         json.dumps({"profile": "own", "videos": "notebooks/videos", "own": own})
     )
-    for stage in CORE[:-1]:
+    for stage in CORE[:-2]:
         run(project, sys.executable, "-m", "rcot.pipeline", stage, "own")
 
     def report(name):
@@ -349,13 +349,17 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
 @pytest.mark.slow
 def test_a_profile_without_the_optional_sections_skips_their_stages(project):
     fields = read_yaml(project / "params.yaml")
-    own = {key: value for key, value in fields["smoke"].items() if key not in (*STAGES[7:], "qa")}
+    own = {
+        key: value
+        for key, value in fields["smoke"].items()
+        if key not in (*STAGES[len(CORE) :], "qa")
+    }
     (project / "params.yaml").write_text(json.dumps(fields | {"smoke": own}))
     for name in ("data/shapes", "base", "cot", "sft", "grpo"):
         (project / "runs/smoke" / name).mkdir(parents=True)
     run(project, "dvc", "config", "core.no_scm", "true")
-    log = run(project, "dvc", "repro", "--single-item", "sources", *STAGES[7:])
-    assert log.count("Skipped: the profile smoke has no") == len(STAGES[7:])
+    log = run(project, "dvc", "repro", "--single-item", "sources", *STAGES[len(CORE) :])
+    assert log.count("Skipped: the profile smoke has no") == len(STAGES[len(CORE) :])
     with pytest.raises(InputError, match="has no `sdrl` section"):
         Stage("sdrl")
 
@@ -405,11 +409,9 @@ class TestSmoke:
         report = json.loads((reports / "ablations.json").read_text())
         counts = [report["hops"][group]["full"]["count"] for group in ("one hop", "several hops")]
         assert all(counts) and sum(counts) == variants["full"]["count"]
-        small, usual = report["cold_starts"].values()
-        assert (small["sft"], usual["full"]) == (
-            results.summary("sft-4")["JF"],
-            variants["full"]["JF"],
-        )
+        small, usual = json.loads((reports / "cold_starts.json").read_text())["samples"].values()
+        assert usual["full"] == json.loads((reports / "eval.json").read_text())["box_iou"]
+        assert small["gain"] == pytest.approx(small["full"] - small["sft"], abs=2e-4)
         assert not any("think" in c.prompt for t in results.traces("answer_only") for c in t.calls)
 
     def test_the_other_papers_report_their_rows(self, finished):

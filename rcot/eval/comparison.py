@@ -79,7 +79,9 @@ def compare(
     result["runs"] = table
 
     keys = dict.fromkeys(key for run in runs.values() for key in run.rows)
-    scores = {key: [run.rows.get(key, {}).get(headline) for run in runs.values()] for key in keys}
+    scores: dict[Key, Any] = {
+        key: [run.rows.get(key, {}).get(headline) for run in runs.values()] for key in keys
+    }
     order = sorted(scores, key=lambda key: -2 if None in scores[key] else -np.ptp(scores[key]))
     gains = {key: scores[key][-1] - scores[key][0] for key in shared}
     columns = ("first", "second") if len(runs) == 2 else runs
@@ -101,7 +103,7 @@ def _named(runs: Sequence[Place] | Mapping[str, Place]) -> Mapping[str, Place]:
     """By their folders' names, if those differ."""
     if isinstance(runs, Mapping):
         return runs
-    for names in ([Path(run).absolute().name for run in runs], list(map(os.fspath, runs))):
+    for names in ([Path(run).absolute().name for run in runs], [os.fspath(run) for run in runs]):
         if len({*names}) == len(runs):
             return dict(zip(names, runs, strict=True))
     return {f"{run} ({number})": run for number, run in enumerate(runs, 1)}

@@ -33,7 +33,7 @@ def _table(
 ) -> str:
     figures = [name for name in ("J", "F", headline) if all(name in run for run in runs.values())]
     best = {name: f"{max(run[name] for run in runs.values()):.3f}" for name in figures}
-    rows = []
+    rows: list[list[str]] = []
     for name, run in runs.items():
         values = {figure: f"{run[figure]:.3f}" for figure in figures}
         cells = [bold.format(v) if v == best[figure] else v for figure, v in values.items()]

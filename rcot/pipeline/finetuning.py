@@ -112,7 +112,7 @@ def finetune(
             f"settings: {recipe.name} needs grpo{', or sft' if recipe.traces else ' alone'}"
         )
 
-    about = {"recipe": recipe.name, "base": identify(base), "teacher": teacher}
+    about: dict[str, Any] = {"recipe": recipe.name, "base": identify(base), "teacher": teacher}
     about |= chosen.model_dump(mode="json") | {"data": _identify(train)}
     about["rewards"] = list(recipe.rewards)
     with exclusive(out / ".rcot-train-lock", f"{out}: another run is training in this folder"):
@@ -137,7 +137,7 @@ def finetune(
             Model(recipe, chosen.grpo, data, [*models.values()][-1], **start).train(out / "model")
             models["GRPO"] = str(out / "model")
         runs = {name: out / "eval" / name.lower() for name in models}
-        options = {"recipe": recipe, "frames": chosen.view.frames} | options
+        options = {"recipe": recipe, "frames": chosen.view.frames, **options}
         for name, model in models.items():
             log.info(f"Scoring {name} on {held_out}")
             evaluate(benchmark, root, runs[name], split=held_out, policy=model, **options)
@@ -181,18 +181,18 @@ def _defaults(recipe: Recipe, codec: Codec, count: int) -> dict[str, Any]:
         sides = [math.isqrt(pixels) for pixels in (codec.scan_pixels, codec.keyframe_pixels)]
         view = {"frames": codec.frames, "scan_side": sides[0], "keyframe_side": sides[1]}
     samples = count * (5 if recipe.prompts else 1)  # an expression gives about five
-    sft = {"steps": math.ceil(EPOCHS * samples / 8), "batch_size": 1, "accumulation": 8}
-    sft |= {"learning_rate": 2e-4, "optimizer": "adamw", "lora_rank": 16}
-    grpo = sft | {"steps": math.ceil(samples / 8), "learning_rate": 1e-5}
+    usual: dict[str, Any] = {
+        "batch_size": 1,
+        "accumulation": 8,
+        "optimizer": "adamw",
+        "lora_rank": 16,
+    }
+    sft = usual | {"steps": math.ceil(EPOCHS * samples / 8), "learning_rate": 2e-4}
+    grpo = usual | {"steps": math.ceil(samples / 8), "learning_rate": 1e-5}
     if codec.language == "nano":
-        sft |= {
-            "batch_size": 8,
-            "accumulation": 1,
-            "learning_rate": 1e-3,
-            "optimizer": "muon",
-            "lora_rank": 0,
-        }
-        grpo |= {"batch_size": 8, "accumulation": 1, "learning_rate": 1e-4, "lora_rank": 0}
+        whole = {"batch_size": 8, "accumulation": 1, "lora_rank": 0}
+        sft |= whole | {"learning_rate": 1e-3, "optimizer": "muon"}
+        grpo |= whole | {"learning_rate": 1e-4}
     grpo |= {"rollouts": 8, "temperature": 1.0, "kl": 0.0}
     return {"seed": 0, "view": view, "sft": sft if recipe.traces else None, "grpo": grpo}
 

@@ -46,7 +46,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         kinds=figures("eval_by_kind").get("kinds", {}),
         benchmarks=figures("benchmarks").get("benchmarks", {}),
         variants=ablations.get("variants", {}),
-        cold_starts=ablations.get("cold_starts", {}),
+        cold_starts=figures("cold_starts").get("samples", {}),
         more={name: figures(name).get("variants") for name in titles},
         titles=titles,
         plots=plots,

@@ -74,7 +74,7 @@ class Batcher:
                 said[key] = chat.reply(message, **options)
             else:
                 self._waiting[chat, how][key], self._options[how] = message, options
-                getcurrent().parent.switch()  # type: ignore[union-attr]
+                getcurrent().parent.switch()
         if isinstance(written := said[key], Exception):
             raise written
         return written

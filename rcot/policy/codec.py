@@ -28,7 +28,7 @@ class Codec(Section):
     language: Literal["english", "nano"] = "english"
     coordinates: Literal["pixels", "thousandths", "grid"] | None = None  # None: the family's
     wording: Literal[1, 2, 3] = 3  # of the English prompts
-    prompts: dict[str, str] = Field({})  # by step, in place of that wording's
+    prompts: dict[str, str] = Field(default={})  # by step, in place of that wording's
     reasoning: bool = True  # whether a <think> comes before the answer
     frames: PositiveInt | None = None  # scanned in training
     scan_pixels: PositiveInt = 448 * 336  # each sampled frame
@@ -40,7 +40,7 @@ class Codec(Section):
     constrain: Literal["retries", "always", "never"] = "retries"  # which replies must keep the form
     temperature: Real = 0.0
     top_p: Annotated[Rate, Field(le=1)] = 1.0
-    request: dict[str, JsonValue] = Field({})  # more fields for a server, or for `generate`
+    request: dict[str, JsonValue] = Field(default={})  # more fields for a server, or for `generate`
 
     @field_validator("prompts")
     @classmethod

@@ -45,7 +45,7 @@ def ablations(result: Mapping[str, Any]) -> Figure:
 
 
 def cold_starts(curve: Mapping[int, Any]) -> Figure:
-    """J&F before and after GRPO, and the gain with its 95% interval, by the number of samples."""
+    """Box IoU before and after GRPO, and the gain with its interval, by the number of samples."""
     figure, sizes, rows = Figure(figsize=(8, 3), layout="constrained"), [*curve], [*curve.values()]
     scores, gains = (_axes(figure, 1, 2, place) for place in (1, 2))
     for name, label, colour in (("full", "SFT, then GRPO", BLUE), ("sft", "SFT", ORANGE)):
@@ -54,7 +54,7 @@ def cold_starts(curve: Mapping[int, Any]) -> Figure:
     gains.fill_between(sizes, *np.transpose([row["gain_interval"] for row in rows]), alpha=0.2)
     gains.plot(sizes, [row["gain"] for row in rows], "o-", color=BLUE)
     gains.axhline(0, color="black", linewidth=0.8)
-    for axes, title in ((scores, "J&F"), (gains, "What GRPO adds")):
+    for axes, title in ((scores, "Box IoU on the keyframe"), (gains, "What GRPO adds")):
         axes.set_xscale("log")
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.minorticks_off()

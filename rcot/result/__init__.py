@@ -109,9 +109,8 @@ class ResultSet(tuple[Result, ...]):
                 if result.trace.outcome != "failed":
                     result.masks.save(staging / "masks" / str(number))
             layers = zip(*(result.masks for result in self), strict=True)
-            merged = (
-                np.select([m > 0 for m in own], np.uint8(range(1, len(self) + 1))) for own in layers
-            )
+            numbers = np.arange(1, len(self) + 1, dtype=np.uint8)
+            merged = (np.select([mask > 0 for mask in own], numbers) for own in layers)
             write_overlay(staging / "overlay.mp4", video, merged, legend)
             _write_page(staging, self)
             traces = [json.loads(result.trace.to_json()) for result in self]

@@ -92,7 +92,7 @@ class _Frames:
 
     def __init__(self, tracker: Sam2Tracker, video: Video, window: Window) -> None:
         self.tracker, self.video, self.window = tracker, video, window
-        self.read = functools.lru_cache(maxsize=2)(video.__getitem__)
+        self.read = functools.lru_cache(maxsize=2)(lambda frame: video[int(frame)])
 
     def __len__(self) -> int:
         return len(self.video)

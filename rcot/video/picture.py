@@ -1,6 +1,7 @@
 """A decoded frame as a player shows it: upright, and in an ordinary screen's colours."""
 
 import functools
+from typing import Any
 
 import av
 import cv2
@@ -22,7 +23,7 @@ def as_shown(frame: av.VideoFrame, width: int, height: int) -> NDArray[np.uint8]
     return np.array(_upright(pixels, frame), dtype=np.uint8, order="C")
 
 
-def _tone_map(pixels: NDArray[np.generic], transfer: int) -> NDArray[np.generic]:
+def _tone_map(pixels: NDArray[Any], transfer: int) -> NDArray[Any]:
     light = np.maximum(cv2.transform(_light(transfer)[pixels], BT2020_TO_BT709), 0)
     over = np.maximum(light - KNEE, 0) / (1 - KNEE)
     shown = np.minimum(light, KNEE) + (1 - KNEE) * over / (1 + over)
@@ -43,7 +44,7 @@ def _light(transfer: int) -> NDArray[np.float32]:
     return (nits / WHITE).astype(np.float32)
 
 
-def _upright(pixels: NDArray[np.generic], frame: av.VideoFrame) -> NDArray[np.generic]:
+def _upright(pixels: NDArray[Any], frame: av.VideoFrame) -> NDArray[Any]:
     """Apply the display matrix, which phones use to turn and to mirror."""
     side_data = frame.side_data.get("DISPLAYMATRIX")
     if side_data is None:

@@ -125,7 +125,7 @@ class ToolTruth:
 
     @functools.cached_property
     def _targets(self) -> dict[str, list[Shape]]:
-        def known_as(shape: Shape) -> set[object]:
+        def known_as(shape: Shape) -> set[int | str | None]:
             return {shape.track, " ".join(shape.label.casefold().split())} - {None, ""}
 
         wanted = {id_.casefold() if isinstance(id_, str) else id_ for id_ in self.ids or ()}
