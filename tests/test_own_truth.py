@@ -271,7 +271,7 @@ def test_mot_boxes_are_enough_to_train_and_to_score(tmp_path):
         ("lab.txt", "0,1,1,1,5,5", "MOT counts frames from 1"),
         ("lab.txt", "4,1,1,1,5,5", "has no frame 3"),
         ("lab.txt", "1,1,1,1,nan,5", "frame 00000"),
-        ("lab.txt", "1,1,a", "line 1 is not frame"),
+        ("lab.txt", "1,1,,10,20,20,1,1,1", "line 1 is not frame"),
         ("lab.xml", "<annotations>", "no element found"),
         ("lab.xml", "<html/>", "CVAT did not write it"),
         ("lab.json", '{"images": 3}', "not iterable"),
@@ -285,6 +285,14 @@ def test_a_faulty_export_is_reported(tmp_path, name, content, cause):
     save(tmp_path / "masks" / name, content)
     dataset(tmp_path)
     assert name in problem(tmp_path) and cause in problem(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "line", ['"2","4","10","10","40","30",', "2;4;10,2;10;40;30\n;;", "2 4  10 10 40 30"]
+)
+def test_mot_as_a_spreadsheet_saves_it(tmp_path, line):
+    save(tmp_path / "masks/lab.csv", line)
+    assert same(dataset(tmp_path, "4"), EMPTY, ONE, EMPTY)
 
 
 def test_predictions_that_count_from_one_are_refused(tmp_path):

@@ -1,5 +1,6 @@
 """MOTChallenge's boxes: frame from 1, id, left, top, width, height, confidence, class."""
 
+import csv
 import re
 from collections import defaultdict
 from functools import partial
@@ -13,11 +14,17 @@ def read_mot(path: Path) -> list[Labelled]:
     """A box whose confidence is 0 is one to ignore. CVAT names the classes in labels.txt."""
     listing, frames = path.with_name("labels.txt"), defaultdict(list)
     labels = dict(enumerate(read_text(listing).splitlines(), 1)) if listing.is_file() else {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if not line.strip() or (number == 1 and re.match(r"(?i)\W*frame", line)):
+    lines = read_text(path).splitlines()
+    delimiter = next((mark for mark in ";,\t" if any(mark in line for line in lines[:9])), " ")
+    for number, cells in enumerate(
+        csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    ):
+        if not "".join(cells).strip() or (number == 1 and re.match(r"(?i)\W*frame", cells[0])):
             continue
+        while not cells[-1].strip():
+            cells.pop()
         try:
-            frame, id_, x, y, width, height, *more = map(float, re.findall(r"[^\s,;]+", line))
+            frame, id_, x, y, width, height, *more = (float(c.replace(",", ".")) for c in cells)
         except ValueError as error:
             raise ValueError(f"line {number} is not frame, id, left, top, width, height") from error
         if frame < 1 or frame % 1:
