@@ -20,7 +20,7 @@ T = TypeVar("T")
 def reply(chat: Chat, message: Message, max_new_tokens: int, **options: Any) -> str:
     """Within a job of a `Batcher`, this waits for the other jobs to ask too."""
     if isinstance(chat, BatchChat) and isinstance(episode := getcurrent(), _Episode):
-        return episode.batcher.ask(chat, message, {"max_new_tokens": max_new_tokens, **options})
+        return episode.batcher.ask(chat, message, max_new_tokens, options)
     return chat.reply(message, max_new_tokens, **options)
 
 
@@ -45,7 +45,7 @@ class Batcher:
     def __init__(self, size: int) -> None:
         self.size = size
         self._waiting: dict[tuple[BatchChat, str], dict[bytes, Message]] = defaultdict(dict)
-        self._options: dict[str, dict[str, Any]] = {}
+        self._options: dict[str, tuple[int, dict[str, Any]]] = {}
         self._said = WeakKeyDictionary[BatchChat, dict[bytes, str | Exception]]()
 
     def run(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
@@ -61,19 +61,21 @@ class Batcher:
                         del running[n]
                 while self._waiting:
                     (chat, how), messages = self._waiting.popitem()
-                    written = chat.replies(list(messages.values()), **self._options[how])
+                    limit, options = self._options[how]
+                    written = chat.replies(list(messages.values()), limit, **options)
                     self._said[chat].update(zip(messages, written, strict=True))
         return [results[n] for n in range(len(jobs))]
 
-    def ask(self, chat: BatchChat, message: Message, options: dict[str, Any]) -> str:
+    def ask(self, chat: BatchChat, message: Message, limit: int, options: dict[str, Any]) -> str:
         parts = (p.encode(errors="replace") if isinstance(p, str) else p.tobytes() for p in message)
-        key = hashlib.sha256(b"\0".join([(how := ascii(options)).encode(), *parts])).digest()
+        how = ascii((limit, options))
+        key = hashlib.sha256(b"\0".join([how.encode(), *parts])).digest()
         said = self._said.setdefault(chat, {})
         if not isinstance(said.get(key), str):
             if self.size == 1:
-                said[key] = chat.reply(message, **options)
+                said[key] = chat.reply(message, limit, **options)
             else:
-                self._waiting[chat, how][key], self._options[how] = message, options
+                self._waiting[chat, how][key], self._options[how] = message, (limit, options)
                 getcurrent().parent.switch()
         if isinstance(written := said[key], Exception):
             raise written

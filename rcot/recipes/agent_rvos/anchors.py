@@ -1,4 +1,4 @@
-"""Which frames of the coarse track to trust. The paper gives no rule, so this one is rcot's own.
+"""Which frames of the coarse track to trust. The rule is rcot's own.
 
 Going outwards from one frame, each sighting must be like the last one that was trusted: as many
 objects, of about that size and colour, and near that place.
