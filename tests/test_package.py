@@ -190,10 +190,8 @@ def test_the_lock_has_the_versions_that_made_the_reports():
     lines = (ROOT / "reports/versions.txt").read_text("utf-8").lower().splitlines()
     locked = dict(line.split("==") for line in lines if not line.startswith("#"))
     stages = [*(ROOT / "reports/laptop/provenance").glob("*.json")]
-    assert len(stages) == 13
+    assert len(stages) == 15
     for stage in stages:
         versions = json.loads(stage.read_text("utf-8"))["versions"]
         del versions["python"], versions["rcot"]
-        if stage.stem in ("agent", "qa_base", "videorft", "video_thinker", "sdrl", "transfer"):
-            del versions["dvc"]  # these reports are from an earlier run, which another DVC started
         assert versions.items() <= locked.items(), stage.name
