@@ -341,3 +341,19 @@ stages:
         - reports/${item}/12_combined.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/combined.json: {persist: true, cache: false}
         - reports/${item}/combined_ablations.json: {persist: true, cache: false}
+
+  tracks:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline tracks ${item}
+      params: [{runs/params.json: ["${item}"]}]
+      meta: {settings: [tracks, seed]}
+      deps:
+        - notebooks/15_tracks.ipynb
+        - runs/sources/15_tracks.txt
+        - rcot/data/events/wording.yaml
+      outs:
+        - runs/${item}/tracks: {persist: true}
+        - reports/${item}/15_tracks.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/tracks.json: {persist: true, cache: false}
+        - reports/${item}/tracks.json: {persist: true, cache: false}

@@ -116,6 +116,15 @@ laptop:
     expressions: 120 # as for `agent`; null is as for `ablations`
     semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 1}
     weights: {cvk: self, dvr: dynamic}
+  tracks: # the planner of the `tracks` policy; every sample and prompt is a new generated query
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    sft: {steps: 600, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: adamw, lora_rank: 8,
+          trl: {train_sampling_strategy: group_by_length}}
+    grpo: {steps: 100, batch_size: 4, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 8,
+           rollouts: 8, temperature: 1.2, kl: 0.0, checks: 4, trl: {loss_type: dapo}}
+    familiar: 0.2 # the share of GRPO's queries that are in SFT's wording
+    val: 64 # queries in GRPO's wording
+    test: 160 # queries in each of the three wordings
 
 smoke: # every stage runs, and nothing is learnt
   seed: 0
@@ -191,6 +200,14 @@ smoke: # every stage runs, and nothing is learnt
     steps: 1
     semantic: {model: google/siglip-base-patch16-224, frames: 1}
     weights: {cvk: self, dvr: dynamic}
+  tracks:
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    sft: {steps: 1, batch_size: 2, accumulation: 1, learning_rate: 1.0e-3, optimizer: adamw, lora_rank: 2}
+    grpo: {steps: 1, batch_size: 1, accumulation: 1, learning_rate: 1.0e-4, optimizer: adamw, lora_rank: 2,
+           rollouts: 2, temperature: 1.0, kl: 0.0}
+    familiar: 0.0
+    val: 1
+    test: 1
 
 # Real weights on real video, in under an hour on a CPU: a rehearsal for `paper`, and no more.
 smol:

@@ -179,7 +179,7 @@ class Segmenter:
     def track(self, video: Video, trace: Trace) -> Masks:
         if trace.outcome != "found" or trace.keyframe is None or not trace.grounding:
             return Masks(video)
-        prompts = check_prompts({trace.keyframe: trace.grounding.targets}, video)
+        prompts = check_prompts(trace.prompts, video)
         return self.tracker.track(video, prompts)
 
 

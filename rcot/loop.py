@@ -73,7 +73,7 @@ def _outcome(run: Run, masks: Masks | None) -> Outcome:
         return "answered"
     if masks is not None and not isinstance(masks, Masks):
         raise InputError(f"the loop returned a {type(masks).__name__}, not Masks or None")
-    targets = draft.grounding.targets if draft.grounding else ()
+    targets = draft.grounding and (draft.grounding.targets or draft.grounding.elsewhere)
     if masks is None and (not draft.grounding or (targets and draft.keyframe is None)):
         raise InputError("the loop must set draft.keyframe and draft.grounding, or return Masks")
     return "found" if targets or (masks is not None and masks.visible()) else "absent"

@@ -107,15 +107,42 @@ class Proposal:
 
 
 @dataclass(frozen=True)
+class Trail:
+    """A candidate that was tracked before a plan ran: its box on some of its frames."""
+
+    label: str
+    boxes: dict[int, Box]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one step of a plan found, best seen on `frame`.
+
+    `kept` and `dropped` say how well each trail, by its number, fits the step, from 0 to 1.
+    A step that was not `judged` was skipped or guessed.
+    """
+
+    step: str
+    text: str
+    frame: int
+    kept: dict[int, float]
+    dropped: dict[int, float]
+    judged: bool = True
+
+
+@dataclass(frozen=True)
 class Scan:
     """Temporal video reasoning: what the video shows, and the first frame to try.
 
     `absent` says that it saw no target. The loop goes on even so, as small frames prove little.
+    The `tracks` policy adds its `trails`, by number, and the `findings` of its plan.
     """
 
     description: str
     proposal: Proposal
     absent: bool = False
+    trails: dict[int, Trail] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -144,11 +171,15 @@ class Round:
 
 @dataclass(frozen=True)
 class Grounding:
-    """The targets on the keyframe; none if the target is absent. `notes` lists any repairs."""
+    """The targets on the keyframe; none if the target is absent. `notes` lists any repairs.
+
+    `elsewhere` marks targets on other frames, by frame and by number, counting from 1.
+    """
 
     targets: tuple[Target, ...]
     reasoning: str = ""
     notes: tuple[str, ...] = ()
+    elsewhere: dict[int, dict[int, Target]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -304,6 +335,16 @@ class Trace:
         return sorted({sighting.frame for sighting in self.sightings if sighting.anchor})
 
     @property
+    def prompts(self) -> dict[int, list[Target | None]]:
+        """The grounding as `track` takes it."""
+        if self.keyframe is None or not self.grounding:
+            return {}
+        marked = self.grounding.elsewhere | {
+            self.keyframe: dict(enumerate(self.grounding.targets, 1))
+        }
+        return {f: [own.get(n + 1) for n in range(max(own))] for f, own in marked.items() if own}
+
+    @property
     def is_question(self) -> bool:
         return "recipe" in self.settings
 
@@ -320,7 +361,7 @@ class Trace:
             return f"{self.outcome}: after {made}, visible in {shown} of {self.video.length} frames"
         if self.outcome == "absent":
             return "absent: the policy found no such target, so every mask is empty"
-        if not (self.grounding and (count := len(self.grounding.targets))):
+        if not (count := max(map(len, self.prompts.values()), default=0)):
             return f"found: visible in {shown} of {self.video.length} frames"
         anchors = ", ".join(map(str, self.anchors))
         where = f"anchors {anchors}" if len(self.anchors) > 1 else f"keyframe {self.keyframe}"
@@ -332,6 +373,10 @@ class Trace:
     def to_json(self) -> str:
         unused: dict[str, Any] = {key: True for key in OPTIONAL if not getattr(self, key)}
         unused |= {} if self.video.names else {"video": {"names"}}
+        unused |= {"scan": {"trails", "findings"}} if self.scan and not self.scan.findings else {}
+        unused |= (
+            {} if self.grounding and self.grounding.elsewhere else {"grounding": {"elsewhere"}}
+        )
         # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
         return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"
 

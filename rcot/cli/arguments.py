@@ -118,9 +118,10 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
-    purpose = "rcot-seg, grpo, videorft, video-thinker, sdrl or MODULE:RECIPE"
+    purpose = "rcot-seg, tracks, grpo, videorft, video-thinker, sdrl or MODULE:RECIPE"
     parser.add_argument("recipe", metavar="RECIPE", help=purpose)
-    parser.add_argument("base", metavar="BASE", help="a VLM's hub name or folder, or nano")
+    purpose = "a VLM's hub name or folder, or nano; for tracks, planner or a trained one's folder"
+    parser.add_argument("base", metavar="BASE", help=purpose)
     purpose = "the split to score on (default: %(default)s)"
     parser.add_argument("--held-out", default="val", metavar="NAME", help=purpose)
     purpose = "a VLM that writes the traces (default for rcot-seg: templates filled from the masks)"
@@ -138,7 +139,7 @@ def _add_run_options(parser: argparse.ArgumentParser, segments: bool) -> None:
         shown = "" if default is None else " (default: %(default)s)"
         parser.add_argument(flag, default=default, help=purpose + shown, **more)
 
-    spec = "auto, detector, a hub name, a model or adapter folder, URL[#MODEL] or MODULE:FACTORY"
+    spec = "auto, tracks[:MODEL], detector, a hub name, a folder, URL[#MODEL] or MODULE:FACTORY"
     scanned = f"frames that the policy scans (default: as in its training, or {FRAMES})"
     option("--policy", "auto", spec, metavar="SPEC")
     option("--frames", RunOptions.frames, scanned, type=int, metavar="N")

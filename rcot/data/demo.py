@@ -1,14 +1,15 @@
-"""The demo clip: a pan across photographs that ship with scikit-image.
+"""The demo clips, made of photographs that ship with scikit-image.
 
 The astronaut (NASA) is in the public domain; the cup (Rachel Michetti) and the cat (Stefan van der
-Walt) are CC0. `python -m rcot.data.demo PATH` writes the clip.
+Walt) are CC0, as are the bricks and the grass (CC0Textures). `python -m rcot.data.demo PATH` writes
+the pan, and with `cups` after the path, the cups.
 """
 
 import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from rcot.runtime.errors import require
 from rcot.video.encoding import write_video
@@ -32,5 +33,30 @@ def write_demo_clip(path: str | Path) -> Path:
     return path
 
 
+def write_cups_clip(path: str | Path) -> Path:
+    """Two copies of one cup. The left one jumps, then the right one; then they change sides."""
+    require("demo", "skimage")
+    from skimage import data
+
+    stage = ImageOps.colorize(Image.fromarray(data.brick()), "#555", "#eee").crop(
+        (0, 0, WIDTH, HEIGHT)
+    )
+    stage.paste(ImageOps.colorize(Image.fromarray(data.grass()), "#131", "#9c7"), (0, 190))
+    photo, outline = Image.fromarray(data.coffee()), Image.new("L", (600, 400))
+    for oval in ((76, 70, 480, 390), (170, 16, 412, 220)):  # the saucer and the cup
+        ImageDraw.Draw(outline).ellipse(oval, fill=255)
+    photo.putalpha(outline)
+    cup, frames = photo.crop(outline.getbbox()).resize((108, 100)), []
+    for time in np.linspace(0, 1, 36):
+        frames.append(stage.copy())
+        across = 280 * np.clip((time - 0.55) / 0.45, 0, 1)
+        for x, y, top in ((326 - across, 125, 0.4), (46 + across, 175, 0.15)):
+            lift = 75 * max(1 - ((time - top) / 0.11) ** 2, 0)
+            frames[-1].paste(cup, (round(x), round(y - lift)), cup)
+    (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
+    write_video(path, map(np.asarray, frames), fps=12)
+    return path
+
+
 if __name__ == "__main__":
-    write_demo_clip(sys.argv[1])
+    (write_cups_clip if sys.argv[2:] == ["cups"] else write_demo_clip)(sys.argv[1])

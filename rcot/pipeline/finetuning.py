@@ -25,8 +25,9 @@ from rcot.eval.registry import as_benchmark
 from rcot.pipeline.model import Model, identify
 from rcot.pipeline.splits import labelled
 from rcot.policy.codec import Codec
-from rcot.recipes import METHODS, Recipe, as_recipe
+from rcot.recipes import METHODS, TRACKS, Recipe, as_recipe
 from rcot.recipes.rcot_seg.prompts import unseen
+from rcot.recipes.tracks import BLIND
 from rcot.runtime.config import (
     ONE_PROCESS,
     Compute,
@@ -44,7 +45,7 @@ from rcot.runtime.options import RunOptions
 from rcot.runtime.progress import show_progress
 
 OUTPUTS = ("traces.jsonl", "sft", "model", "eval", "comparison", "training.json")
-NANO = "nano"  # the base that comes with rcot
+SHIPPED = ("nano", "planner")  # the bases that come with rcot
 EPOCHS = 3  # of SFT, by default
 log = logging.getLogger(__name__)
 
@@ -91,18 +92,22 @@ def finetune(
     >>> finetune("rcot-seg", "nano", "custom", "data/lab", "runs/lab", settings={"grpo": None})
     """
     from rcot.policy.local import read_config, saved_codec
+    from rcot.policy.tracks.planner import is_planner
 
     require("train", "trl", "datasets")
     show_progress()
     check_out(out := Path(out), OUTPUTS, inputs=[Path(root), Path(base)])
-    recipe = METHODS[recipe] if isinstance(recipe, str) and recipe in METHODS else as_recipe(recipe)
+    named = METHODS | {TRACKS.name: TRACKS}
+    recipe = named[recipe] if isinstance(recipe, str) and recipe in named else as_recipe(recipe)
     benchmark, base = as_benchmark(dataset), os.path.expanduser(base)
-    base = (
-        str(files("rcot") / "models" / NANO) if base == NANO and not os.path.isdir(base) else base
-    )
+    if base in SHIPPED and not os.path.isdir(base):
+        base = str(files("rcot") / "models" / base)
     RunOptions(**{name: options[name] for name in vars(RunOptions()) if name in options})
     train = _read(recipe, benchmark, root, split, held_out)
-    read_config(base)
+    if not (plans := recipe.student is TRACKS.student):
+        read_config(base)
+    elif not is_planner(base):
+        raise InputError(f"{base} is not a trained planner; start from `planner`, which rcot has")
     codec = saved_codec(base)
     chosen = checked(
         Settings, merged(_defaults(recipe, codec, len(train)), settings or {}), "settings"
@@ -133,11 +138,11 @@ def finetune(
             Model(recipe, chosen.sft, samples, base, **start).train(Path(models["SFT"]))
         if chosen.grpo:
             log.info(f"GRPO, for {chosen.grpo.steps} steps")
-            data = unseen(train, [], chosen.grpo) if recipe.prompts else train
+            data = unseen(train, [], chosen.grpo) if recipe.prompts and not plans else train
             Model(recipe, chosen.grpo, data, [*models.values()][-1], **start).train(out / "model")
             models["GRPO"] = str(out / "model")
         runs = {name: out / "eval" / name.lower() for name in models}
-        options = {"recipe": recipe, "frames": chosen.view.frames, **options}
+        options = {"recipe": recipe, "frames": None if plans else chosen.view.frames, **options}
         for name, model in models.items():
             log.info(f"Scoring {name} on {held_out}")
             evaluate(benchmark, root, runs[name], split=held_out, policy=model, **options)
@@ -193,6 +198,10 @@ def _defaults(recipe: Recipe, codec: Codec, count: int) -> dict[str, Any]:
         whole = {"batch_size": 8, "accumulation": 1, "lora_rank": 0}
         sft |= whole | {"learning_rate": 1e-3, "optimizer": "muon"}
         grpo |= whole | {"learning_rate": 1e-4}
+    if recipe.student is TRACKS.student:
+        view = BLIND.model_dump()
+        grpo |= {"batch_size": 4, "accumulation": 1, "learning_rate": 2e-4}
+        grpo["steps"] = math.ceil(EPOCHS * count / 4)
     grpo |= {"rollouts": 8, "temperature": 1.0, "kl": 0.0}
     return {"seed": 0, "view": view, "sft": sft if recipe.traces else None, "grpo": grpo}
 

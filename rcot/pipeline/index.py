@@ -47,6 +47,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         benchmarks=figures("benchmarks").get("benchmarks", {}),
         variants=ablations.get("variants", {}),
         cold_starts=figures("cold_starts").get("samples", {}),
+        planner=figures("tracks").get("models", {}),
         more={name: figures(name).get("variants") for name in titles},
         titles=titles,
         plots=plots,

@@ -14,16 +14,14 @@ from tqdm.auto import tqdm
 from rcot.policy import ranking
 from rcot.policy.base import Episode
 from rcot.policy.presence import DetectorAdvisor
-from rcot.policy.proposals import DETECTOR, Detection, Proposer
+from rcot.policy.proposals import DETECTOR, RANKER, Detection, Proposer
 from rcot.policy.query_rules import Wording, read_wording
-from rcot.policy.vqa_scores import MAX_CHOICES, VqaScores
+from rcot.policy.vqa_scores import MAX_CHOICES, READER, VqaScores
 from rcot.runtime import hub
 from rcot.runtime.errors import PolicyError
 from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
-RANKER = "google/siglip-base-patch16-224"
-READER = "google/flan-t5-base"
 CHECKER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DOWNLOADS_GB = {DETECTOR: 0.17, RANKER: 0.82, READER: 0.99, CHECKER: 2.03}
 
@@ -139,7 +137,7 @@ class DetectorPolicy:
             same = wording.subject.lower() == episode.query.lower()
             phrases = {episode.query: 1.0} if same else {episode.query: 0.4, wording.subject: 0.6}
             for phrase, weight in phrases.items():
-                log_p += weight * self._vqa.by_text(episode, phrase, options)
+                log_p += weight * self._vqa.by_text(episode.calls, phrase, options)
             frame = rank(log_p)[0].frame
             for phrase, weight in phrases.items():
                 log_p += weight * self._vqa.by_sight(episode, frame, phrase, options)

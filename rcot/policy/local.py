@@ -34,7 +34,7 @@ def saved_codec(name: str) -> Codec:
 
 def read_config(name: str) -> tuple[str, Any]:
     """The model itself, or an adapter's base, and its configuration. No weight is loaded."""
-    config = hub.load(AutoConfig, base := _adapter_base(name) or name)
+    config = hub.load(AutoConfig, base := adapter_base(name) or name)
     if config.model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
         raise InputError(f"{base} is a {config.model_type} model, not an image-text-to-text model")
     return base, config
@@ -65,8 +65,6 @@ class LocalChat(BatchChat):
         self.coordinates = "pixels" if config.model_type == "qwen2_5_vl" else "thousandths"
         self.models = {model: hub.revision(model) for model in dict.fromkeys((base, name))}
         self.settings: dict[str, Any] = {"kind": "local", "model": name, "dtype": str(dtype)}
-        tokens = self.processor.tokenizer.added_tokens_decoder.values()
-        self._special = [token.content for token in tokens if token.special]
 
     def replies(
         self, messages: Sequence[Message], max_new_tokens: int, **options: Any
@@ -141,15 +139,24 @@ class LocalChat(BatchChat):
 
         return process
 
+    @property
+    def tokenizer(self) -> Any:
+        return self.processor.tokenizer
+
+    @cached_property
+    def _special(self) -> list[str]:
+        tokens = self.tokenizer.added_tokens_decoder.values()
+        return [token.content for token in tokens if token.special]
+
     @cached_property
     def _vocabulary(self) -> Any:
-        return from_tokenizer(self.processor.tokenizer, eos_token=sorted(self.end_tokens))
+        return from_tokenizer(self.tokenizer, eos_token=sorted(self.end_tokens))
 
     @property
     def end_tokens(self) -> set[int]:
         ends = self.model.generation_config.eos_token_id
         listed = ends if isinstance(ends, list) else [ends]
-        return {id_ for id_ in (self.processor.tokenizer.eos_token_id, *listed) if id_ is not None}
+        return {id_ for id_ in (self.tokenizer.eos_token_id, *listed) if id_ is not None}
 
     def seen_size(self, image: Image.Image) -> tuple[int, int]:
         resizer = self.processor.image_processor
@@ -182,7 +189,7 @@ class LocalChat(BatchChat):
             # SmolVLM would blow every image up to 2048 px and cut it into as many as 17 tiles.
             options["do_image_splitting"] = tiles and max(map(len, own)) == 1
             options["size"] = {"longest_edge": max(max(image.size) for image in images)}
-        bos = self.processor.tokenizer.bos_token
+        bos = self.tokenizer.bos_token
         inputs = self.processor(
             text=texts,
             images=own if images else None,
@@ -198,7 +205,7 @@ class LocalChat(BatchChat):
 
     def _check_words(self, text: str) -> None:
         """A model that knows only whole words, as the nano model does, must not guess at others."""
-        backend = getattr(self.processor.tokenizer, "backend_tokenizer", None)
+        backend = getattr(self.tokenizer, "backend_tokenizer", None)
         if backend and isinstance(backend.model, WordLevel):
             for word in text.split():
                 if backend.token_to_id(word) is None or word in self._special:
@@ -218,7 +225,7 @@ def until_end(replies: torch.Tensor, ends: Container[int]) -> list[list[int]]:
     return [row[: next((n for n, i in enumerate(row, 1) if i in ends), None)] for row in rows]
 
 
-def _adapter_base(name: str) -> str | None:
+def adapter_base(name: str) -> str | None:
     """The model that an adapter was trained on; None if `name` is no adapter."""
     with hub.loading(name):
         if not find_adapter_config_file(name):

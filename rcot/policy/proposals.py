@@ -1,5 +1,6 @@
 """The objects on a frame, whatever the query: DETR's boxes, with SigLIP's view of each."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +20,8 @@ from rcot.trace import Box
 from rcot.video import Frame, Video
 
 DETECTOR = "facebook/detr-resnet-50"
-DETECTION_SIZE = {"shortest_edge": 512, "longest_edge": 1024}
+RANKER = "google/siglip-base-patch16-224"
+DETECTION_SIZE = 512  # of the shorter side
 MIN_CONFIDENCE = 0.4  # that the box holds an object of any class, so that a camel is proposed too
 MAX_OBJECTS = 6  # on one frame
 SAME_BOX = 0.7  # IoU
@@ -35,7 +37,7 @@ class Detection:
     motion: float  # from 0 to 1, against the background
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     box: Box
     confidence: float
     labels: dict[str, float]
@@ -54,16 +56,22 @@ class Detector:
         self.device = pick_device()
         self._detector_input = hub.load(AutoImageProcessor, detector)
         self._detector = hub.load_model(AutoModelForObjectDetection, detector).to(self.device)
+        self._detector.to(memory_format=torch.channels_last)  # a fifth faster on a CPU
         self.models = {detector: hub.revision(detector)}
 
+    def boxes(self, image: Image.Image) -> list[Found]:
+        return _shortlist(self.everything(image, DETECTION_SIZE))
+
     @torch.inference_mode()
-    def boxes(self, image: Image.Image) -> list[_Found]:
-        inputs = self._detector_input(images=image, size=DETECTION_SIZE, return_tensors="pt")
-        output = self._detector(**inputs.to(self.device))
+    def everything(self, image: Image.Image, side: int) -> list[Found]:
+        """The surest first."""
+        size = {"shortest_edge": side, "longest_edge": 2 * side}
+        inputs = self._detector_input(images=image, size=size, return_tensors="pt").to(self.device)
+        output = self._detector(inputs.pixel_values.contiguous(memory_format=torch.channels_last))
         classes = output.logits[0].softmax(-1)[:, :-1].cpu()  # the last class is "no object"
         names = self._detector.config.id2label
         whole = Box(0, 0, *image.size)
-        found: list[_Found] = []
+        found: list[Found] = []
         for slot in classes.sum(-1).argsort(descending=True):
             confidence = float(classes[slot].sum())
             if confidence < MIN_CONFIDENCE:
@@ -75,20 +83,52 @@ class Detector:
             shares, indices = (classes[slot] / confidence).topk(3)
             labels = {names[int(i)]: float(share) for share, i in zip(shares, indices, strict=True)}
             # A rider and a bicycle can share most of a box, and are still two objects.
-            new = _Found(box, confidence, labels)
+            new = Found(box, confidence, labels)
             rivals = (f for f in found if (f.label == "person") == (new.label == "person"))
             if box.area >= 16 and all(box.iou(rival.box) < SAME_BOX for rival in rivals):
                 found.append(new)
-        return _shortlist(found)
+        return found
 
 
-class Proposer(Detector):
-    def __init__(self, detector: str, ranker: str) -> None:
-        super().__init__(detector)
+class Matcher:
+    """SigLIP, which compares crops with words."""
+
+    def __init__(self, ranker: str = RANKER) -> None:
+        self.device = pick_device()
         self._ranker_input = hub.load(AutoProcessor, ranker)
         self._ranker = hub.load_model(AutoModel, ranker).to(self.device)
+        self.models = {ranker: hub.revision(ranker)}
+        self._words = functools.lru_cache(maxsize=16)(self._embed_words)
 
     @torch.inference_mode()
+    def embed(self, pixels: Frame, boxes: Sequence[Box]) -> NDArray[np.float32]:
+        """Its view of each box, of unit length."""
+        crops = [_crop(Image.fromarray(pixels), box) for box in boxes]
+        inputs = self._ranker_input(images=crops, return_tensors="pt").to(self.device)
+        return _unit(self._ranker.get_image_features(**inputs).pooler_output)
+
+    @torch.inference_mode()
+    def logits(self, views: NDArray[np.floating], texts: Sequence[str]) -> NDArray[np.floating]:
+        """For each view (rows) and each text (columns)."""
+        cosines = views @ self._words(tuple(texts)).T
+        return cosines * float(self._ranker.logit_scale.exp()) + float(self._ranker.logit_bias)
+
+    def _embed_words(self, texts: tuple[str, ...]) -> NDArray[np.float32]:
+        inputs = self._ranker_input(
+            text=[text.lower() for text in texts],
+            padding="max_length",  # as SigLIP was trained
+            max_length=self._ranker.config.text_config.max_position_embeddings,
+            truncation=True,
+            return_tensors="pt",
+        )
+        return _unit(self._ranker.get_text_features(**inputs.to(self.device)).pooler_output)
+
+
+class Proposer(Detector, Matcher):
+    def __init__(self, detector: str, ranker: str) -> None:
+        Detector.__init__(self, detector)
+        Matcher.__init__(self, ranker)
+
     def detect(self, video: Video, frame: int) -> list[Detection]:
         pixels = video[frame]
         image = Image.fromarray(pixels)
@@ -102,29 +142,11 @@ class Proposer(Detector):
             for (box, confidence, labels), embedding in zip(found, embeddings, strict=True)
         ]
 
-    @torch.inference_mode()
-    def embed(self, pixels: Frame, boxes: Sequence[Box]) -> NDArray[np.float32]:
-        """SigLIP's view of each box, of unit length."""
-        crops = [_crop(Image.fromarray(pixels), box) for box in boxes]
-        inputs = self._ranker_input(images=crops, return_tensors="pt").to(self.device)
-        return _unit(self._ranker.get_image_features(**inputs).pooler_output)
-
-    @torch.inference_mode()
     def match(self, detections: Sequence[Detection], texts: Sequence[str]) -> NDArray[np.floating]:
-        """SigLIP's logit for each detection (rows) and each text (columns)."""
-        inputs = self._ranker_input(
-            text=[text.lower() for text in texts],
-            padding="max_length",  # as SigLIP was trained
-            max_length=self._ranker.config.text_config.max_position_embeddings,
-            truncation=True,
-            return_tensors="pt",
-        )
-        words = _unit(self._ranker.get_text_features(**inputs.to(self.device)).pooler_output)
-        cosines = np.stack([detection.embedding for detection in detections]) @ words.T
-        return cosines * float(self._ranker.logit_scale.exp()) + float(self._ranker.logit_bias)
+        return self.logits(np.stack([detection.embedding for detection in detections]), texts)
 
 
-def _shortlist(found: list[_Found]) -> list[_Found]:
+def _shortlist(found: list[Found]) -> list[Found]:
     """The most prominent boxes, with repeats of a class set back: a crowd must not hide a ball."""
     seen: Counter[str] = Counter()
     weighted = []

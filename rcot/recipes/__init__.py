@@ -6,6 +6,7 @@ from rcot.recipes.agent_rvos import AGENT_RVOS
 from rcot.recipes.base import REWARDS, Recipe
 from rcot.recipes.rcot_seg import RCOT_SEG
 from rcot.recipes.sdrl import SDRL
+from rcot.recipes.tracks import TRACKS
 from rcot.recipes.video_thinker import VIDEO_THINKER
 from rcot.recipes.videorft import VIDEORFT
 from rcot.runtime.errors import InputError
@@ -19,6 +20,7 @@ __all__ = [
     "RCOT_SEG",
     "REWARDS",
     "SDRL",
+    "TRACKS",
     "VIDEORFT",
     "VIDEO_THINKER",
     "Attempt",

@@ -39,6 +39,7 @@ class Recipe:
     `traces(examples, path, frames)`: writes or resumes a file of traces, and returns SFT's samples.
     `prompts(examples, policy, rng)`: GRPO's tasks; None asks each question as it is.
     `loop`: what `segment`, `ask` and `evaluate` run.
+    `student`: loads the model to train, as `TrainableModel` does, if that is not a VLM.
 
     >>> brief = Recipe("brief").with_reward(lambda a: len(a.reply) < 200, 0.5, name="brevity")
     """
@@ -51,6 +52,7 @@ class Recipe:
     traces: Callable[[Sequence[Any], Path, int], Sequence[tuple[Any, Any]]] | None = None
     prompts: Prompts | None = None
     loop: Loop = answer
+    student: Callable[..., Any] | None = None
 
     def but(self, **changes: Any) -> "Recipe":
         """A copy with other values."""
@@ -118,6 +120,7 @@ class Recipe:
         require("train", "trl", "datasets")
         common = {"settings": settings, "view": view, "recipe": self.name}
         common |= {"reasoning": bool(self.sections)}
+        common |= {"student": self.student} if self.student else {}
         if sft:
             from rcot.train.sft import train_sft
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from rcot.policy.answers import TAGS, read_span
-from rcot.trace import Answer, Call, Candidate, Correction, Target, Trace
+from rcot.trace import Answer, Call, Candidate, Correction, Finding, Target, Trace
 from rcot.video import Video
 
 Shape = Target | Candidate
@@ -23,6 +23,7 @@ class Step:
     said: tuple[tuple[str, str], ...] = ()
     shapes: tuple[Shape, ...] = ()
     correction: Correction | None = None
+    finding: Finding | None = None
 
 
 def split_steps(trace: Trace) -> list[Step]:
@@ -103,6 +104,10 @@ def _loop(trace: Trace) -> list[Step]:
     if scan := trace.scan:
         words = {"reasoning": scan.proposal.reasoning, "description": scan.description}
         steps.append(step("Scan", "scan", scan.proposal.frame, "", **words))
+        steps += [
+            Step(each.step, each.frame, said=(("finding", each.text),), finding=each)
+            for each in scan.findings
+        ]
     elif trace.keyframe is None and trace.outcome == "failed" and not trace.rounds:
         return [step("Scan", "scan", None, "failed")]
     for index, round_ in enumerate(trace.rounds):

@@ -154,6 +154,9 @@ def _account(media: Media) -> list[str]:
     lines = [_short(line, 150) for line in (summary, *media.missing)]
     for step in split_steps(media.trace)[:SHOWN]:
         said = [text for _, text in step.said] or [call.reply for call in step.calls]
+        if step.finding:
+            kept = (f"track {number} ({fit:.2f})" for number, fit in step.finding.kept.items())
+            said = [*said, f"Kept {', '.join(kept) or 'none'}."]
         if step.name == "Plan":
             said = [f"{c.first}–{c.last} {c.source}: {c.reason}." for c in media.trace.choices]
         if made := step.correction:

@@ -283,6 +283,15 @@ class Transfer(Section):
     expressions: Count | None = None
 
 
+class Tracks(Section):
+    model: Name
+    sft: Training
+    grpo: Rl
+    familiar: Annotated[Real, Field(le=1)]
+    val: Count
+    test: Count
+
+
 class Compute(Section):
     processes: Count = 1
     deepspeed: bool = False
@@ -312,6 +321,7 @@ class Profile(Section):
     video_thinker: VideoThinker | None = None
     sdrl: Sdrl | None = None
     transfer: Transfer | None = None
+    tracks: Tracks | None = None
 
     @model_validator(mode="after")
     def _has_questions(self) -> Self:

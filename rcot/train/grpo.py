@@ -13,7 +13,7 @@ from rcot.runtime.fingerprint import code_fingerprint
 from rcot.train import fitting
 from rcot.train.history import History
 from rcot.train.image_cache import share_image_features
-from rcot.train.model import TrainableModel, lazy_rows
+from rcot.train.model import TrainableModel
 from rcot.train.prefix_cache import ROW, PrefixCacheTrainer, honours
 from rcot.train.rubric import RewardFunction, Rubric
 from rcot.train.task import Task
@@ -48,6 +48,7 @@ def train_grpo(
     check: fitting.Check | None = None,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
+    student: Callable[..., TrainableModel] = TrainableModel,
 ) -> History:
     """Train the model `start` and save it in `folder`, resuming a stopped run there.
 
@@ -56,7 +57,7 @@ def train_grpo(
     `weights` give each dataset's share of the prompts seen.
     """
     set_seed(seed)
-    model = TrainableModel(str(start), view, reasoning, settings.lora_rank)
+    model = student(str(start), view, reasoning, settings.lora_rank)
     tasks = prompts(model.policy, seed) if callable(prompts) else prompts
     about = {"start": Path(start).name, "reasoning": reasoning, "prompts": len(tasks)}
     about["rewards"] = code_fingerprint([*rewards.items(), token_weights])
@@ -84,7 +85,7 @@ def make_trainer(
 ) -> GRPOTrainer:
     """`stock` shares no work among a group's rollouts, as trl does not."""
     # Or the loss pass marks the wrong tokens as image.
-    student.processor.tokenizer.padding_side = "left"
+    student.chat.tokenizer.padding_side = "left"
     arguments = fitting.arguments(settings, folder, seed, compute) | sampler(student, compute)
     arguments |= {
         "per_device_train_batch_size": fitting.per_process(settings.batch_size * settings.rollouts),
@@ -111,7 +112,7 @@ def make_trainer(
         student.model,
         rubric.functions(tasks),
         config,
-        train_dataset=lazy_rows(
+        train_dataset=student.dataset(
             order, lambda n: (ROW if shares else student.row(tasks[n])) | {"task": n}
         ),
         processing_class=student.processor,

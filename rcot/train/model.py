@@ -71,6 +71,9 @@ class TrainableModel:
             row["completion"] = [{"role": "assistant", "content": [{"type": "text", "text": text}]}]
         return row
 
+    def dataset(self, order: list[int], make: Callable[[int], Row]) -> Dataset:
+        return lazy_rows(order, make)
+
     def encode(self, task: Task) -> Any:
         """The model's inputs for the task's prompt."""
         episode = task.episode()
@@ -103,7 +106,7 @@ class TrainableModel:
             key: torch.cat([value] * len(replies)) for key, value in self.encode(task).items()
         }
         rows = [torch.tensor(reply, device=self.chat.device) for reply in replies]
-        ids = pad_sequence(rows, True, self.processor.tokenizer.pad_token_id)
+        ids = pad_sequence(rows, True, self.chat.tokenizer.pad_token_id)
         added = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
         for key in ("input_ids", "attention_mask", "mm_token_type_ids", "token_type_ids"):
             if key in inputs:
@@ -116,7 +119,7 @@ class TrainableModel:
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
         """Each token's text. That depends on those before it, and a character may take several."""
-        decode = self.processor.tokenizer.decode
+        decode = self.chat.tokenizer.decode
         whole = decode(ids)
         ends = [len(decode(ids[:n]).rstrip("\ufffd")) for n in range(len(ids) + 1)]
         return [whole[start:end] for start, end in itertools.pairwise(ends)]
@@ -124,7 +127,7 @@ class TrainableModel:
     @property
     def banned_tokens(self) -> list[int]:
         """No control token belongs in a reply. An image placeholder would crash the loss pass."""
-        added, ends = self.processor.tokenizer.added_tokens_decoder, self.chat.end_tokens
+        added, ends = self.chat.tokenizer.added_tokens_decoder, self.chat.end_tokens
         return [id_ for id_, token in added.items() if token.special and id_ not in ends]
 
     def save(self, folder: Path) -> None:

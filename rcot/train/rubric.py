@@ -78,7 +78,8 @@ class Rubric:
         def part(name: str) -> Callable[..., list[float | None]]:
             def reward(completions: list[Any], task: list[int], **_: Any) -> list[float | None]:
                 if name == first:  # trl calls them in order, so the first grades for all
-                    pairs = [(i, c[0]["content"]) for i, c in zip(task, completions, strict=True)]
+                    texts = (c if isinstance(c, str) else c[0]["content"] for c in completions)
+                    pairs = list(zip(task, texts, strict=True))
                     graded = {(i, text): self(tasks[i], text) for i, text in dict.fromkeys(pairs)}
                     self.latest = [graded[pair] for pair in pairs]
                 return [grade.rewards.get(name) for grade in self.latest]

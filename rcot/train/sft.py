@@ -1,6 +1,6 @@
 """The cold start: supervised fine-tuning on a teacher's reasoning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from transformers import set_seed
@@ -11,7 +11,7 @@ from rcot.runtime.config import ONE_PROCESS, Compute, Training, View
 from rcot.trace import Answer
 from rcot.train import fitting
 from rcot.train.history import History
-from rcot.train.model import TrainableModel, lazy_rows
+from rcot.train.model import TrainableModel
 from rcot.train.task import Task
 
 Samples = Sequence[tuple[Task, Reply | Answer]]
@@ -29,6 +29,7 @@ def train_sft(
     reasoning: bool = True,
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
+    student: Callable[..., TrainableModel] = TrainableModel,
 ) -> History:
     """Train the model `start` and save it in `folder`, resuming a stopped run there.
 
@@ -37,7 +38,7 @@ def train_sft(
     about = {"start": Path(start).name, "reasoning": reasoning, "samples": len(samples)}
     fitting.claim_folder(folder, seed, settings, view, **about)
     set_seed(seed)
-    model = TrainableModel(str(start), view, reasoning, settings.lora_rank)
+    model = student(str(start), view, reasoning, settings.lora_rank)
     fitting.record_form(model, [task for task, _ in samples], recipe)
     trainer = make_trainer(model, samples, folder, settings, seed, weights, compute)
     return fitting.fit(trainer, model, folder, None, 0)
@@ -63,7 +64,7 @@ def make_trainer(
     trainer = SFTTrainer(
         student.model,
         fitting.configure(SFTConfig, arguments, settings.trl),
-        train_dataset=lazy_rows(order, lambda index: student.row(*samples[index])),
+        train_dataset=student.dataset(order, lambda index: student.row(*samples[index])),
         processing_class=student.processor,
         optimizers=fitting.optimizers(student, settings),
     )

@@ -1,0 +1,122 @@
+"""The language model that turns a query into a plan. It never sees the video."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+
+from rcot.policy.chat import BatchChat, Message
+from rcot.policy.local import LocalChat, adapter_base
+from rcot.policy.replies import MalformedReply
+from rcot.policy.tracks.plan import Plan, PlanForm
+from rcot.runtime import hub
+from rcot.runtime.device import pick_device
+from rcot.runtime.errors import InputError, PolicyError
+from rcot.runtime.io import read_json
+from rcot.runtime.options import TIMEOUT
+from rcot.trace import Call
+
+BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SHIPPED = str(Path(__file__).parents[2] / "models" / "planner")
+FILE, FORMAT = "rcot_planner.json", 1  # marks a model that rcot taught to plan
+MAX_TOKENS = 64
+
+
+class TextChat(LocalChat):
+    """A causal language model. One that rcot trained reads the bare query, with no template."""
+
+    def __init__(self, name: str, trainable: bool = False) -> None:
+        self.device, base = pick_device(), adapter_base(name) or name
+        self.processor, self.bare = hub.load(AutoTokenizer, base), trainable or is_planner(name)
+        if not (self.bare or self.processor.chat_template):
+            raise InputError(f"{name} has no chat template, so it cannot be asked for plans")
+        self.processor.pad_token = self.processor.pad_token or self.processor.eos_token
+        dtype = torch.float32 if self.bare or self.device.type == "cpu" else "auto"
+        self.model = hub.load_model(AutoModelForCausalLM, base, dtype=dtype)
+        if base != name:
+            from peft import PeftModel
+
+            with hub.loading(name):
+                self.model = PeftModel.from_pretrained(self.model, name, is_trainable=trainable)
+            self.model = self.model if trainable else self.model.merge_and_unload()
+        self.model.to(self.device).eval()
+        own = [base] if name == SHIPPED else [base, name]
+        self.models = {model: hub.revision(model) for model in own}
+        self.settings = {"planner": "shipped" if name == SHIPPED else name}
+
+    @property
+    def tokenizer(self) -> Any:
+        return self.processor
+
+    def prompt(self, text: str) -> str:
+        if self.bare:
+            return self._defuse(text) + "\n"
+        turns = [{"role": "user", "content": self._defuse(text)}]
+        return str(
+            self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+        )
+
+    def _encode(self, messages: Sequence[Message], prefix: str, tiles: bool) -> Any:
+        texts = [self.prompt("".join(map(str, message))) + prefix for message in messages]
+        options = {"padding": True, "padding_side": "left", "add_special_tokens": self.bare}
+        return self.tokenizer(texts, return_tensors="pt", **options).to(self.device)
+
+
+class Planner:
+    """A model that rcot did not train is told the language, with examples."""
+
+    def __init__(self, chat: BatchChat) -> None:
+        self.chat, self.taught = chat, getattr(chat, "bare", False)
+        self.max_new_tokens = MAX_TOKENS if isinstance(chat, LocalChat) else 4096  # it may think
+
+    @staticmethod
+    def load(spec: str = SHIPPED, timeout: float = TIMEOUT) -> "Planner":
+        """From a folder, a hub name or a URL."""
+        if re.match(r"https?://", spec, re.I):
+            from rcot.policy.served import ServedChat
+
+            return Planner(ServedChat(spec, timeout))
+        config = hub.load(AutoConfig, adapter_base(spec := os.path.expanduser(spec)) or spec)
+        sees = config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+        return Planner(LocalChat(spec) if sees else TextChat(spec))
+
+    def question(self, query: str) -> str:
+        if self.taught:
+            return query
+        rules = resources.files(__package__).joinpath("instructions.txt").read_text("utf-8")
+        return f"{rules}\nQuery: {query}\nPlan:"
+
+    def write(self, queries: Sequence[str]) -> Sequence[str | Exception]:
+        messages = [[self.question(query)] for query in queries]
+        return self.chat.replies(messages, self.max_new_tokens, form=PlanForm())
+
+    def plan(self, query: str, calls: list[Call]) -> Plan:
+        started, error = time.perf_counter(), None
+        (reply,) = self.write([query])
+        if isinstance(reply, Exception):
+            raise reply
+        try:
+            if getattr(reply, "cut_off", False):
+                raise MalformedReply("it was cut off; try a shorter query")
+            return Plan.parse(reply)
+        except MalformedReply as fault:
+            error = str(fault)
+            raise PolicyError(f"the plan {reply[:200]!r} cannot be read: {fault}") from fault
+        finally:
+            seconds, tokens = time.perf_counter() - started, getattr(reply, "tokens", None)
+            asked = self.question(query)
+            calls.append(Call("scan", (), asked, str(reply), seconds, error, tokens, True))
+
+
+def is_planner(name: str) -> bool:
+    path = hub.optional_file(name, FILE)
+    if path and (version := read_json(path, dict).get("format")) != FORMAT:
+        raise InputError(f"{path}: planner format {version!r}, but this rcot reads {FORMAT}")
+    return bool(path)

@@ -1,0 +1,49 @@
+"""The planner of the `tracks` policy, as a model to train."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from rcot.policy.tracks.planner import FILE, FORMAT, Planner, TextChat
+from rcot.runtime.config import View
+from rcot.runtime.io import write_json
+from rcot.train.model import Row, TrainableModel
+from rcot.train.task import Task
+
+
+class TrainablePlanner(TrainableModel):
+    """An adapter that is given goes on learning, whatever `lora_rank`, and so stays one adapter."""
+
+    def __init__(self, name: str, view: View, reasoning: bool = True, lora_rank: int = 0) -> None:
+        self.chat = TextChat(os.path.abspath(name) if os.path.isdir(name) else name, trainable=True)
+        self.policy = Planner(self.chat)  # type: ignore[assignment]
+        self.model, self.processor = self.chat.model, self.chat.tokenizer
+        if lora_rank and not isinstance(self.model, PeftModel):
+            config = LoraConfig(r=lora_rank, lora_alpha=2 * lora_rank, target_modules="all-linear")
+            self.model = self.chat.model = get_peft_model(self.model, config)
+
+    def row(self, task: Task, reply: Any = None) -> Row:
+        row = {"prompt": self.chat.prompt(task.example.query)}  # type: ignore[attr-defined]
+        return row if reply is None else row | {"completion": str(reply)}
+
+    def dataset(self, order: list[int], make: Callable[[int], Row]) -> Dataset:
+        return Dataset.from_list([make(index) for index in order])
+
+    def encode(self, task: Task) -> Any:
+        return self.chat.encode([task.example.query])
+
+    def save(self, folder: Path) -> None:
+        """An adapter is saved alone, in half precision."""
+        if isinstance(self.model, PeftModel):
+            self.model.to(torch.float16).save_pretrained(folder, selected_adapters=["default"])
+            (folder / "README.md").unlink()  # peft's blank model card
+        else:
+            self.model.config.use_cache = True  # trl turns it off
+            self.model.save_pretrained(folder)
+            self.processor.save_pretrained(folder)
+        write_json(folder / FILE, {"format": FORMAT})
