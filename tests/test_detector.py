@@ -8,49 +8,36 @@ import rcot
 from rcot import aks
 from rcot.policy import Episode
 from rcot.policy.proposals import Detection
-from rcot.policy.query_rules import read_wording
 from rcot.policy.ranking import score_parts
+from rcot.policy.tracks.plan import Plan
+from rcot.policy.wording import Wording
 
 
 @pytest.mark.parametrize(
-    ("query", "subject", "flags"),
+    ("plan", "subject", "flags"),
     [
-        ("a man on a horse", "a man", ""),
-        ("A horse ridden by a woman.", "a horse", ""),
-        ("a red racing car turning", "a red racing car", "moving"),
-        ("find the dog's owner", "the owner", ""),
-        ("the parked cars", "the parked cars", "plural still"),
-        ("two people on the left", "two people", "plural left"),
-        ("the four legged animal", "the four legged animal", ""),
-        ("the three sheep", "the three sheep", "plural"),
-        ("the bus that is not moving", "the bus", "still"),
-        ("the girl walking to the right", "the girl", "moving"),
-        ("the cup in his left hand", "the cup", ""),
-        ("the man in front of the van", "the man", ""),
-        ("the goat nearest the camera", "the goat", "near"),
-        ("the one who serves", None, "person"),
-        ("Who bends down?", None, "person"),
-        ("what holds the flowers", None, "indirect"),
-        ("the object the dog is chasing", None, "indirect"),
-        ("?!", None, "indirect"),
-        ("那只猫", "那只猫", ""),
+        ("person: man; on (animal: horse)", "the man", "person"),
+        ("vehicle: cars; still; all", "the cars", "plural still"),
+        ("vehicle: bus; not moves", "the bus", "still"),
+        ("animal: goats; moves right; leftmost; two", "the goats", "plural moving left"),
+        ("any; known", "the query", "indirect"),
     ],
 )
-def test_wording(query, subject, flags):
-    wording = read_wording(query)
+def test_wording(plan, subject, flags):
+    wording = Wording.of("the query", Plan.parse(plan))
     found = [name for name in ("person", "indirect", "plural") if getattr(wording, f"is_{name}")]
-    assert (wording.subject, [*found, *wording.cues]) == (subject or query, flags.split())
+    assert (wording.subject, [*found, *wording.cues]) == (subject, flags.split())
 
 
 @pytest.mark.parametrize(
-    ("query", "winner"),
-    [("a cow", 1), ("the cow on the left", 0), ("the moving cow", 2), ("the smallest cow", 0)],
+    ("steps", "winner"), [("", 1), ("; leftmost", 0), ("; moves", 2), ("; smallest", 0)]
 )
-def test_cues_choose_among_look_alikes(query, winner):
+def test_cues_choose_among_look_alikes(steps, winner):
+    wording = Wording.of("a cow", Plan.parse(f"animal: cow{steps}"))
     cows = [((5, 40, 15, 50), 0), ((35, 30, 65, 60), 0), ((70, 35, 90, 55), 0.6)]
     look = np.ones(1, np.float32)
     detections = [Detection(0, rcot.Box(*b), 1.0, {"cow": 1.0}, look, m) for b, m in cows]
-    parts = score_parts(detections, (100, 100), read_wording(query), np.zeros((3, 2)), np.ones(3))
+    parts = score_parts(detections, (100, 100), wording, np.zeros((3, 2)), np.ones(3))
     assert sum(parts.values()).argmax() == winner
 
 

@@ -117,7 +117,7 @@ def test_models_of_the_wrong_kind(video, tiny_qwen, tiny_sam2):
 @pytest.mark.parametrize(
     ("name", "spec", "download"),
     [
-        ("cpu", "detector", "4.0 GB"),
+        ("cpu", "tracks", "1.3 GB"),
         ("cuda", DEFAULT_VLM, "7.5 GB"),
         ("mps", DEFAULT_VLM, "7.5 GB"),
     ],

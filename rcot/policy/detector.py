@@ -15,15 +15,16 @@ from rcot.policy import ranking
 from rcot.policy.base import Episode
 from rcot.policy.presence import DetectorAdvisor
 from rcot.policy.proposals import DETECTOR, RANKER, Detection, Proposer
-from rcot.policy.query_rules import Wording, read_wording
+from rcot.policy.tracks.planner import BASE
 from rcot.policy.vqa_scores import MAX_CHOICES, READER, VqaScores
+from rcot.policy.wording import Wording, planner
 from rcot.runtime import hub
 from rcot.runtime.errors import PolicyError
 from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
 CHECKER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-DOWNLOADS_GB = {DETECTOR: 0.17, RANKER: 0.82, READER: 0.99, CHECKER: 2.03}
+DOWNLOADS_GB = {DETECTOR: 0.17, RANKER: 0.82, READER: 0.99, CHECKER: 2.03, BASE: 0.27}
 
 DOUBTFUL = -1.0  # presence below this rejects a frame
 ABSENT = -2.0  # presence below this on every frame judged means that there is no target
@@ -35,6 +36,7 @@ class DetectorPolicy:
     def __init__(self) -> None:
         self.proposer = Proposer(DETECTOR, RANKER)
         self._vqa = VqaScores(READER, CHECKER)
+        self._planner, self.wording = planner(), functools.lru_cache(maxsize=1)(self._read)
         self.settings: dict[str, Any] = {"kind": "detector"}
         self.models = {name: hub.revision(name) for name in DOWNLOADS_GB}
         self._detect = functools.lru_cache(maxsize=1)(self._detect_all)
@@ -100,12 +102,15 @@ class DetectorPolicy:
             survey.presence[frame] = odds + (survey.best_logit + 6) / 4
         return survey.presence[frame]
 
+    def _read(self, episode: Episode) -> Wording:
+        return Wording.of(episode.query, self._planner.plan(episode.query, episode.calls))
+
     def _detect_all(self, video: Video, frames: tuple[int, ...]) -> list[Detection]:
         bar = tqdm(frames, "detecting", unit="frame", delay=2, leave=False)
         return [detection for frame in bar for detection in self.proposer.detect(video, frame)]
 
     def _make_survey(self, episode: Episode) -> "_Survey":
-        wording = read_wording(episode.query)
+        wording = self.wording(episode)
         detections = self.detections(episode)
         if not detections:
             return _Survey((), wording, best_logit=0.0)
@@ -134,7 +139,7 @@ class DetectorPolicy:
         # Both models lean to a sentence's last noun, so its subject is also asked about alone.
         log_p = np.zeros(len(options))
         if len(options) > 1:
-            same = wording.subject.lower() == episode.query.lower()
+            same = episode.query.lower().endswith(wording.subject.lower().removeprefix("the "))
             phrases = {episode.query: 1.0} if same else {episode.query: 0.4, wording.subject: 0.6}
             for phrase, weight in phrases.items():
                 log_p += weight * self._vqa.by_text(episode.calls, phrase, options)

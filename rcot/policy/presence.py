@@ -19,7 +19,6 @@ from rcot.policy import ranking
 from rcot.policy.advice import Advisor, filed
 from rcot.policy.base import Episode
 from rcot.policy.proposals import Detection
-from rcot.policy.query_rules import read_wording
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.trace import Box, Call, Presence, Target
@@ -42,7 +41,8 @@ class DetectorAdvisor(Advisor):
 
     def presence(self, episode: Episode) -> Presence:
         """BLIP is asked about the frame and the crops that fit the query best."""
-        video, wording = episode.video, read_wording(episode.query)
+        with filed(episode, "presence"):
+            video, wording = episode.video, self.policy.wording(episode)
         found, proposer = self.policy.detections(episode), self.policy.proposer
         self.models[CHECKER], asked = _blip()[2], re.sub(r"^the ", "a ", episode.query.lower())
         question = f"is there {asked.rstrip('?.!')}?"

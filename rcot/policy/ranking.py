@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from rcot.policy.proposals import Detection
-from rcot.policy.query_rules import Wording
+from rcot.policy.wording import Wording
 from rcot.trace import Box
 
 Array = NDArray[np.floating]

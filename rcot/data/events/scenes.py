@@ -86,9 +86,9 @@ def _track(motion: Array, rng: np.random.Generator, kind: str, label: str) -> Tr
     if len(shown := np.flatnonzero((boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 20)) < 4:
         return None
     own = boxes[shown[0] : shown[-1] + 1]
-    still = np.zeros((len(own), 2))
+    sure, still = np.ones(len(own)), np.zeros((len(own), 2))
     about = ({label or kind: 1.0}, {kind: 1.0}, SIZE, LENGTH)
-    return Track(int(shown[0]), own, np.ones(len(own)), still, *about)
+    return Track(int(shown[0]), own, sure, sure, still, *about)
 
 
 def _stems(text: str) -> set[str]:

@@ -12,7 +12,7 @@ from rcot.policy.tracks.scene import Array, Track, degree
 MOVED = 0.6  # bodies
 GROWN = 0.3  # the log of a size
 AIRBORNE, LEAP = 0.12, 8  # its own heights off the ground; the most looks from ground to top
-SUNK = 0.45  # the log of a height
+SUNK, FALLEN = 0.4, 0.6  # logs of a height
 DEPTH = 2.0  # the bodies of travel that one unit of `nearness` counts as
 MARGINS = ("left", "top", "right", "bottom")
 
@@ -96,7 +96,7 @@ def jumps(sign: int, track: Track) -> Event:
     return Event(degree(lift.max(), AIRBORNE) * sideways, track.first + top)
 
 
-def lowers(track: Track) -> Event:
+def lowers(track: Track, half: float = SUNK) -> Event:
     """It loses height at its top, and not because it goes away, which would cost width too."""
     top = (track.boxes[:, 1] - track.camera[:, 1]) / np.median(track.sides[:, 1])
     series, sunk = np.column_stack([track.growth, top]), [0.0]
@@ -105,14 +105,14 @@ def lowers(track: Track) -> Event:
         width, height, dropped = np.median(series[time : time + 3], axis=0) - before
         sunk.append(min(min(width, 0) - height, 1.5 * dropped))
     begun = int((np.array(sunk) >= 0.7 * max(sunk)).argmax())
-    return Event(degree(max(sunk), SUNK), track.first + begun)
+    return Event(degree(max(sunk), half), track.first + begun)
 
 
 def falls(track: Track) -> Event:
     """It goes down where it stands, or drops without coming nearer."""
     drop = _gains(track, track.path[:, 1] - 2 * DEPTH * np.abs(track.nearness), 2 * MOVED)
     steep = np.ptp(track.path[:, 1]) > np.ptp(track.path[:, 0])
-    return max(lowers(track), drop) if steep else lowers(track)
+    return max(lowers(track, FALLEN), drop) if steep else lowers(track, FALLEN)
 
 
 def turns(track: Track) -> Event:

@@ -83,7 +83,7 @@ class Search:
             # A bare noun says little among objects that the detector takes for one class.
             alike = [track.label == tracks[gains.argmax()].label != "person" for track in tracks]
             likeness = np.exp(
-                (gains - gains.max()) / (1.2 if " " in phrase else np.where(alike, 7, 3))
+                (gains - gains.max()) / (1.5 if " " in phrase else np.where(alike, 7, 3))
             )
             likeness *= (0.15 + named) / (0.15 + named.max())
             fits = {
@@ -144,12 +144,15 @@ class Search:
         fits = {n: 1 - e.degree if step.negated else e.degree for n, e in found.items()}
         best = max(self.scores.values())
         likely = {
-            n: min(self.scores[n] / best / 0.5, 1) * t.sureness for n, t in self._tracks().items()
+            n: min(self.scores[n] / best / PEER, 1) ** 0.5 * t.sureness
+            for n, t in self._tracks().items()
         }
         support = max(fit * likely[n] for n, fit in fits.items())
         self._times = {} if step.negated else {n: event.time for n, event in found.items()}
         if support >= NOTHING:
-            self._scale(str(step), fits, "Measured on the boxes.")
+            top = max(fits, key=lambda n: fits[n] * likely[n])
+            when = "" if step.negated else f", at frame {self.scene.frame(found[top].time)}"
+            self._scale(str(step), fits, f"The boxes of track {top + 1} show this best{when}.")
         elif step.name in FAINT:
             said = "The boxes do not show this clearly, so the nearest fit is a guess."
             relative = {n: fit / (max(fits.values()) + 0.02) for n, fit in fits.items()}
@@ -240,7 +243,7 @@ def prominence(track: Track) -> float:
     size = np.quantile(track.body, 0.75) / np.sqrt(np.prod(track.size))
     central = 1 - np.abs(track.centres[:, 0] / track.size[0] - 0.5).mean()
     lively = 1 + events.moves(track).degree / 2
-    return float(seen**0.7 * degree(size, 0.13) * central * lively)
+    return float(seen**0.5 * degree(size, 0.13) * central * lively)
 
 
 def _named(track: Track, phrase: str, kind: str) -> Array | float:

@@ -11,12 +11,12 @@ from scipy.optimize import linear_sum_assignment
 from rcot.policy.tracks.camera import carried
 from rcot.policy.tracks.scene import Array
 
-MATCH = 1.6  # the highest cost at which a box continues a run
+MATCH = 1.9  # the highest cost at which a box continues a run
 MARGIN = 0.25  # by which it must beat every rival, or the run ends there
 # Pass by pass: the highest cost at which two runs are one object, and the most looks between them.
-JOINS = ((1.2, 2), (1.6, 3), (2.0, 4), (2.3, 6), (2.5, 8), (2.5, 24))
+JOINS = ((1.5, 2), (1.9, 3), (2.3, 4), (2.6, 6), (2.8, 8), (2.8, 24))
 BRIEF = 0.9  # added to the cost of joining a single box, and less for a longer run
-LOOK = 3.0  # the weight of appearance against position
+LOOK = 7.0  # the weight of appearance against position
 MEMORY = 12  # the boxes at each end of a run that say how it looks
 
 

@@ -13,7 +13,7 @@ from rcot.trace import Box
 
 Array = NDArray[np.floating]
 
-_ARRAYS = ("boxes", "confidence", "camera")
+_ARRAYS = ("boxes", "confidence", "clear", "camera")
 DOUBT = 0.25  # the share of the background's movement that may be wrong
 EDGE = 0.012  # a box this near the frame's edge, as a share of the frame, is cut off by it
 
@@ -24,19 +24,20 @@ class Track:
     from its `first` to its last.
 
     `boxes` are in pixels of a frame of `size`. `confidence` is 0 where the object was hidden and
-    its box is interpolated. `camera` is how far the background under it has moved since `first`.
+    its box is interpolated. `clear` is the share of the box that no other covers. `camera` is how
+    far the background under it has moved since `first`.
     `labels` are the detector's classes and `kinds` the plans', both with their shares.
     """
 
     first: int
     boxes: Array
     confidence: Array
+    clear: Array
     camera: Array
     labels: dict[str, float]
     kinds: dict[str, float]
     size: tuple[int, int]
     length: int  # of the whole video
-    clear: float = 1.0  # the share of its box that no other covers, on average
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -59,7 +60,7 @@ class Track:
     @cached_property
     def sureness(self) -> float:
         """From 0 to 1: how far its boxes can be trusted to be of one whole object."""
-        return float(np.mean(self.confidence**4) * self.clear) ** 0.5 * degree(len(self), 1.5)
+        return float(np.mean(self.confidence**4 * self.clear)) ** 0.5 * degree(len(self), 1.5)
 
     @cached_property
     def centres(self) -> Array:
@@ -99,6 +100,9 @@ class Track:
         """The logs of its width and height against their first values. A cut side follows the
         other."""
         steps, cut = np.diff(np.log(self.sides), axis=0), self.cut[1:] | self.cut[:-1]
+        # A box also shrinks as something comes in front of it.
+        clear = np.minimum(self.clear / (np.median(self.clear) + 1e-9), 1)
+        steps *= (np.minimum(clear[1:], clear[:-1]) ** 2)[:, None]
         return smooth(_summed(np.where(cut, np.where(cut[:, ::-1], 0, steps[:, ::-1]), steps)))
 
     @cached_property

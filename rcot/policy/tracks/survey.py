@@ -17,7 +17,7 @@ from rcot.video import Frame, Video
 LOOKS = 12  # a second, at most
 FEWEST = 30  # looks; a short clip may be a longer one with frames left out
 SIZE = 400  # of the shorter side that the detector sees
-MAX_BOXES, MAX_TRACKS = 40, 40  # on one frame; at any one time
+MAX_TRACKS = 40  # at any one time
 
 ANIMALS = "bird cat dog horse sheep cow elephant bear zebra giraffe".split()
 VEHICLES = "bicycle car motorcycle airplane bus train truck boat".split()
@@ -35,7 +35,7 @@ def survey(video: Video, detector: Detector) -> Scene:
     bar = tqdm(frames, "finding objects", unit="frame", delay=2, leave=False)
     for time, frame in enumerate(bar):
         pixels = video[frame]
-        found = _apart(detector.everything(Image.fromarray(pixels), SIZE))[:MAX_BOXES]
+        found = _apart(detector.everything(Image.fromarray(pixels), SIZE))
         seen, matrix = sights(time, pixels, found), None
         background = Background.of(pixels, np.array([sight.box for sight in seen]))
         if before:
@@ -118,8 +118,9 @@ def _track(run: Run, cameras: Sequence[Array], size: tuple[int, int], length: in
         [np.interp(times, seen, x) for x in np.array([s.stray for s in run]).T]
     )
     camera = np.cumsum([np.zeros(2), *(np.reshape(shifts, (-1, 2)) + strays[:-1])], axis=0)
-    about = (dict(labels), dict(kinds), size, length, float(np.mean([s.clear for s in run])))
-    return Track(run[0].time, boxes, confidence, camera, *about)
+    clear = np.interp(times, seen, [sight.clear for sight in run])
+    about = (dict(labels), dict(kinds), size, length)
+    return Track(run[0].time, boxes, confidence, clear, camera, *about)
 
 
 def _weight(track: Track) -> float:

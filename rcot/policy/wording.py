@@ -1,0 +1,48 @@
+"""What the detector baseline takes from a query's plan. It has no tracks to run the plan on."""
+
+import functools
+from dataclasses import dataclass
+
+from rcot.policy.tracks.plan import COUNTS, Plan
+from rcot.policy.tracks.planner import Planner
+
+_CUES = {
+    "leftmost": "left",
+    "rightmost": "right",
+    "highest": "top",
+    "lowest": "bottom",
+    "central": "middle",
+    "nearest": "near",
+    "largest": "near",
+    "farthest": "far",
+    "smallest": "far",
+    "moves": "moving",
+    "jumps": "moving",
+    "fastest": "moving",
+    "still": "still",
+}
+_OPPOSITE = {"moving": "still", "still": "moving"}
+
+planner = functools.cache(Planner.load)
+
+
+@dataclass(frozen=True)
+class Wording:
+    subject: str  # the leading noun phrase; the whole query if that says nothing ("the thing")
+    is_person: bool
+    is_indirect: bool  # "what ...", "the thing that ...": its words name other things
+    is_plural: bool
+    cues: tuple[str, ...]  # values of _CUES
+
+    @staticmethod
+    def of(query: str, plan: Plan) -> "Wording":
+        names = [step.name for step in plan.steps]
+        cues = ((_CUES.get(step.name.split()[0], ""), step.negated) for step in plan.steps)
+        meant = (_OPPOSITE.get(cue) if negated else cue for cue, negated in cues)
+        return Wording(
+            subject=f"the {plan.phrase}" if plan.phrase else query,
+            is_person=plan.kind == "person",
+            is_indirect="known" in names,
+            is_plural=any(name in COUNTS for name in names),
+            cues=tuple(dict.fromkeys(filter(None, meant))),
+        )

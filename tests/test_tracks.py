@@ -1,0 +1,211 @@
+"""The `tracks` policy: from pixels to tracks, its trace, its planners and its training."""
+
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+from clips import save_frames
+from llguidance import LLMatcher
+from scipy import ndimage
+from skimage import data
+
+import rcot
+from rcot.data import events
+from rcot.data.demo import write_cups_clip
+from rcot.policy import Episode
+from rcot.policy.proposals import Found
+from rcot.policy.tracks import policy as tracks
+from rcot.policy.tracks.plan import PlanForm
+from rcot.policy.tracks.planner import Planner
+from rcot.policy.tracks.survey import MAX_TRACKS, survey
+from rcot.trace import Trace
+
+RED, BLUE = (255, 0, 0), (0, 0, 255)
+GROUND = np.tile(data.gravel()[:240, :, None], (1, 3, 3)) // 2 + 60
+
+
+class ColourDetector:
+    """Every patch of pure red or blue is a dog."""
+
+    models = {}  # noqa: RUF012
+
+    def everything(self, image, side):
+        found = []
+        for colour in (RED, BLUE):
+            patches, _ = ndimage.label((np.asarray(image) == colour).all(axis=2))
+            for y, x in ndimage.find_objects(patches):
+                found.append(Found(rcot.Box(x.start, y.start, x.stop, y.stop), 1.0, {"dog": 1.0}))
+        return found
+
+
+def film(folder, length, *actors, pan=0, side=40):
+    """Each actor gives its colour and corner on a frame, or None."""
+    frames = []
+    for frame in range(length):
+        frames.append(GROUND[:, pan * frame :][:, :400].copy())
+        for colour, x, y in filter(None, (each(frame) for each in actors)):
+            frames[-1][y : y + side, max(x, 0) : max(x + side, 0)] = colour
+    return rcot.Video(save_frames(folder / "frames", frames))
+
+
+@pytest.fixture
+def crossing(tmp_path):
+    return film(
+        tmp_path, 20, lambda f: (RED, 20 + 16 * f, 100), lambda f: (BLUE, 330 - 16 * f, 104)
+    )
+
+
+@pytest.fixture
+def planned(server, monkeypatch):
+    """A policy whose served planner gives these plans."""
+    monkeypatch.setattr(tracks, "_detector", lambda name: ColourDetector())
+
+    def make(*plans):
+        server.replies = list(plans)
+        return rcot.load_policy(f"tracks:{server.url}")
+
+    return make
+
+
+def test_identity_holds_through_a_crossing(crossing):
+    scene = survey(crossing, ColourDetector())
+    assert sorted((t.box(0).x0, t.box(19).x0) for t in scene.tracks) == [(20, 324), (330, 26)]
+
+
+def test_a_hidden_object_is_one_track(tmp_path):
+    video = film(tmp_path, 20, lambda f: None if 7 < f < 13 else (RED, 20 + 16 * f, 100))
+    (track,) = survey(video, ColourDetector()).tracks
+    assert track.box(10).x0 == 180 and track.confidence[10] == 0
+
+
+def test_a_fast_pan_is_taken_out(tmp_path):
+    actors = lambda f: (RED, 350 - 50 * f, 40), lambda f: (BLUE, 180, 150)
+    scene = survey(film(tmp_path, 7, *actors, pan=50), ColourDetector())
+    parked, followed = sorted(track.path[-1, 0] for track in scene.tracks)
+    assert abs(parked) < 0.2 and followed > 5
+
+
+@pytest.mark.parametrize(("count", "left_out"), [(30, 0), (MAX_TRACKS + 10, 10)])
+def test_a_crowd_is_tracked_or_said_to_be_left_out(tmp_path, planned, count, left_out):
+    def dog(n):
+        return lambda f: (
+            RED,
+            5 + 38 * (n % 10),
+            5 + 32 * (n // 10) + 6 * f * (n == 25 == count - 5),
+        )
+
+    video = film(tmp_path, 8, *map(dog, range(count)), side=20)
+    scan = planned("animal; moves down").scan(Episode(video, "q", (0,)))
+    assert f"Tracked {count - left_out} objects" in scan.description
+    assert ("Left out 10" in scan.description) == bool(left_out)
+    if not left_out:
+        assert [scan.trails[n].boxes[0].x0 for n in scan.findings[-1].kept] == [195]
+
+
+def test_memory_is_level_with_length(tmp_path):
+    peaks = []
+    for length in (30, 300):
+        video = film(tmp_path / str(length), length, lambda f: (RED, 100 + f % 2, 100))
+        tracemalloc.start()
+        survey(video, ColourDetector())
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_queries_share_the_tracks_and_the_trace_keeps_each_step(
+    crossing, planned, tiny_sam2, tmp_path, monkeypatch, server
+):
+    monkeypatch.setattr(tracks, "survey", lambda *a, seen=[]: seen.append(1) or survey(*a))
+    policy = planned(json.dumps({"plan": "animal; moves left"}), "animal; jumps", "the red one")
+    left, none, failed = rcot.segment(crossing, ["a", "b", "c"], policy=policy, tracker=tiny_sam2)
+    assert [each.trace.outcome for each in (left, none, failed)] == ["found", "absent", "failed"]
+    assert tracks.survey.__kwdefaults__["seen"] == [1]
+    assert "Query: a\nPlan:" in json.dumps(server.requests[0][1]).replace("\\n", "\n")
+    assert left.trace.grounding.targets[0].box.x0 == 330 - 16 * left.trace.keyframe
+    assert failed.trace.calls[0].reply == "the red one" and failed.trace.calls[0].error
+
+    left.save(tmp_path / "out")
+    assert Trace.load(tmp_path / "out") == left.trace
+    page = (tmp_path / "out/trace.html").read_text("utf-8")
+    assert (page.count('<g class="kept"'), page.count('<g class="dropped"')) == (3, 1)
+
+
+def test_a_plan_s_words_stay_text_in_the_page(crossing, planned, monkeypatch, tiny_sam2):
+    monkeypatch.setattr(tracks.ModelJudge, "looks", lambda _, text, own: np.zeros(len(own)))
+    policy = planned('animal: a" onload="x & y')
+    page = rcot.segment(crossing, "q", policy=policy, tracker=tiny_sam2).trace._repr_html_()
+    assert "onload" in page and 'onload="x' not in page
+
+
+def test_targets_that_never_show_together_are_each_marked(tmp_path, planned, tiny_sam2):
+    early, late = lambda f: (RED, 50, 100) if f < 6 else None, lambda f: (BLUE, 300, 100) * (f > 9)
+    video = film(tmp_path, 16, early, late)
+    trace = rcot.segment(video, "q", policy=planned("animal; all"), tracker=tiny_sam2).trace
+    marked = {frame > 9: [t.box.x0 for t in own if t] for frame, own in trace.prompts.items()}
+    assert marked == {False: [50], True: [300]} and "2 targets" in trace.summary()
+
+
+def test_one_frame_shows_no_event_and_refuses_none(tmp_path, planned, tiny_sam2):
+    video = film(tmp_path, 1, lambda f: (RED, 50, 100))
+    trace = rcot.segment(video, "q", policy=planned("animal; jumps"), tracker=tiny_sam2).trace
+    assert trace.outcome == "found" and "could not judge: jumps" in trace.grounding.reasoning
+
+
+def test_agent_rvos_asks_the_same_tracks(crossing, planned, tiny_sam2):
+    options = {"method": "agent-rvos", "tracker": tiny_sam2}
+    policy = planned("animal; does_not parse", "animal; moves right", "animal; falls")
+    failed, found, absent = (rcot.segment(crossing, q, policy=policy, **options) for q in "abc")
+    assert failed.trace.outcome == "failed" and not absent.trace.presence.present
+    seen = [(s.frame, s.targets[0].box.x0) for s in found.trace.sightings if any(s.targets)]
+    assert len(seen) > 1 and all(abs(x - 20 - 16 * frame) < 8 for frame, x in seen)
+
+
+@pytest.mark.weights
+def test_the_grammar_takes_every_generated_plan():
+    chat = Planner.load().chat
+    for each in events.generate("sft", 300):
+        matcher = LLMatcher(chat._vocabulary, PlanForm().grammar(64), log_level=0)
+        assert matcher.consume_tokens(chat.tokenizer.encode(str(each.plan))), each.plan
+        assert matcher.is_accepting()
+
+
+@pytest.mark.weights
+def test_the_demo_s_queries_pick_different_cups_and_swap_in_reverse(tmp_path):
+    clip, policy = (
+        rcot.Video(write_cups_clip(tmp_path / "cups.mp4"))[::2],
+        rcot.load_policy("tracks"),
+    )
+
+    def starts_left(video, query, frame):
+        (target,) = policy.ground(Episode(video, query, (frame,)), "", frame).targets
+        return target.box.center[0] < video.width / 2
+
+    queries = "the cup that jumps first", "the cup that slides to the left"
+    assert [starts_left(clip, query, 0) for query in queries] == [True, False]
+    assert policy.scan(Episode(clip, "a giraffe", (0,))).absent
+    back = clip[::-1]
+    assert [starts_left(back, query, len(back) - 1) for query in queries] == [False, True]
+
+
+@pytest.mark.weights
+@pytest.mark.slow
+def test_training_on_one_s_own_masks(tmp_path, monkeypatch, tiny_sam2):
+    monkeypatch.setattr(tracks, "_detector", lambda name: ColourDetector())
+    monkeypatch.setattr(tracks.ModelJudge, "looks", lambda _, text, own: np.zeros(len(own)))
+    for split, y, pan in (("train", 100, 0), ("val", 20, 90)):
+        actors = lambda f, y=y: (RED, 20 + 50 * f, y), lambda f, y=y: (BLUE, 330, y + 60)
+        video = film(tmp_path / split, 5, *actors, pan=pan)
+        save_frames(tmp_path / "data/videos" / split, video)
+        red = [(frame == RED).all(axis=2).astype(np.uint8) for frame in video]
+        save_frames(tmp_path / "data/masks" / split, red)
+        rows = f"video,id,query,objects\n{split},0,the dog that scoots along,1\n"
+        (tmp_path / f"data/{split}.csv").write_text(rows)
+    settings = {"grpo": {"steps": 1, "batch_size": 1, "rollouts": 4}}
+    where = ("custom", tmp_path / "data", tmp_path / "run")
+    done = rcot.finetune("tracks", "planner", *where, settings=settings, tracker=tiny_sam2)
+    assert [*done.runs] == ["base", "GRPO"]
+    assert rcot.load_policy(done.model).settings == {"kind": "tracks", "planner": str(done.model)}
+    with pytest.raises(rcot.InputError, match="not a trained planner"):
+        rcot.finetune("tracks", "nano", *where)
