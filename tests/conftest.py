@@ -9,6 +9,7 @@ from scripted import Server
 import rcot
 
 os.environ.setdefault("RCOT_DEVICE", "cpu")  # exact values need fp32; test_gpu.py takes the GPU
+os.environ["RCOT_CACHE_MB"] = "0"
 
 
 @pytest.fixture(autouse=True)

@@ -157,6 +157,10 @@ def test_what_cannot_be_judged_is_marked_and_refuses_nobody(step):
     assert (found.chosen, found.findings[-1].judged) == ([0], False)
 
 
+def test_clear_words_overrule_a_wrong_kind():
+    assert search("person: dog", actor(100, name="cat"), STILL).chosen == [1]
+
+
 def test_a_small_brief_target_is_not_refused_beside_a_large_one():
     small = actor(100 + 300 * T, width=30, height=60, shown=slice(10, 20))
     assert search("animal; moves right", actor(400, width=200, height=300), small).chosen == [1]

@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from rcot.policy.tracks import policy as tracks
 from rcot.policy.tracks.plan import PlanForm
 from rcot.policy.tracks.planner import Planner
 from rcot.policy.tracks.survey import MAX_TRACKS, survey
+from rcot.runtime.cache import cached
 from rcot.trace import Trace
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -27,8 +29,6 @@ GROUND = np.tile(data.gravel()[:240, :, None], (1, 3, 3)) // 2 + 60
 
 class ColourDetector:
     """Every patch of pure red or blue is a dog."""
-
-    models = {}  # noqa: RUF012
 
     def everything(self, image, side):
         found = []
@@ -60,6 +60,7 @@ def crossing(tmp_path):
 def planned(server, monkeypatch):
     """A policy whose served planner gives these plans."""
     monkeypatch.setattr(tracks, "_detector", lambda name: ColourDetector())
+    monkeypatch.setattr(tracks.hub, "is_downloaded", lambda name: True)
 
     def make(*plans):
         server.replies = list(plans)
@@ -117,11 +118,11 @@ def test_memory_is_level_with_length(tmp_path):
 def test_queries_share_the_tracks_and_the_trace_keeps_each_step(
     crossing, planned, tiny_sam2, tmp_path, monkeypatch, server
 ):
-    monkeypatch.setattr(tracks, "survey", lambda *a, seen=[]: seen.append(1) or survey(*a))
     policy = planned(json.dumps({"plan": "animal; moves left"}), "animal; jumps", "the red one")
+    monkeypatch.setattr(tracks, "_detector", made := Mock(return_value=ColourDetector()))
     left, none, failed = rcot.segment(crossing, ["a", "b", "c"], policy=policy, tracker=tiny_sam2)
     assert [each.trace.outcome for each in (left, none, failed)] == ["found", "absent", "failed"]
-    assert tracks.survey.__kwdefaults__["seen"] == [1]
+    assert made.call_count == 1
     assert "Query: a\nPlan:" in json.dumps(server.requests[0][1]).replace("\\n", "\n")
     assert left.trace.grounding.targets[0].box.x0 == 330 - 16 * left.trace.keyframe
     assert failed.trace.calls[0].reply == "the red one" and failed.trace.calls[0].error
@@ -130,6 +131,26 @@ def test_queries_share_the_tracks_and_the_trace_keeps_each_step(
     assert Trace.load(tmp_path / "out") == left.trace
     page = (tmp_path / "out/trace.html").read_text("utf-8")
     assert (page.count('<g class="kept"'), page.count('<g class="dropped"')) == (3, 1)
+
+
+def test_the_tracks_are_kept_on_disk_by_the_frames_content(
+    crossing, planned, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda name: str(tmp_path / "cache"))
+    monkeypatch.setattr(tracks, "_detector", made := Mock(return_value=ColourDetector()))
+    monkeypatch.setenv("RCOT_CACHE_MB", "1")
+    first = tracks.look_through(crossing).scene
+    again = tracks.look_through(rcot.Video(save_frames(tmp_path / "copy", crossing))).scene
+    assert made.call_count == 1 and np.array_equal(first.tracks[0].boxes, again.tracks[0].boxes)
+    tracks.look_through(crossing[::-1])
+    assert made.call_count == 2
+
+    for number in range(40):
+        cached([str(number)], lambda: bytes(100_000))
+    assert sum(f.stat().st_size for f in (tmp_path / "cache").rglob("*.*")) < 1_300_000
+    (tmp_path / "cache/cache.db").write_bytes(b"not a database" * 99)
+    with pytest.raises(rcot.InputError, match="delete it, or set RCOT_CACHE_MB=0"):
+        cached(["a"], lambda: 1)
 
 
 def test_a_plan_s_words_stay_text_in_the_page(crossing, planned, monkeypatch, tiny_sam2):

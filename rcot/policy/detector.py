@@ -15,7 +15,6 @@ from rcot.policy import ranking
 from rcot.policy.base import Episode
 from rcot.policy.presence import DetectorAdvisor
 from rcot.policy.proposals import DETECTOR, RANKER, Detection, Proposer
-from rcot.policy.tracks.planner import BASE
 from rcot.policy.vqa_scores import MAX_CHOICES, READER, VqaScores
 from rcot.policy.wording import Wording, planner
 from rcot.runtime import hub
@@ -24,7 +23,6 @@ from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target
 from rcot.video import Video
 
 CHECKER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-DOWNLOADS_GB = {DETECTOR: 0.17, RANKER: 0.82, READER: 0.99, CHECKER: 2.03, BASE: 0.27}
 
 DOUBTFUL = -1.0  # presence below this rejects a frame
 ABSENT = -2.0  # presence below this on every frame judged means that there is no target
@@ -38,7 +36,8 @@ class DetectorPolicy:
         self._vqa = VqaScores(READER, CHECKER)
         self._planner, self.wording = planner(), functools.lru_cache(maxsize=1)(self._read)
         self.settings: dict[str, Any] = {"kind": "detector"}
-        self.models = {name: hub.revision(name) for name in DOWNLOADS_GB}
+        self.models = {name: hub.revision(name) for name in (DETECTOR, RANKER, READER, CHECKER)}
+        self.models |= self._planner.chat.models
         self._detect = functools.lru_cache(maxsize=1)(self._detect_all)
         self.survey = functools.lru_cache(maxsize=1)(self._make_survey)
 

@@ -26,7 +26,6 @@ class Reader:
     def __init__(self, reader: str = READER) -> None:
         self._tokenizer = hub.load(AutoTokenizer, reader)
         self._reader = hub.load_model(AutoModelForSeq2SeqLM, reader).to(pick_device())
-        self.models = {reader: hub.revision(reader)}
 
     @torch.inference_mode()
     def by_text(self, calls: list[Call], phrase: str, names: list[str]) -> NDArray[np.float32]:

@@ -41,7 +41,8 @@ class EventQuery:
     @cached_property
     def cases(self) -> list[Case]:
         """Scenes in which the steps matter: the plan's first words alone pick something else."""
-        rng, found, absent, plain = np.random.default_rng(self.seed), [], [], []
+        rng = np.random.default_rng(self.seed)
+        found, absent, plain = list[Case](), list[Case](), list[Case]()
         with_absent = rng.random() < ABSENT
         for _ in range(TRIES if self.plan.steps else FOUND):
             scene, judge = draw(self.plan, rng)

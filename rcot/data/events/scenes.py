@@ -56,7 +56,7 @@ def _motion(rng: np.random.Generator, others: Sequence[Array]) -> Array:
         np.clip((CLOCK - when) * 8 + 0.5, 0, 1),
         np.maximum(1 - (8 * (CLOCK - when)) ** 2, 0),
     )
-    other = others[rng.integers(len(others))] if others else motion.copy()
+    other = others[int(rng.integers(len(others)))] if others else motion.copy()
     act = rng.choice(TOGETHER if others and rng.random() < 0.35 else ALONE)
     x += way * {
         "walk": CLOCK - rng.random(),

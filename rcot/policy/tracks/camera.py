@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from rcot.policy.tracks.scene import Array
 from rcot.video import Frame
@@ -17,7 +18,7 @@ class Background(NamedTuple):
     """SIFT's features outside every box."""
 
     points: Array
-    descriptors: Array
+    descriptors: MatLike
 
     @staticmethod
     def of(frame: Frame, boxes: Array) -> "Background":
@@ -51,7 +52,7 @@ class Motion:
             pairs = [(a.queryIdx, a.trainIdx) for a, b in matches if a.distance < 0.75 * b.distance]
         if len(pairs) >= NEAREST:
             points, moved = (own.points[[*at]] for own, at in zip((before, after), zip(*pairs)))  # noqa: B905
-            reach = np.ptp(points) / 100
+            reach = float(np.ptp(points)) / 100
             fitted, _ = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=reach)
             if fitted is not None and 0.5 < np.linalg.det(fitted[:, :2]) < 2:
                 matrix = np.vstack([fitted, [0, 0, 1]])

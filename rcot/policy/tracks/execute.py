@@ -3,22 +3,19 @@
 The thresholds are rcot's own, set on the validation videos named in docs/results.md.
 """
 
-import re
-
 import numpy as np
 
 from rcot.policy.tracks import events, relations
 from rcot.policy.tracks.events import Event
 from rcot.policy.tracks.plan import COUNTS, ORDERS, RANKS, RELATIONS, Plan, Step
 from rcot.policy.tracks.relations import Pair
-from rcot.policy.tracks.scene import Array, Judge, Scene, Track, degree
+from rcot.policy.tracks.scene import Judge, Scene, Track
+from rcot.policy.tracks.subject import match, prominence
 from rcot.trace import Finding
 
 KEPT = 0.04  # a track whose score falls below this share of the best is dropped
 PEER = 0.3  # and one above this share is ranked or counted with the best
 NOTHING = 0.3  # a step that no candidate fits this well did not happen
-UNLIKE = -10.0  # SigLIP's logit, below which a track is not what a phrase says
-CONTRAST = 0.7
 FEWEST = 4  # looks; fewer show no event
 # Boxes show these poorly, so they choose among the candidates and never refuse.
 FAINT = {"turns", "stops", "starts", "rises", "still", "with", "on", "under", "in front of"}
@@ -67,31 +64,7 @@ class Search:
             self._test(step, {n: events.EVENTS[step.name](t) for n, t in self._tracks().items()})
 
     def _find(self) -> None:
-        """By the detector's kind, and then by SigLIP. Only people are seldom taken for others."""
-        kind, phrase, fits = self.plan.kind, self.plan.phrase.lower(), {}
-        for n, track in self._tracks().items():
-            other = 0 if kind == "person" else (1 - track.kinds.get("person", 0)) / 8
-            fits[n] = 1.0 if kind == "any" else min(track.kinds.get(kind, 0) + other, 1)
-        fits = {n: fit for n, fit in fits.items() if fit > (0.3 if kind == "person" else 0.06)}
-        said = f"{len(fits)} of {len(self.scores)} tracks may be of this kind."
-        if fits and phrase and phrase not in ("person", "people"):
-            tracks = [self.scene.tracks[n] for n in fits]
-            logits = self.judge.looks(phrase, tracks)
-            named = np.array([_named(track, phrase, kind) for track in tracks])
-            # Some crops match all words well, so the match to the bare kind is taken off.
-            gains = logits - CONTRAST * self.judge.looks(kind.replace("any", "thing"), tracks)
-            # A bare noun says little among objects that the detector takes for one class.
-            alike = [track.label == tracks[gains.argmax()].label != "person" for track in tracks]
-            likeness = np.exp(
-                (gains - gains.max()) / (1.5 if " " in phrase else np.where(alike, 7, 3))
-            )
-            likeness *= (0.15 + named) / (0.15 + named.max())
-            fits = {
-                n: fit * float(like) for (n, fit), like in zip(fits.items(), likeness, strict=True)
-            }
-            said += f" The best match to the words has a logit of {logits.max():.1f}."
-            if kind != "person" and named.max() < 0.5 and logits.max() < UNLIKE:
-                fits, said = {}, f"{said} That is below {UNLIKE:g}, so nothing fits."
+        fits, said = match(self.plan, self.scene.tracks, self.judge)
         self.scores = {n: self.scores[n] for n in fits}
         self._scale(self.plan.subject, fits, said, floor=0)
 
@@ -153,7 +126,7 @@ class Search:
             top = max(fits, key=lambda n: fits[n] * likely[n])
             when = "" if step.negated else f", at frame {self.scene.frame(found[top].time)}"
             self._scale(str(step), fits, f"The boxes of track {top + 1} show this best{when}.")
-        elif step.name in FAINT:
+        elif _is_doubtful(step, support):
             said = "The boxes do not show this clearly, so the nearest fit is a guess."
             relative = {n: fit / (max(fits.values()) + 0.02) for n, fit in fits.items()}
             self._scale(str(step), relative, said, judged=False)
@@ -229,25 +202,15 @@ class Search:
         if time is None and (lead := next(iter(kept or fits), None)) is not None:
             track = self.scene.tracks[lead]
             time = self._times.get(lead, track.first + len(track) // 2)
-        parts: tuple[dict[int, float], ...] = (
-            {n + 1: round(float(fits[n]), 2) for n in kept},
-            {n + 1: round(float(fit), 2) for n, fit in fits.items() if n not in kept},
-        )
+        stay = {n + 1: round(float(fits[n]), 2) for n in kept}
+        gone = {n + 1: round(float(fit), 2) for n, fit in fits.items() if n not in kept}
         frame = self.scene.frame(time or 0)
-        self.findings.append(Finding(self._within + step, said, frame, *parts, judged))
+        self.findings.append(Finding(self._within + step, said, frame, stay, gone, judged))
 
 
-def prominence(track: Track) -> float:
-    """People mostly ask about what is large, central, long in view and moving."""
-    seen = np.sum(track.confidence**4) / track.length
-    size = np.quantile(track.body, 0.75) / np.sqrt(np.prod(track.size))
-    central = 1 - np.abs(track.centres[:, 0] / track.size[0] - 0.5).mean()
-    lively = 1 + events.moves(track).degree / 2
-    return float(seen**0.5 * degree(size, 0.13) * central * lively)
-
-
-def _named(track: Track, phrase: str, kind: str) -> Array | float:
-    """The share of the detector's classes for it that the phrase names."""
-    words = re.split(r" (?:with|in|on|of) ", phrase)[0]
-    named = (s for name, s in track.labels.items() if re.search(rf"\b{name}(e?s)?$", words))
-    return 0.0 if kind == "person" else sum(named)
+def _is_doubtful(step: Step, support: float) -> bool:
+    """Whether a step that nothing fits well may have happened even so."""
+    if step.other and step.other.kind in ("thing", "any"):  # another may have been taken for it
+        return True
+    # A camera that follows it over water or sky hides its movement, but its box still wavers.
+    return step.name in FAINT or (step == Step("moves") and support > NOTHING / 5)

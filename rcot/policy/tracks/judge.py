@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rcot import __version__
 from rcot.policy.proposals import Matcher
 from rcot.policy.tracks.relations import Pair
 from rcot.policy.tracks.scene import Array, Scene, Track
 from rcot.policy.vqa_scores import Reader
-from rcot.trace import Call
-from rcot.video import Video
+from rcot.runtime.cache import cached
+from rcot.trace import Box, Call
+from rcot.video import Frame, Video
 
 VIEWS = 3  # crops of a track; of a minor one in a crowd, one
 MAJOR = 8
@@ -19,30 +21,27 @@ _matcher, _reader = functools.cache(Matcher), functools.cache(Reader)
 
 
 class ModelJudge:
-    """For one video. Its questions go into `calls`, and the models that it used into `models`."""
+    """For one video. Its questions go into `calls`."""
 
     def __init__(self, video: Video, scene: Scene) -> None:
         self.video, self.scene = video, scene
         self.calls: list[Call] = []
-        self.models: dict[str, str | None] = {}
         self._crops: dict[Track, Array] = {}
 
     def looks(self, text: str, tracks: Sequence[Track]) -> Array:
-        return self._logits([f"a photo of a {text}"], tracks)[:, 0]
+        words = [f"a photo of a {text}"]
+        return np.array(
+            [_matcher().logits(self._embedded(track), words).mean() for track in tracks]
+        )
 
     def means(self, query: str, tracks: Sequence[Track]) -> Array:
         names = sorted({name for t in tracks for name, share in t.labels.items() if share > 0.15})
         if len(names) < 2:
             return np.ones(len(tracks))
-        self.models |= _reader().models
         chances = np.exp(_reader().by_text(self.calls, query, names))
         return (
             np.array([[t.labels.get(name, 0) for name in names] for t in tracks]) @ chances + 0.02
         )
-
-    def _logits(self, texts: Sequence[str], tracks: Sequence[Track]) -> Array:
-        self.models |= _matcher().models
-        return np.array([_matcher().logits(self._embedded(t), texts).mean(axis=0) for t in tracks])
 
     def _embedded(self, track: Track) -> Array:
         """Its clearest view in each part of its time."""
@@ -52,9 +51,14 @@ class ModelJudge:
             for part in np.array_split(np.arange(len(track)), min(count, len(track))):
                 if merit[best := part[merit[part].argmax()]] >= 0.4 * merit.max():
                     pixels = self.video[self.scene.frames[track.first + best]]
-                    views.append(_matcher().embed(pixels, [track.box(track.first + best)])[0])
+                    views.append(_view(pixels, Box(*track.boxes[best].tolist())))
             self._crops[track] = np.array(views)
         return self._crops[track]
+
+
+def _view(pixels: Frame, box: Box) -> Array:
+    key = repr((_matcher().models, __version__, pixels.shape, box)), pixels.tobytes()
+    return cached(key, lambda: _matcher().embed(pixels, [box])[0])
 
 
 def clarity(track: Track, scene: Scene) -> Array:

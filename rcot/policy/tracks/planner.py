@@ -47,9 +47,9 @@ class TextChat(LocalChat):
                 self.model = PeftModel.from_pretrained(self.model, name, is_trainable=trainable)
             self.model = self.model if trainable else self.model.merge_and_unload()
         self.model.to(self.device).eval()
-        own = [base] if name == SHIPPED else [base, name]
-        self.models = {model: hub.revision(model) for model in own}
-        self.settings = {"planner": "shipped" if name == SHIPPED else name}
+        own = "planner" if name == SHIPPED else name  # wherever rcot is installed
+        self.models = {base: hub.revision(base), own: hub.revision(name)}
+        self.settings = {"planner": own}
 
     @property
     def tokenizer(self) -> Any:

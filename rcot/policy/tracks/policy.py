@@ -1,6 +1,7 @@
 """RCoT-Seg's four questions, answered from one run of a plan."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,11 @@ from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.judge import ModelJudge, clarity
 from rcot.policy.tracks.planner import BASE, Planner
 from rcot.policy.tracks.scene import Scene, Track
-from rcot.policy.tracks.survey import survey
+from rcot.policy.tracks.survey import looked_at, survey
+from rcot.policy.vqa_scores import READER
+from rcot.runtime import hub
+from rcot.runtime.cache import cached
+from rcot.runtime.fingerprint import fingerprint
 from rcot.trace import Grounding, Presence, Proposal, Round, Scan, Target, Trail, Verdict
 from rcot.video import Video
 
@@ -28,9 +33,13 @@ _detector = functools.cache(Detector)
 @functools.lru_cache(maxsize=1)
 def look_through(video: Video) -> ModelJudge:
     """The video's scene, with its judge. The queries on one video share them."""
-    judge = ModelJudge(video, survey(video, _detector(DETECTOR)))
-    judge.models |= _detector(DETECTOR).models
-    return judge
+    if not hub.is_downloaded(DETECTOR):
+        _detector(DETECTOR)  # so that its revision is known
+    about = repr(
+        (hub.revision(DETECTOR), fingerprint(survey), video.width, frames := looked_at(video))
+    )
+    key = itertools.chain([about.encode()], (video[frame].tobytes() for frame in frames))
+    return ModelJudge(video, cached(key, lambda: survey(video, _detector(DETECTOR))))
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ class TracksPolicy:
     def __init__(self, planner: Planner | None = None) -> None:
         self.planner = planner or Planner.load()
         self.settings: dict[str, Any] = {**self.planner.chat.settings, "kind": "tracks"}
-        self.models = dict(self.planner.chat.models)
+        self.models = self._revisions()
         self._found = functools.lru_cache(maxsize=1)(self._search)
 
     def advisor(self) -> Advisor:
@@ -98,12 +107,16 @@ class TracksPolicy:
         said += f" It could not judge: {'; '.join(guesses)}." * bool(guesses)
         return Grounding(tuple(here.values()), said, elsewhere=elsewhere)
 
+    def _revisions(self) -> dict[str, str | None]:
+        others = {name: hub.revision(name) for name in (DETECTOR, RANKER, READER)}
+        return {**self.planner.chat.models, **others}
+
     def _search(self, episode: Episode) -> _Found:
         plan = self.planner.plan(episode.query, episode.calls)
         judge = look_through(episode.video)
         judge.calls = episode.calls
         search = Search(plan, scene := judge.scene, judge, episode.query)
-        self.models = {**self.planner.chat.models, **judge.models}
+        self.models = self._revisions()  # the search may have downloaded one
         targets = {n + 1: scene.tracks[n] for n in search.chosen}
         views = np.zeros((len(targets), len(scene.frames)))
         for row, track in zip(views, targets.values(), strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 from scipy.special import expit
@@ -55,7 +56,7 @@ class Pair:
         own, others = (events.distance(t) * t.body.mean() + 1e-6 for t in (self.one, self.other))
         return float(own / (own + others))
 
-    def event(self, clear: float, index: float = 0) -> Event:
+    def event(self, clear: SupportsFloat, index: SupportsFloat = 0) -> Event:
         return Event(float(clear), self.one.first + float(index))
 
 
@@ -108,7 +109,7 @@ def follows(pair: Pair) -> Event:
 
 
 def opposes(pair: Pair) -> Event:
-    return pair.event(max(-heading(pair.one) @ heading(pair.other), 0))
+    return pair.event(max(-float(heading(pair.one) @ heading(pair.other)), 0))
 
 
 def on(pair: Pair) -> Event:

@@ -107,7 +107,8 @@ def _track(run: Run, cameras: Sequence[Array], size: tuple[int, int], length: in
     confidence = np.zeros(len(times))
     confidence[seen - times[0]] = [sight.confidence for sight in run]
     shifts = [
-        carried(at, cameras[t]) - at for t, at in zip(times, centre(boxes[:-1]), strict=False)
+        carried(at, cameras[t]) - at
+        for t, at in zip(times.tolist(), centre(boxes[:-1]), strict=False)
     ]
     labels, kinds = defaultdict[str, float](float), defaultdict[str, float](float)
     for sight in run:
