@@ -120,9 +120,9 @@ laptop:
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     sft: {steps: 600, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: adamw, lora_rank: 8,
           trl: {train_sampling_strategy: group_by_length}}
-    grpo: {steps: 120, batch_size: 4, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 8,
+    grpo: {steps: 120, batch_size: 4, accumulation: 1, learning_rate: 3.0e-4, optimizer: adamw, lora_rank: 8,
            rollouts: 8, temperature: 1.2, kl: 0.0, checks: 4, trl: {loss_type: dapo}}
-    familiar: 0.4 # the share of GRPO's queries that are in SFT's wording
+    familiar: 0.3 # the share of GRPO's queries that are in SFT's wording
     val: 64 # queries in GRPO's wording
     test: 160 # queries in each of the three wordings
 

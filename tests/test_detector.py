@@ -14,17 +14,17 @@ from rcot.policy.wording import Wording
 
 
 @pytest.mark.parametrize(
-    ("plan", "subject", "flags"),
+    ("query", "plan", "subject", "flags"),
     [
-        ("person: man; on (animal: horse)", "the man", "person"),
-        ("vehicle: cars; still; all", "the cars", "plural still"),
-        ("vehicle: bus; not moves", "the bus", "still"),
-        ("animal: goats; moves right; leftmost; two", "the goats", "plural moving left"),
-        ("any; known", "the query", "indirect"),
+        ("A man in red riding", "person: man in red; does riding", "a man", "person"),
+        ("the parked cars", "vehicle: cars; still; all", "the parked cars", "plural still"),
+        ("the bus that is not moving", "vehicle: bus; not moves", "the bus", "still"),
+        ("two goats on the left", "animal: goats; leftmost; two", "two goats", "plural left"),
+        ("what purrs", "any; known", "what purrs", "indirect"),
     ],
 )
-def test_wording(plan, subject, flags):
-    wording = Wording.of("the query", Plan.parse(plan))
+def test_wording(query, plan, subject, flags):
+    wording = Wording.of(query, Plan.parse(plan))
     found = [name for name in ("person", "indirect", "plural") if getattr(wording, f"is_{name}")]
     assert (wording.subject, [*found, *wording.cues]) == (subject, flags.split())
 

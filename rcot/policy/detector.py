@@ -138,7 +138,7 @@ class DetectorPolicy:
         # Both models lean to a sentence's last noun, so its subject is also asked about alone.
         log_p = np.zeros(len(options))
         if len(options) > 1:
-            same = episode.query.lower().endswith(wording.subject.lower().removeprefix("the "))
+            same = wording.subject.lower() == episode.query.lower()
             phrases = {episode.query: 1.0} if same else {episode.query: 0.4, wording.subject: 0.6}
             for phrase, weight in phrases.items():
                 log_p += weight * self._vqa.by_text(episode.calls, phrase, options)

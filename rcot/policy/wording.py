@@ -1,6 +1,7 @@
 """What the detector baseline takes from a query's plan. It has no tracks to run the plan on."""
 
 import functools
+import re
 from dataclasses import dataclass
 
 from rcot.policy.tracks.plan import COUNTS, Plan
@@ -36,11 +37,12 @@ class Wording:
 
     @staticmethod
     def of(query: str, plan: Plan) -> "Wording":
+        text, noun = query.lower(), re.split(r" (?:with|in|on|wearing) ", plan.phrase.lower())[0]
         names = [step.name for step in plan.steps]
         cues = ((_CUES.get(step.name.split()[0], ""), step.negated) for step in plan.steps)
         meant = (_OPPOSITE.get(cue) if negated else cue for cue, negated in cues)
         return Wording(
-            subject=f"the {plan.phrase}" if plan.phrase else query,
+            subject=text[: text.index(noun) + len(noun)] if noun and noun in text else query,
             is_person=plan.kind == "person",
             is_indirect="known" in names,
             is_plural=any(name in COUNTS for name in names),

@@ -40,6 +40,7 @@ class Writer:
         makers = {self._event: 11, self._ordered: 4}
         if self.wording == "sft":
             makers |= {self._plain: 2, self._ranked: 3, self._indirect: 1}
+        makers |= {self._caption: 6} if self.wording == "grpo" else {}
         (make,) = self.rng.choices(list(makers), list(makers.values()))
         text, plan = make()
         if self._chance(0.06) and text.startswith("the "):
@@ -56,6 +57,16 @@ class Writer:
             name = self.rng.choice(list(self.bank["adjectives"]))
             text, steps = f"{self.rng.choice(self.bank['adjectives'][name])} {text}", (Step(name),)
         return self._the(count) + text + self._aside(0.35), _with(plan, steps, count)
+
+    def _caption(self) -> tuple[str, Plan]:
+        """A place is no direction: "walking in a field" does not enter, nor "across it" cross."""
+        noun, plan = self._subject("", vague=0)
+        verb = inflect(self._listed(self.bank["captions"]["verbs"]), "ing")
+        place = self._listed(self.bank["captions"]["places"])
+        link = self._say("{in|in|in|in|on|through|around|across} {the|the|a}")
+        return f"{self._say('{a|a|the}')} {noun} {verb} {link} {place}", _with(
+            plan, (Step("moves"),), ""
+        )
 
     def _indirect(self) -> tuple[str, Plan]:
         if self._chance(0.3):

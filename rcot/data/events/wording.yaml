@@ -344,6 +344,12 @@ asides: >-
   a little, suddenly, at one point, outside the building, near the wall, by the trees, in an enclosure,
   while the others watch, while the other one waits, as the camera pans, while the rest carry on,
   on a sunny day, in the yard, on the pavement, past the shops, in the pen, indoors
+# Only GRPO has these: a way of moving, and where.
+captions:
+  verbs: walk, walk, walk, run, run, run, drive, ride, swim, fly, move, race, trot, skate, roll, jog
+  places: >-
+    meadow, forest, city, lake, river, desert, snow, mud, sand, sun, dark, kitchen, hall, gym, arena,
+    market, square, lot, pool, sky, fog, paddock, corridor, valley, lawn, surf, bush, shade
 nouns:
   person: >-
     person/people, person/people, person/people, man/men, man/men, man/men, woman/women, woman/women,
