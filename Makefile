@@ -4,8 +4,8 @@ BIN := .venv/bin
 .PHONY: demo quick test repro lab
 
 demo: .venv/.demo
-	$(BIN)/python -m rcot.data.demo runs/demo.mp4
-	$(BIN)/rcot segment runs/demo.mp4 "the animal that purrs" --out runs/demo
+	$(BIN)/python -m rcot.data.demo runs/demo.mp4 cups
+	$(BIN)/rcot segment runs/demo.mp4 "the cup that jumps first" "the cup that slides to the left" --out runs/demo
 
 quick: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Who answers the loop's questions: a local VLM, a served VLM, or the detector baseline."""
+"""Who answers the loop's questions: a VLM, a plan over tracks, or the detector baseline."""
 
 import functools
 import math
@@ -20,6 +20,7 @@ from rcot.runtime.options import COORDINATES, TIMEOUT, check_choice, import_name
 
 __all__ = ["Chat", "Episode", "Policy", "load_policy"]
 
+NO_VLM = ("tracks", "detector")
 DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
 DEFAULT_VLM_GB = 7.5
 SMALL_VLM, SMALL_VLM_GB = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2.03
@@ -32,8 +33,9 @@ def load_policy(
     timeout: float = TIMEOUT,
     **settings: Any,
 ) -> Policy:
-    """The policy for `auto`, `detector`, a hub name, a model or adapter folder, or a URL.
+    """The policy for `auto`, `tracks`, `detector`, a hub name, a model or adapter folder, or a URL.
 
+    `tracks:` before a name, folder or URL has that language model write the plans of `tracks`.
     `module:factory` calls a class or function of your own, which gives a `Chat` or a `Policy`.
     `coordinates` overrides how the VLM's family writes boxes: `pixels` or `thousandths`.
     `timeout` is the wait for one reply from a URL, in seconds.
@@ -68,6 +70,8 @@ def load_policy(
 def _open(spec: str, coordinates: str | None, timeout: float) -> Policy:
     if not spec:
         raise InputError("the policy is empty; leave it out to use auto")
+    if spec.startswith("tracks:"):
+        return _tracks(spec.removeprefix("tracks:"), timeout)
     if re.match(r"https?://", spec, re.I):
         from rcot.policy.served import ServedChat
 
@@ -88,8 +92,8 @@ def as_policy(policy: Any) -> Policy:
 
 
 def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT, **settings: Any) -> VLMPolicy:
-    """A policy that can answer questions: as `load_policy`, but never the detector."""
-    if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) != "detector":
+    """A policy that can answer questions: as `load_policy`, but only a VLM."""
+    if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) not in NO_VLM:
         spec = _choose(reading=True) if spec == "auto" else spec
         spec = load_policy(spec, timeout=timeout, **settings)
     if hasattr(spec, "reply"):
@@ -115,13 +119,13 @@ def forget_policy() -> None:
 
 def _choose(reading: bool = False) -> str:
     """Pick by hardware, and say so before anything is downloaded."""
-    from rcot.policy.detector import DOWNLOADS_GB
+    from rcot.policy.tracks.policy import DOWNLOADS_GB
     from rcot.runtime import hub
     from rcot.runtime.device import pick_device
 
     device = pick_device()
     if device.type == "cpu":
-        spec, why, sizes = "detector", "there is no GPU", DOWNLOADS_GB
+        spec, why, sizes = "tracks", "there is no GPU", DOWNLOADS_GB
         if reading:
             spec, sizes = SMALL_VLM, {SMALL_VLM: SMALL_VLM_GB}
     else:
@@ -138,8 +142,18 @@ def _load(spec: str, coordinates: str | None) -> Policy:
 
         return DetectorPolicy()
     from rcot.policy.local import LocalChat, saved_codec
+    from rcot.policy.tracks.planner import SHIPPED, is_planner
 
+    if spec == "tracks" or (os.path.isdir(spec) and is_planner(spec)):
+        return _tracks(SHIPPED if spec == "tracks" else spec)
     return VLMPolicy(LocalChat(spec), coordinates, saved_codec(spec))
+
+
+def _tracks(planner: str, timeout: float = TIMEOUT) -> Policy:
+    from rcot.policy.tracks.planner import Planner
+    from rcot.policy.tracks.policy import TracksPolicy
+
+    return TracksPolicy(Planner.load(planner, timeout))
 
 
 _load_once = functools.lru_cache(maxsize=1)(_load)

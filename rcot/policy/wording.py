@@ -38,13 +38,14 @@ class Wording:
     @staticmethod
     def of(query: str, plan: Plan) -> "Wording":
         text, noun = query.lower(), re.split(r" (?:with|in|on|wearing) ", plan.phrase.lower())[0]
+        noun = "" if noun == "one" else noun or plan.kind.removeprefix("any")
         names = [step.name for step in plan.steps]
         cues = ((_CUES.get(step.name.split()[0], ""), step.negated) for step in plan.steps)
         meant = (_OPPOSITE.get(cue) if negated else cue for cue, negated in cues)
         return Wording(
             subject=text[: text.index(noun) + len(noun)] if noun and noun in text else query,
             is_person=plan.kind == "person",
-            is_indirect="known" in names,
+            is_indirect="known" in names and plan.kind == "any",
             is_plural=any(name in COUNTS for name in names),
             cues=tuple(dict.fromkeys(filter(None, meant))),
         )
