@@ -99,6 +99,12 @@ def test_a_mirror_changes_sides_and_not_order():
     assert search("any; jumps; first", *(track.backwards for track in tracks)).chosen == [1]
 
 
+def test_a_box_that_shrinks_behind_another_is_no_jump():
+    hidden = abs(T - 0.5) < 0.1
+    covered = actor(200, np.where(hidden, 300, 400), height=np.where(hidden, 40, 120))
+    assert search("any; jumps", replace(covered, clear=1.0 - hidden)).chosen == []
+
+
 def test_the_camera_s_own_movement_is_not_an_object_s():
     parked, followed = actor(700, pan=-500 * T), actor(400 + 500 * T, pan=-500 * T)
     assert search("any; moves right", parked, followed).chosen == [1]

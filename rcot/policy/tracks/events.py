@@ -82,13 +82,14 @@ def enters(edge: str, track: Track) -> Event:
 
 def jumps(sign: int, track: Track) -> Event:
     """Its top goes up and down, and perhaps its feet. `sign` asks for a sideways direction."""
-    lifts = []
+    lifts, times = [], np.arange(len(track))
+    whole = np.flatnonzero(track.clear >= 0.6 * np.median(track.clear))  # a covered box misleads
     for edge in (1, 3):
-        y = track.boxes[:, edge] - track.camera[:, 1]
+        y = np.interp(times, whole, (track.boxes[:, edge] - track.camera[:, 1])[whole])
         lows = (
             maximum_filter1d(y, LEAP + 1, mode="nearest", origin=o * LEAP // 2) for o in (1, -1)
         )
-        lifts.append((np.minimum(*lows) - y) / track.sides[:, 1])
+        lifts.append((np.minimum(*lows) - y) / np.interp(times, whole, track.sides[whole, 1]))
     lift = np.minimum(lifts[0], 0.4 * lifts[0] + lifts[1]) * (track.confidence > 0)
     top = int((lift >= 0.7 * lift.max()).argmax())
     across = track.path[min(top + LEAP, len(track) - 1), 0] - track.path[max(top - 2, 0), 0]

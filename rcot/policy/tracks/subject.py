@@ -54,7 +54,7 @@ def _of_kind(track: Track, kind: str) -> float:
 
 def _likeness(gains: Array, tracks: Sequence[Track], phrase: str) -> Array:
     """A bare noun says less than a description, and least among objects of one class."""
-    alike = [track.label == tracks[gains.argmax()].label != "person" for track in tracks]
+    alike = [track.label == tracks[int(gains.argmax())].label != "person" for track in tracks]
     return np.exp((gains - gains.max()) / (1.5 if " " in phrase else np.where(alike, 7, 3)))
 
 
