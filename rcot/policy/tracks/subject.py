@@ -11,7 +11,7 @@ from rcot.policy.tracks.scene import Array, Judge, Track, degree
 
 # SigLIP's logits: below the first, a track is not what a phrase says. Above the second it is,
 # whatever its kind.
-UNLIKE, LIKE = -10.0, -2.0
+UNLIKE, LIKE = -7.5, -2.0
 CONTRAST = 0.7  # of the match to the bare kind, taken off because some crops match all words well
 
 
