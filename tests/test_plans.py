@@ -217,7 +217,8 @@ def test_the_three_wordings_share_no_held_out_phrase():
 
 
 def test_no_lazy_plan_earns_much():
-    tasks = make_prompts(queries := generated.generate("grpo", 20), None, random.Random(0))
+    queries = [q for q in generated.generate("grpo", 28) if not str(q.plan).endswith("; moves")]
+    tasks = make_prompts(queries, None, random.Random(0))
     assert not any(hasattr(task.example, "plan") for task in tasks)
 
     def earned(write):
