@@ -94,6 +94,8 @@ class PlanForm:
         def either(words: Iterable[str]) -> str:
             return " | ".join(map(json.dumps, words))
 
+        # Each is one word of the grammar, or "nearest " could only go on as "nearest to".
+        timed = [f"{rank} at {moment}" for rank in RANKS for moment in MOMENTS]
         return "\n".join(
             [
                 f'start: subject ("; " step){{0,{MAX_STEPS}}}',
@@ -101,7 +103,7 @@ class PlanForm:
                 f'step: simple | "not "? ({either(RELATIONS)}) " (" other ")" moment?',
                 'other: "other" | subject ("; " simple){0,2}',
                 f'simple: "not "? ({either((*EVENTS, "known"))} | "does " PHRASE)',
-                f"  | ({either(RANKS)}) moment? | {either((*ORDERS, *COUNTS))}",
+                f"  | {either((*RANKS, *timed, *ORDERS, *COUNTS))}",
                 f"moment: {either(f' at {moment}' for moment in MOMENTS)}",
                 f"PHRASE: /{_PHRASE}/",
             ]
