@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from rcot.policy.tracks.camera import carried
-from rcot.policy.tracks.scene import Array
+from rcot.policy.tracks.scene import Array, centre
 
 MATCH = 1.9  # the highest cost at which a box continues a run
 MARGIN = 0.25  # by which it must beat every rival, or the run ends there
@@ -151,7 +151,3 @@ def _sure_pairs(costs: Array) -> list[tuple[int, int]]:
         if costs[row, column] < min(MATCH, rivals.min() - MARGIN):
             pairs.append((row, column))
     return pairs
-
-
-def centre(box: Array) -> Array:
-    return (box[..., :2] + box[..., 2:]) / 2

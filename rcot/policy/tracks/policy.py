@@ -60,8 +60,8 @@ class _Found:
 
 
 class TracksPolicy:
-    def __init__(self, planner: Planner | None = None) -> None:
-        self.planner = planner or Planner.load()
+    def __init__(self, planner: Planner) -> None:
+        self.planner = planner
         self.settings: dict[str, Any] = {**self.planner.chat.settings, "kind": "tracks"}
         self.models = self._revisions()
         self._found = functools.lru_cache(maxsize=1)(self._search)

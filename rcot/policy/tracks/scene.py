@@ -64,7 +64,7 @@ class Track:
 
     @cached_property
     def centres(self) -> Array:
-        return (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+        return centre(self.boxes)
 
     @cached_property
     def sides(self) -> Array:
@@ -144,6 +144,10 @@ class Scene:
 
     def frame(self, time: float) -> int:
         return self.frames[int(np.clip(round(time), 0, len(self.frames) - 1))]
+
+
+def centre(box: Array) -> Array:
+    return (box[..., :2] + box[..., 2:]) / 2
 
 
 def smooth(values: Array) -> Array:

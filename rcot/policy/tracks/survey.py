@@ -10,8 +10,8 @@ from tqdm.auto import tqdm
 
 from rcot.policy.proposals import Detector, Found
 from rcot.policy.tracks.camera import Background, Motion, carried
-from rcot.policy.tracks.linking import Linker, Run, Sight, centre
-from rcot.policy.tracks.scene import Array, Scene, Track
+from rcot.policy.tracks.linking import Linker, Run, Sight
+from rcot.policy.tracks.scene import Array, Scene, Track, centre
 from rcot.video import Frame, Video
 
 LOOKS = 12  # a second, at most

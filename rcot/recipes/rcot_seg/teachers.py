@@ -8,7 +8,7 @@ from rcot.data.shapes import wording
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import Query
 from rcot.data.shapes.scene import LENGTH, Scene
-from rcot.policy import load_policy
+from rcot.policy import NO_VLM, load_policy
 from rcot.policy.prompts import SECTIONS
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes.rcot_seg.samples import Sample
@@ -31,7 +31,7 @@ def load_teacher(spec: str, errors: float = 0.0) -> Teacher:
     """`templates`, `masks`, `masks-nano`, or anything that `--policy` takes, if it is a VLM."""
     if spec in ("templates", "masks", "masks-nano"):
         return TemplateTeacher(errors) if spec == "templates" else MaskTeacher(spec != "masks")
-    policy = None if spec in ("auto", "tracks", "detector") else load_policy(spec)
+    policy = None if spec in ("auto", *NO_VLM) else load_policy(spec)
     if not isinstance(policy, VLMPolicy):
         raise InputError(
             f"a teacher is templates, masks, or a VLM's name, folder or URL, not {spec}"
