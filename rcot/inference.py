@@ -12,7 +12,7 @@ from rcot import __version__
 from rcot.data.predictions import open_coarse
 from rcot.data.question import unlabelled
 from rcot.loop import Loop, Run, run_loop
-from rcot.policy import as_policy, load_vlm
+from rcot.policy import as_policy, load_vlm, loading_for
 from rcot.policy.base import Ask, Episode, Policy
 from rcot.policy.custom import usual_frames
 from rcot.recipes import Recipe, as_loop, as_recipe, trained_recipe
@@ -73,19 +73,22 @@ def segment(  # type: ignore[misc]
         raise InputError(f"give from 1 to {MAX_TARGETS} queries, not {len(queries)}")
     _check_keyframe(keyframe, video := as_video(video))
     given = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
-    segmenter = Segmenter(
-        policy,
-        method=method,
-        quality=quality,
-        tracker=tracker,
-        frames=frames,
-        max_rounds=max_rounds,
-        keyframe=keyframe,
-        presence=presence,
-        presence_policy=presence_policy,
-        anchors=anchors,
-        critic_rounds=critic_rounds,
-    )
+    steps = {"presence": presence, "anchors": anchors, "critic_rounds": critic_rounds}
+    options: dict[str, Any] = {
+        "quality": quality,
+        "frames": frames,
+        "max_rounds": max_rounds,
+    } | steps
+    RunOptions(**options), as_loop(method)  # refused before any download
+    with loading_for(video, policy) as policy:
+        segmenter = Segmenter(
+            policy,
+            method=method,
+            tracker=tracker,
+            keyframe=keyframe,
+            presence_policy=presence_policy,
+            **options,
+        )
     if isinstance(query, str):
         return segmenter(video, queries[0], given[0])
     from rcot.tracking.reuse import TrackOnce, encode_once
@@ -154,7 +157,8 @@ class Segmenter:
 
     def __call__(self, video: Video, query: str, coarse: Layer | None = None) -> Result:
         options, keyframe, sampled = self.options, self.keyframe, list(video.sample(self.frames))
-        settings: dict[str, Any] = self.about | {"device": str(self.tracker.device)} | _made_with()
+        where = {"device": str(self.tracker.device), "runtime": self.tracker.runtime}
+        settings: dict[str, Any] = self.about | where | _made_with()
         if (keyframe := _check_keyframe(keyframe, video)) is not None:
             # A policy grounds only on a frame that it has scanned. A chosen one is not judged.
             sampled[min(range(len(sampled)), key=lambda i: abs(sampled[i] - keyframe))] = keyframe

@@ -5,15 +5,26 @@ import pytest
 
 from rcot.cli import bench, main
 from rcot.cli.bench import clips, queries, scores, tracking
+from rcot.video import to_and_fro
 
 
 @pytest.mark.slow
 def test_the_command_times_both_sides_and_compares_them(tiny_sam2, tmp_path, capsys):
-    options = ["--tracker", tiny_sam2, "--frames", "3", "--only", "tracking", "queries", "grpo"]
+    options = [
+        "--tracker",
+        tiny_sam2,
+        "--frames",
+        "3",
+        "--only",
+        "tracking",
+        "objects",
+        "queries",
+        "grpo",
+    ]
     main(["bench", "--out", str(tmp_path), *options])
     saved = json.loads((tmp_path / "bench.json").read_text())["rows"]
     rows = {row["work"]: row for row in saved if row["seconds"]}
-    assert len(rows) == 5 and all(row["ratio"] > 0 for row in rows.values())
+    assert len(rows) == 6 and all(row["ratio"] > 0 for row in rows.values())
     assert rows["A frame at exact"]["agrees"] and rows["Four queries at exact"]["agrees"]
     assert rows["A GRPO step"]["details"]["gradient_error"] < 1e-4
     assert "3 encodings of 3 frames" in capsys.readouterr().out
@@ -41,4 +52,4 @@ def test_each_davis_object_is_one_clip(davis):
         ("classic-car-1", [10, 10, 50, 40], 3),
         ("classic-car-2", [70, 50, 120, 90], 3),
     ]
-    assert [clips.to_and_fro(n, 3) for n in range(6)] == [0, 1, 2, 1, 0, 1]
+    assert [to_and_fro(n, 3) for n in range(6)] == [0, 1, 2, 1, 0, 1]

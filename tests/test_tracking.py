@@ -11,7 +11,8 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
 from rcot.tracking.distractors import DistractorGuard
-from rcot.tracking.flow import carry
+from rcot.tracking.flow import between
+from rcot.tracking.sam2 import _Run
 from rcot.tracking.search_window import Window
 from rcot.tracking.speedups import drop_waste, reorder
 
@@ -168,11 +169,28 @@ def test_windows_stay_inside_the_frame_and_shrink_slowly():
     assert corner.clips(rcot.Box(650, 200, 700, 250), whole)
 
 
-def test_flow_carries_a_mask_unless_the_target_has_vanished():
+def test_flow_fills_a_gap_unless_the_target_is_hidden_or_thin():
     photo, window = data.astronaut(), Window(20, 10, 200, 140)
-    before, after, mask = photo[100:260, 100:340], photo[97:257, 95:335], disc(120, 80, 40)
-    assert iou(carry(before, mask.astype(np.uint8), after, window) > 0, disc(125, 83, 40)) > 0.95
-    assert carry(before, mask.astype(np.uint8), 255 - after, window) is None
+    frames = [photo[100 - 3 * t : 260 - 3 * t, 100 - 5 * t : 340 - 5 * t] for t in range(3)]
+    first, middle, last = (disc(120 + 5 * t, 80 + 3 * t, 40).astype(np.uint8) for t in range(3))
+    (filled, same), agreement = between(frames, first, last, window)
+    assert iou(filled > 0, middle > 0) > 0.97 and same is last and agreement > 0.95
+    assert between([frames[0], 255 - frames[1], frames[2]], first, last, window)[1] == 0
+    rings = (mask & ~disc(x, y, 37) for mask, x, y in [(first, 120, 80), (last, 128, 86)])
+    assert between(frames, *rings, window)[1] < 0.7
+
+
+@pytest.mark.weights
+def test_sam2_looks_less_often_at_a_slow_pan_but_not_past_a_flash(tmp_path, monkeypatch):
+    photo = np.asarray(Image.fromarray(data.coffee()).resize((450, 300)))
+    frames, looked = [np.roll(photo, 2 * t, axis=1) for t in range(14)], set()
+    frames[8] = np.full_like(photo, 255)
+    predict = _Run.predict
+    monkeypatch.setattr(_Run, "predict", lambda s, f, *a: looked.add(f) or predict(s, f, *a))
+    folder = save_frames(tmp_path / "frames", frames)
+    masks = rcot.track(folder, keyframe=0, boxes=[(128, 12, 310, 232)], quality="balanced")
+    assert masks.visible() == ((0, 7), (9, 13)) and 8 in looked and len(looked) < 14
+    assert min(iou(masks[t] > 0, np.roll(masks[0], 2 * t, axis=1) > 0) for t in range(8)) > 0.93
 
 
 @pytest.fixture(scope="module")

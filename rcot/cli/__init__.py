@@ -1,6 +1,8 @@
 """The `rcot` command. Heavy imports wait until the arguments have been checked."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -22,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # an odd file name must not crash a print
+    atexit.register(gc.freeze)  # or Python takes two seconds to take torch's modules apart
     try:
         args = make_parser().parse_args(argv)
         return COMMANDS[args.command](args)
@@ -37,17 +40,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _segment(args: argparse.Namespace) -> int:
     from rcot.inference import clean_query
+    from rcot.policy import loading_for
     from rcot.result import OUTPUTS
     from rcot.runtime.io import check_out
+    from rcot.tracking import load_tracker
 
     options, queries = _options(args), list(map(clean_query, args.query))
     if queries[1:] and {"the", "a", "an"} & {query.lower() for query in queries}:
         raise InputError("put each query in quotes")
     check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
     video = rcot.Video(args.video, start=args.start, end=args.end)
-    result = rcot.segment(
-        video, queries if queries[1:] else queries[0], **_policies(args), **options
-    )
+    with loading_for(video, args.policy) as args.policy:
+        options |= _policies(args)
+        load_tracker(args.tracker, args.quality)
+    result = rcot.segment(video, queries if queries[1:] else queries[0], **options)
     return _conclude(result, args.out)
 
 
@@ -170,7 +176,8 @@ def _view(args: argparse.Namespace) -> int:
 def _bench(args: argparse.Namespace) -> int:
     from rcot.cli import bench
 
-    rows = bench.run(args.out, args.only, args.davis, args.tracker, args.frames, args.policy)
+    given = (args.out, args.only, args.davis, args.tracker, args.frames, args.policy, args.against)
+    rows = bench.run(*given)
     print(bench.table(rows))
     print(f"figures: {args.out / bench.FILE}")
     return FAILED if any(row.agrees is False for row in rows) else OK

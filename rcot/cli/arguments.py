@@ -63,6 +63,8 @@ def make_parser() -> argparse.ArgumentParser:
     bench.add_argument("--tracker", default=RunOptions.tracker, metavar="MODEL", help=purpose)
     purpose = "a Qwen2.5-VL for GRPO, trained with LoRA (default: random weights of nano's size)"
     bench.add_argument("--policy", metavar="MODEL", help=purpose)
+    purpose = "a checkout of another version, whose `rcot segment` is timed too"
+    bench.add_argument("--against", metavar="FOLDER", help=purpose)
     purpose = "in a clip (default: %(default)s)"
     bench.add_argument("--frames", type=int, default=20, metavar="N", help=purpose)
 

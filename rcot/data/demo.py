@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from rcot.runtime.errors import require
 from rcot.video.encoding import write_video
 
 WIDTH, HEIGHT, LENGTH = 480, 288, 48
@@ -20,7 +19,6 @@ WALL = "#c8c8c8"
 
 def write_demo_clip(path: str | Path) -> Path:
     """48 frames, of which the cat is only in the second half."""
-    require("demo", "skimage")
     from skimage import data
 
     photos = [Image.fromarray(photo) for photo in (data.astronaut(), data.coffee(), data.cat())]
@@ -35,7 +33,6 @@ def write_demo_clip(path: str | Path) -> Path:
 
 def write_cups_clip(path: str | Path) -> Path:
     """Two copies of one cup. The left one jumps, then the right one; then they change sides."""
-    require("demo", "skimage")
     from skimage import data
 
     stage = ImageOps.colorize(Image.fromarray(data.brick()), "#555", "#eee").crop(

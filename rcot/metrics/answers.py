@@ -3,13 +3,12 @@
 import functools
 import unicodedata
 from statistics import fmean
+from types import SimpleNamespace
 from typing import Any
 
 import jiwer
 import numpy as np
 import regex
-from rouge_score.rouge_scorer import RougeScorer
-from rouge_score.tokenizers import DefaultTokenizer
 
 from rcot.trace import AnswerType
 
@@ -32,7 +31,7 @@ def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
     if type_ == "OCR":
         return max(1 - float(jiwer.wer(" ".join(true.split()), " ".join(predicted.split()))), 0.0)
     scores = rouge(predicted, true)
-    if len(_Words(use_stemmer=False).tokenize(true)) < 2:  # it has no pair that could be matched
+    if len(_words(true)) < 2:  # it has no pair that could be matched
         del scores["rouge2"]
     return fmean(scores.values())
 
@@ -51,16 +50,20 @@ def rouge(predicted: str, true: str) -> dict[str, float]:
     return {name: float(score.fmeasure) for name, score in _scorer().score(true, predicted).items()}
 
 
-class _Words(DefaultTokenizer):
+def _words(text: str) -> list[str]:
     """rouge-score drops all but a to z and digits, so a right answer in Greek would score 0."""
-
-    def tokenize(self, text: str) -> list[str]:
-        # Unlike re, regex keeps a vowel sign or an accent in its word.
-        words = regex.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.casefold())
-        stem = super().tokenize
-        return [part for word in words for part in (stem(word) if word.isascii() else [word])]
+    # Unlike re, regex keeps a vowel sign or an accent in its word.
+    return regex.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.casefold())
 
 
 @functools.cache
 def _scorer() -> Any:
-    return RougeScorer(["rouge1", "rouge2", "rougeL"], tokenizer=_Words(use_stemmer=True))
+    from rouge_score.rouge_scorer import RougeScorer  # it brings nltk, which takes a second
+    from rouge_score.tokenizers import DefaultTokenizer
+
+    stem = DefaultTokenizer(use_stemmer=True).tokenize
+
+    def tokenize(text: str) -> list[str]:
+        return [part for w in _words(text) for part in (stem(w) if w.isascii() else [w])]
+
+    return RougeScorer(["rouge1", "rouge2", "rougeL"], tokenizer=SimpleNamespace(tokenize=tokenize))

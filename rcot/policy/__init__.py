@@ -5,6 +5,8 @@ import math
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from rcot.runtime.config import Count
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import parse, validate
 from rcot.runtime.options import COORDINATES, TIMEOUT, check_choice, import_named, is_import
+from rcot.video import Video
 
 __all__ = ["Chat", "Episode", "Policy", "load_policy"]
 
@@ -24,6 +27,11 @@ NO_VLM = ("tracks", "detector")
 DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
 DEFAULT_VLM_GB = 7.5
 SMALL_VLM, SMALL_VLM_GB = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2.03
+TRACKS_GB = {
+    "facebook/detr-resnet-50": 0.17,
+    "google/siglip-base-patch16-224": 0.82,
+    "HuggingFaceTB/SmolLM2-135M-Instruct": 0.27,
+}
 
 
 def load_policy(
@@ -91,6 +99,22 @@ def as_policy(policy: Any) -> Policy:
     return load_policy(policy) if isinstance(policy, str | os.PathLike) else adopt(policy)
 
 
+@contextmanager
+def loading_for(video: Video, spec: object) -> Iterator[Any]:
+    """To be around the loading of models, so that `tracks` can look through the video meanwhile.
+
+    It gives the spec, with `auto` settled.
+    """
+    spec = _choose() if spec == "auto" else spec
+    if isinstance(spec, str) and spec.partition(":")[0] == "tracks":
+        from rcot.policy.tracks.surveys import surveying
+
+        with surveying(video):
+            yield spec
+    else:
+        yield spec
+
+
 def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT, **settings: Any) -> VLMPolicy:
     """A policy that can answer questions: as `load_policy`, but only a VLM."""
     if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) not in NO_VLM:
@@ -119,13 +143,16 @@ def forget_policy() -> None:
 
 def _choose(reading: bool = False) -> str:
     """Pick by hardware, and say so before anything is downloaded."""
-    from rcot.policy.tracks.policy import DOWNLOADS_GB
+    import torch
+
     from rcot.runtime import hub
     from rcot.runtime.device import pick_device
 
     device = pick_device()
     if device.type == "cpu":
-        spec, why, sizes = "tracks", "there is no GPU", DOWNLOADS_GB
+        spec, why, sizes = "tracks", "there is no GPU", TRACKS_GB
+        if torch.cuda.device_count() and not torch.cuda.is_available():
+            why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
         if reading:
             spec, sizes = SMALL_VLM, {SMALL_VLM: SMALL_VLM_GB}
     else:

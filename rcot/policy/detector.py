@@ -13,8 +13,9 @@ from tqdm.auto import tqdm
 
 from rcot.policy import ranking
 from rcot.policy.base import Episode
+from rcot.policy.detr import DETECTOR
 from rcot.policy.presence import DetectorAdvisor
-from rcot.policy.proposals import DETECTOR, RANKER, Detection, Proposer
+from rcot.policy.proposals import RANKER, Detection, Proposer
 from rcot.policy.vqa_scores import MAX_CHOICES, READER, VqaScores
 from rcot.policy.wording import Wording, planner
 from rcot.runtime import hub

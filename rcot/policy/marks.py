@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rcot.policy.base import Episode
-from rcot.policy.proposals import DETECTOR, Detector
+from rcot.policy.detr import DETECTOR, Detector
 from rcot.runtime.errors import PolicyError
 from rcot.trace import Target
 from rcot.video import Excerpt

@@ -1,30 +1,23 @@
 """The objects on a frame, whatever the query: DETR's boxes, with SigLIP's view of each."""
 
 import functools
-import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from transformers import AutoImageProcessor, AutoModel, AutoModelForObjectDetection, AutoProcessor
+from transformers import AutoModel, AutoProcessor
 
+from rcot.policy.detr import Detector
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device
 from rcot.trace import Box
 from rcot.video import Frame, Video
 
-DETECTOR = "facebook/detr-resnet-50"
 RANKER = "google/siglip-base-patch16-224"
-DETECTION_SIZE = 512  # of the shorter side
-MIN_CONFIDENCE = 0.4  # that the box holds an object of any class, so that a camel is proposed too
-MAX_OBJECTS = 6  # on one frame
-SAME_BOX = 0.7  # IoU
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,59 +28,6 @@ class Detection:
     labels: dict[str, float]  # the likeliest COCO classes, best first
     embedding: NDArray[np.float32]  # unit length
     motion: float  # from 0 to 1, against the background
-
-
-class Found(NamedTuple):
-    box: Box
-    confidence: float
-    labels: dict[str, float]
-
-    @property
-    def label(self) -> str:
-        return next(iter(self.labels))
-
-    @property
-    def prominence(self) -> float:
-        return self.confidence**4 * math.sqrt(self.box.area)
-
-
-class Detector:
-    def __init__(self, detector: str) -> None:
-        self.device = pick_device()
-        self._detector_input = hub.load(AutoImageProcessor, detector)
-        self._detector = hub.load_model(AutoModelForObjectDetection, detector).to(self.device)
-        self._detector.to(memory_format=torch.channels_last)  # a fifth faster on a CPU
-        self.models = {detector: hub.revision(detector)}
-
-    def boxes(self, image: Image.Image) -> list[Found]:
-        return _shortlist(self.everything(image, DETECTION_SIZE))
-
-    @torch.inference_mode()
-    def everything(self, image: Image.Image, side: int) -> list[Found]:
-        """The surest first."""
-        size = {"shortest_edge": side, "longest_edge": 2 * side}
-        inputs = self._detector_input(images=image, size=size, return_tensors="pt").to(self.device)
-        output = self._detector(inputs.pixel_values.contiguous(memory_format=torch.channels_last))
-        classes = output.logits[0].softmax(-1)[:, :-1].cpu()  # the last class is "no object"
-        names = self._detector.config.id2label
-        whole = Box(0, 0, *image.size)
-        found: list[Found] = []
-        for slot in classes.sum(-1).argsort(descending=True):
-            confidence = float(classes[slot].sum())
-            if confidence < MIN_CONFIDENCE:
-                break
-            x, y, w, h = (
-                output.pred_boxes[0, slot].cpu().numpy() * np.tile(image.size, 2)
-            ).tolist()
-            box = Box(x - w / 2, y - h / 2, x + w / 2, y + h / 2).intersect(whole)
-            shares, indices = (classes[slot] / confidence).topk(3)
-            labels = {names[int(i)]: float(share) for share, i in zip(shares, indices, strict=True)}
-            # A rider and a bicycle can share most of a box, and are still two objects.
-            new = Found(box, confidence, labels)
-            rivals = (f for f in found if (f.label == "person") == (new.label == "person"))
-            if box.area >= 16 and all(box.iou(rival.box) < SAME_BOX for rival in rivals):
-                found.append(new)
-        return found
 
 
 class Matcher:
@@ -144,16 +84,6 @@ class Proposer(Detector, Matcher):
 
     def match(self, detections: Sequence[Detection], texts: Sequence[str]) -> NDArray[np.floating]:
         return self.logits(np.stack([detection.embedding for detection in detections]), texts)
-
-
-def _shortlist(found: list[Found]) -> list[Found]:
-    """The most prominent boxes, with repeats of a class set back: a crowd must not hide a ball."""
-    seen: Counter[str] = Counter()
-    weighted = []
-    for item in sorted(found, key=lambda f: -f.prominence):
-        seen[item.label] += 1
-        weighted.append((item.prominence / seen[item.label], item))
-    return [item for _, item in sorted(weighted, key=lambda pair: -pair[0])[:MAX_OBJECTS]]
 
 
 def _crop(image: Image.Image, box: Box) -> Image.Image:

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +17,7 @@ from rcot.video import Frame
 from rcot.video.masks import objects_in
 
 PLAYED = 240  # frames; a longer video plays this many, spread evenly
+AT_ONCE = 3  # pictures being compressed while the next frame is decoded
 # Characters that each part of a page may take. Together they stay under 5 MB.
 FRAMES, STILLS, THUMBNAILS, OUTLINES = 2_600_000, 700_000, 200_000, 700_000
 
@@ -36,14 +38,16 @@ def make_shots(media: Media, stills: Collection[int]) -> list[Shot]:
     length = media.trace.video.length
     spread = np.linspace(0, length - 1, min(length, PLAYED)).round().astype(int).tolist()
     frames = sorted({*spread, *stills, *media.trace.frames} & set(range(length)))
-    shots = []
+    still, played = (960, STILLS // max(len(stills), 3)), (640, FRAMES // len(frames))
+    shots, pictures = [], dict[int, Future[str]]()
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for place, frame in enumerate(frames if media.video else ()):
+            size = still if frame in stills else played
+            pictures[frame] = pool.submit(encode, media.video[frame], *size)  # type: ignore[index]
+            if place >= AT_ONCE:  # so that few decoded frames wait
+                pictures[frames[place - AT_ONCE]].result()
     for frame in frames:
-        side, room = (
-            (960, STILLS // max(len(stills), 3))
-            if frame in stills
-            else (640, FRAMES // len(frames))
-        )
-        picture = encode(media.video[frame], side, room) if media.video else None
+        picture = pictures[frame].result() if pictures else None
         mask, room = media.mask(frame), OUTLINES // (2 * len(frames))
         masks, truth, score = {}, "", None
         if mask is not None:

@@ -60,15 +60,20 @@ def no_bars() -> Iterator[None]:
         logging.set_tqdm_hook(previous)
 
 
-def load(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained(name)`, silent but for a download's progress."""
+@contextmanager
+def quietly() -> Iterator[None]:
     verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # load_model checks what matters in the warnings
+    logging.set_verbosity_error()
     try:
-        with no_bars(), loading(name):
-            return loader.from_pretrained(name, **options)
+        yield
     finally:
         logging.set_verbosity(verbosity)
+
+
+def load(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained(name)`, silent but for a download's progress."""
+    with quietly(), no_bars(), loading(name):  # load_model checks what matters in the warnings
+        return loader.from_pretrained(name, **options)
 
 
 def load_model(loader: Any, name: str, **options: Any) -> Any:

@@ -13,7 +13,7 @@ ANSWER_TYPES = ("multiple choice", "numerical", "OCR", "free-form", "regression"
 PROTOCOL = "expression"  # every benchmark's usual one: each example is scored by itself
 COORDINATES = ("pixels", "thousandths")
 PACKAGE = "sam2:"  # before a tracker's name: run it through Meta's package
-BENCHES = ("tracking", "queries", "length", "grpo", "scores", "startup")
+BENCHES = ("segment", "tracking", "objects", "queries", "length", "grpo", "scores", "startup")
 EXPORTS = ("coco", "youtube-vis", "mot")
 FRAMES = 12
 TIMEOUT = 300.0  # seconds to wait for one reply from a served model
@@ -28,13 +28,17 @@ class Quality:
     # Look through a window so many times the targets' size, and doubt cuts and jumps.
     context: float | None = None
     keyframe_size: int | None = None  # a first mask is made at this size: its faults would last
-    skips: bool = False  # fill every other frame by optical flow, where that explains it
+    # SAM2 may look at only one frame in so many, while the masks that flow carries from either
+    # side overlap by this IoU.
+    stride: int = 1
+    agreement: float = 1.0
+    int8: bool = False  # run in 8 bits, on a CPU that can
 
 
 QUALITIES = {
     "draft": Quality(size=192, memories=3),  # for small, plain videos
-    "fast": Quality(size=288, memories=3, context=1.5, keyframe_size=448, skips=True),
-    "balanced": Quality(size=384, memories=3, context=1.75, keyframe_size=672),
+    "fast": Quality(288, 3, context=1.5, keyframe_size=448, stride=4, agreement=0.65, int8=True),
+    "balanced": Quality(384, 3, 1.75, keyframe_size=672, stride=4, agreement=0.83, int8=True),
     "exact": Quality(size=None, memories=None),
 }
 

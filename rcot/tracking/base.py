@@ -12,6 +12,7 @@ from transformers import AutoConfig, Sam2VideoConfig
 
 from rcot.runtime import hub
 from rcot.runtime.errors import InputError
+from rcot.runtime.int8 import TORCH
 from rcot.trace import Box, Correction, Point, Target
 from rcot.video import Video
 from rcot.video.masks import Mask, Masks, bounding_box
@@ -34,16 +35,21 @@ class Tracker:
     quality: str
     device: torch.device
     models: dict[str, str | None]
+    runtime = TORCH
 
     def start(self, video: Video) -> Session:
         raise NotImplementedError
+
+    def start_still(self, video: Video) -> Session:
+        """A session that will be prompted once, and not swept."""
+        return self.start(video)
 
     @torch.inference_mode()
     def segment_frame(self, video: Video, frame: int, targets: Sequence[Cue]) -> Mask:
         """The targets' masks on that frame alone, counting from 1."""
         if not targets:
             return np.zeros((video.height, video.width), np.uint8)
-        return self.start(video).prompt(frame, dict(enumerate(targets, 1)))
+        return self.start_still(video).prompt(frame, dict(enumerate(targets, 1)))
 
     @torch.inference_mode()
     def track(self, video: Video, prompts: Prompts) -> Masks:

@@ -81,9 +81,13 @@ class TrackOnce(Tracker):
     def __init__(self, tracker: Tracker) -> None:
         self.tracker, self.tracks = tracker, dict[str, Masks]()
         self.quality, self.device, self.models = tracker.quality, tracker.device, tracker.models
+        self.runtime = tracker.runtime
 
     def start(self, video: Video) -> Session:
         return self.tracker.start(video)
+
+    def start_still(self, video: Video) -> Session:
+        return self.tracker.start_still(video)
 
     def track(self, video: Video, prompts: Prompts) -> Masks:
         places = [

@@ -1,7 +1,9 @@
 """SAM2 or SAM3 through transformers, holding only as many frames as its memory can reach."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,21 +11,24 @@ import torch
 import transformers
 from transformers import AutoConfig, Sam2VideoConfig, Sam3TrackerVideoConfig
 
-from rcot.runtime import hub
+from rcot.runtime import hub, int8
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import QUALITIES, Quality
 from rcot.trace import Box
 from rcot.tracking import flow
 from rcot.tracking.base import Cue, Tracker, box_of, load_config, points_of
-from rcot.tracking.distractors import DistractorGuard
+from rcot.tracking.compiled import compile_parts
+from rcot.tracking.distractors import DistractorGuard, is_cut
+from rcot.tracking.flow import Pace
 from rcot.tracking.reuse import STORES, Store
 from rcot.tracking.search_window import SearchWindow, Window
 from rcot.tracking.speedups import drop_waste, fit_windows, reorder
-from rcot.video import Video
+from rcot.video import Frame, Video
 from rcot.video.masks import Mask, bounding_box
 
 SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker alone
+WIDE = 96  # channels at the start of SAM2-tiny's encoder; a narrower one gains nothing from 8 bits
 
 
 class Sam2Tracker(Tracker):
@@ -55,17 +60,35 @@ class Sam2Tracker(Tracker):
             drop_waste(self.model)
         if self.quality != "exact":
             reorder(self.model)
-        self.context, self.skips, self.sharper = settings.context, settings.skips, None
+        self.context, self.settings, self.sharper = settings.context, settings, None
         if settings.keyframe_size:
-            self.sharper = Sam2Tracker(name, quality, Quality(settings.keyframe_size, None))
+            sharp = Quality(settings.keyframe_size, None, int8=settings.int8)
+            self.sharper = Sam2Tracker(name, quality, sharp)
         self.model.num_maskmem = settings.memories or config.num_maskmem
         self.processor = hub.load(processor, name)
         self.processor.video_processor.size = {"height": size, "width": size}
         self.processor.target_size = size  # or prompts stay scaled for 1024
         self.models = {name: hub.revision(name)}
+        if settings.int8 and config.vision_config.backbone_config.hidden_size >= WIDE:
+            self.runtime = int8.pick_runtime(self.device)
+        if self.runtime == int8.OPENVINO:
+            stock = replace(settings, keyframe_size=None, stride=1, int8=False)
+            compile_parts(self, lambda: Sam2Tracker(name, quality, stock))
+
+    def pixels(self, image: Frame) -> torch.Tensor:
+        """The model's input."""
+        batch = self.processor.video_processor(
+            videos=torch.from_numpy(image).permute(2, 0, 1)[None],
+            input_data_format="channels_first",
+            return_tensors="pt",
+        )
+        return batch.pixel_values_videos[0, 0].to(self.dtype)
 
     def start(self, video: Video) -> "_Run":
         return _Run(self, video, None if self.context else STORES.get(video))  # windows differ
+
+    def start_still(self, video: Video) -> "_Run":
+        return _Run(self, video, None if self.context else STORES.get(video), remembers=False)
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:
@@ -92,24 +115,22 @@ class _Frames:
 
     def __init__(self, tracker: Sam2Tracker, video: Video, window: Window) -> None:
         self.tracker, self.video, self.window = tracker, video, window
-        self.read = functools.lru_cache(maxsize=2)(lambda frame: video[int(frame)])
+        self.read = functools.lru_cache(tracker.settings.stride + 1)(lambda n: video[int(n)])
 
     def __len__(self) -> int:
         return len(self.video)
 
     def __getitem__(self, frame: int) -> torch.Tensor:
-        crop = torch.from_numpy(self.read(frame)[self.window.pixels]).permute(2, 0, 1)
-        batch = self.tracker.processor.video_processor(
-            videos=crop[None], input_data_format="channels_first", return_tensors="pt"
-        )
-        return batch.pixel_values_videos[0, 0].to(self.tracker.dtype)
+        return self.tracker.pixels(self.read(frame)[self.window.pixels])
 
 
 class _Run:
-    """SAM2's session on one video."""
+    """SAM2's session on one video. One that `remembers` nothing can only be prompted."""
 
-    def __init__(self, tracker: Sam2Tracker, video: Video, store: Store | None) -> None:
-        self.tracker, self.video, self.store = tracker, video, store
+    def __init__(
+        self, tracker: Sam2Tracker, video: Video, store: Store | None, remembers: bool = True
+    ) -> None:
+        self.tracker, self.video, self.store, self.remembers = tracker, video, store, remembers
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
         self.scores: dict[int, float] = {}
@@ -131,7 +152,9 @@ class _Run:
     def prompt_in(self, window: Window, frame: int, targets: Mapping[int, Cue]) -> Mask:
         drawn = any(isinstance(cue, np.ndarray) for cue in targets.values())
         if (sharper := self.tracker.sharper) and not drawn:
-            mask = _Run(sharper, self.video, None).prompt_in(window, frame, targets)
+            mask = _Run(sharper, self.video, None, False).prompt_in(window, frame, targets)
+            if not self.remembers:
+                return mask
             targets = {number: mask == number for number in targets}
         for number, cue in targets.items():
             inputs = _within(window, cue)
@@ -152,25 +175,24 @@ class _Run:
             self.forget(frame, start, frames.step)
 
     def follow(self, start: int, frames: range, context: float) -> Iterator[Mask]:
+        """While flow explains the masks, SAM2 takes longer strides, and flow fills the gaps."""
         read, mask = self.session.processed_frames.read, self.predict(start, self.prompted[start])
         guard = DistractorGuard(read(start), mask, self.session.obj_ids)
-        search, seen = (
-            SearchWindow(self.whole, self.prompted[start], self.boxes(mask), context),
-            start,
-        )
-        for frame in frames:
-            if guard.advance(read(frame)):
-                search.reset()
-            may_skip = (
-                self.tracker.skips and frame == seen + frames.step and frame not in self.prompted
-            )
-            if may_skip and (carried := self.carry(seen, mask, frame, search)) is not None:
-                mask = carried
-            else:
-                mask, seen = self.look(frame, search, frames.step < 0, guard), frame
-            search.settle(self.boxes(mask))
-            guard.settle(mask)
-            yield mask
+        search = SearchWindow(self.whole, self.prompted[start], self.boxes(mask), context)
+        pace = Pace(self.tracker.settings)
+        while frames:
+            ahead = frames[: pace.stride]
+            leapt = self.leap(ahead, mask, search, pace) if ahead[1:] else []
+            for frame, known in zip(ahead, leapt or [None], strict=False):
+                if guard.advance(read(frame)):
+                    search.reset()
+                before, frames = mask, frames[1:]
+                mask = self.look(frame, search, frames.step < 0, guard) if known is None else known
+                search.settle(self.boxes(mask))
+                guard.settle(mask)
+                yield mask
+            if not ahead[1:] and ahead[0] != start and self.tracker.settings.stride > 1:
+                pace.accepts(self.fill(ahead, before, mask, search.window)[1])
 
     def look(self, frame: int, search: SearchWindow, reverse: bool, guard: DistractorGuard) -> Mask:
         for window in [self.prompted[frame]] if frame in self.prompted else search.windows():
@@ -178,18 +200,33 @@ class _Run:
                 break
         return mask
 
-    def carry(self, seen: int, mask: Mask, frame: int, search: SearchWindow) -> Mask | None:
-        """The next frame's mask without SAM2, which remembers the frame before in its place."""
-        if search.missed or not search.boxes:
-            return None
-        read = self.session.processed_frames.read
-        carried = flow.carry(read(seen), mask, read(frame), search.window)
-        if carried is None or not self.holds(search.window, carried):
-            return None
+    def leap(self, frames: range, mask: Mask, search: SearchWindow, pace: Pace) -> list[Mask]:
+        """Their masks from one look at the last; or none, and that look will be made again."""
+        if self.prompted.keys() & {*frames}:
+            return []
+        seen, near, window = frames[0] - frames.step, frames[-2], search.ahead(len(frames))
+        self.move_memory(seen, near)  # SAM2 attends to the frames next to the one it looks at
+        last = self.predict(frames[-1], window, frames.step < 0)
+        masks, agreement = self.fill(frames, mask, last, window)
+        if pace.accepts(agreement):
+            return masks
+        self.move_memory(near, seen)
+        return []
+
+    def fill(
+        self, frames: range, before: Mask, last: Mask, window: Window
+    ) -> tuple[list[Mask], float]:
+        """As `flow.between`. Nothing agrees across a cut, or with an object lost."""
+        shown = [self.session.processed_frames.read(f) for f in (frames[0] - frames.step, *frames)]
+        cut = any(is_cut(*pair) for pair in itertools.pairwise(shown))
+        if cut or not (self.boxes(before) and self.holds(window, last)):
+            return [], 0
+        return flow.between(shown, before, last, window)
+
+    def move_memory(self, old: int, new: int) -> None:
         for outputs in self.session.output_dict_per_obj.values():
-            if seen in (remembered := outputs["non_cond_frame_outputs"]):
-                remembered[frame] = remembered[seen]
-        return carried
+            if old in (remembered := outputs["non_cond_frame_outputs"]):
+                remembered[new] = remembered.pop(old)
 
     def holds(self, window: Window, mask: Mask) -> bool:
         boxes = self.boxes(mask)
@@ -206,7 +243,7 @@ class _Run:
         self.session.cache.clear_all()  # its features may be of another window
         if self.store and (encoded := self.store.get((self.tracker, frame))):
             self.session.cache.cache_vision_features(frame, encoded)
-        output = self.tracker.model(self.session, frame_idx=frame, reverse=reverse)
+        output = self.tracker.model(self.session, frame, None, reverse, self.remembers)
         if self.store and (encoded := self.session.cache.get_vision_features(frame)):
             self.store.put((self.tracker, frame), encoded)
         size = (window.height, window.width)

@@ -58,7 +58,7 @@ class SearchWindow:
 
     def __init__(self, whole: Window, window: Window, boxes: Sequence[Box], context: float) -> None:
         self.whole, self.window, self.boxes, self.context = whole, window, boxes, context
-        self.missed = 0
+        self.missed, self.before = 0, boxes
 
     def windows(self) -> list[Window]:
         """To be tried in turn, until one holds every target."""
@@ -71,17 +71,21 @@ class SearchWindow:
         """Note where the targets were found, if they were. The window leads them by a frame."""
         self.missed = 0 if boxes else self.missed + 1
         if boxes:
-            ahead = [_ahead(*pair) for pair in zip(self.boxes or boxes, boxes, strict=True)]
-            self.window = self.whole.around([*boxes, *ahead], self.context, self.window)
-            self.boxes = boxes
+            self.before, self.boxes = self.boxes or boxes, boxes
+            self.window = self.ahead(1)
         elif self.missed > PATIENCE:
             self.reset()
+
+    def ahead(self, frames: int) -> Window:
+        """Around the targets, and where they will be after so many frames at this speed."""
+        later = [_ahead(*pair, frames) for pair in zip(self.before, self.boxes, strict=True)]
+        return self.whole.around([*self.boxes, *later], self.context, self.window)
 
     def reset(self) -> None:
         self.window, self.boxes = self.whole, []
 
 
-def _ahead(before: Box, now: Box) -> Box:
-    x = (now.x0 + now.x1 - before.x0 - before.x1) / 2
-    y = (now.y0 + now.y1 - before.y0 - before.y1) / 2
+def _ahead(before: Box, now: Box, frames: int) -> Box:
+    x = (now.x0 + now.x1 - before.x0 - before.x1) / 2 * frames
+    y = (now.y0 + now.y1 - before.y0 - before.y1) / 2 * frames
     return Box(now.x0 + x, now.y0 + y, now.x1 + x, now.y1 + y)

@@ -154,6 +154,22 @@ class Excerpt(Video):
         return self.edited[frame] if frame in self.edited else self.whole[frame]
 
 
+class Played(Video):
+    """Frames that are in memory, played to and fro for `length`."""
+
+    def __init__(self, frames: NDArray[np.uint8], length: int | None = None) -> None:
+        self.frames, self.path, self.fps = frames, Path("clip"), FOLDER_FPS
+        self.names = [f"{frame:05}" for frame in range(length or len(frames))]
+        self.height, self.width = frames.shape[1:3]
+
+    def _read(self, frame: int) -> Frame:
+        return np.asarray(self.frames[to_and_fro(frame, len(self.frames))])
+
+
+def to_and_fro(index: int, count: int) -> int:
+    return count - 1 - abs(index % (2 * count - 2) - (count - 1))
+
+
 def as_video(video: Video | str | os.PathLike[str]) -> Video:
     return video if isinstance(video, Video) else Video(video)
 

@@ -15,12 +15,13 @@ from rcot.video.masks import PALETTE, Mask
 
 def paint(frame: Frame, mask: Mask) -> Frame:
     """Each target tinted and outlined in its own colour."""
-    painted = frame.copy()
-    inside = mask > 0
-    painted[inside] = frame[inside] // 2 + PALETTE[mask[inside]] // 2
-    thickness = 2 * max(1, max(mask.shape) // 400) + 1
-    edge = inside & (cv2.erode(mask, np.ones((thickness, thickness), np.uint8)) != mask)
-    painted[edge] = PALETTE[mask[edge]]
+    painted, thickness = frame.copy(), 2 * max(1, max(mask.shape) // 400) + 1
+    x, y, width, height = cv2.boundingRect(mask)
+    near = np.s_[y : y + height, x : x + width]  # the rest stays as it is
+    inner = cv2.erode(mask, np.ones((thickness, thickness), np.uint8))[near]
+    own, colours = mask[near], PALETTE[mask[near]]
+    tinted = np.where((inner == own)[..., None], frame[near] // 2 + colours // 2, colours)
+    np.copyto(painted[near], tinted, where=own[..., None] > 0)
     return painted
 
 

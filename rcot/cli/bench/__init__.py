@@ -12,7 +12,8 @@ import torch
 from rcot.cli.bench.clips import Work, find_clips
 from rcot.cli.bench.timing import Row
 from rcot.runtime.device import pick_device
-from rcot.runtime.errors import require
+from rcot.runtime.errors import InputError, require
+from rcot.runtime.int8 import pick_runtime
 from rcot.runtime.io import check_out, write_json
 from rcot.runtime.options import BENCHES, check_least
 
@@ -26,15 +27,18 @@ def run(
     tracker: str,
     frames: int,
     policy: str | None = None,
+    against: str | None = None,
 ) -> list[Row]:
     """The file is rewritten after each part, so a stopped run keeps what it has measured."""
     check_least("frames", frames, 2)
     check_out(out, [FILE])
+    if against and not Path(against, "rcot", "__main__.py").is_file():
+        raise InputError(f"{against} is not a checkout of rcot")
     if "grpo" in (parts or BENCHES):
         require("train", "trl", "datasets")
     modules = {name: importlib.import_module(f"rcot.cli.bench.{name}") for name in parts or BENCHES}
     work, device, rows = (
-        Work(find_clips(davis, frames), tracker, out, policy),
+        Work(find_clips(davis, frames), tracker, out, policy, davis, against),
         pick_device(),
         list[Row](),
     )
@@ -42,6 +46,7 @@ def run(
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
         "machine": platform.machine(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
+        "runtime": pick_runtime(device),
         "threads": torch.get_num_threads(),
         "versions": {name: version(name) for name in ("rcot", "torch", "transformers")},
         "tracker": tracker,

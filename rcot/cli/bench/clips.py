@@ -15,24 +15,13 @@ from rcot.eval.registry import BENCHMARKS
 from rcot.metrics import j_and_f
 from rcot.runtime.errors import InputError
 from rcot.trace import Box
-from rcot.video import FOLDER_FPS, Frame, Video
+from rcot.video import to_and_fro
 from rcot.video.masks import bounding_box
 
 Binaries = NDArray[np.bool_]
 
 SIZE = (854, 480)
-
-
-class Played(Video):
-    """Frames that are in memory, as the peers have them; played to and fro for `length`."""
-
-    def __init__(self, frames: NDArray[np.uint8], length: int | None = None) -> None:
-        self.frames, self.path, self.fps = frames, Path("clip"), FOLDER_FPS
-        self.names = [f"{frame:05}" for frame in range(length or len(frames))]
-        self.height, self.width = frames.shape[1:3]
-
-    def _read(self, frame: int) -> Frame:
-        return np.asarray(self.frames[to_and_fro(frame, len(self.frames))])
+USUAL = 3  # clips in a video of the usual length: DAVIS's have about 60 frames
 
 
 @dataclass(frozen=True)
@@ -58,6 +47,8 @@ class Work:
     tracker: str
     out: Path
     policy: str | None = None
+    davis: str | None = None
+    against: str | None = None  # a checkout of another version
 
 
 def find_clips(davis: str | None, length: int) -> list[Clip]:
@@ -74,10 +65,6 @@ def find_clips(davis: str | None, length: int) -> list[Clip]:
     if not clips:
         raise InputError(f"{davis}: no object shows on its video's first frame")
     return clips
-
-
-def to_and_fro(index: int, count: int) -> int:
-    return count - 1 - abs(index % (2 * count - 2) - (count - 1))
 
 
 def _drawn(seed: int, length: int) -> Clip:

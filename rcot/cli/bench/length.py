@@ -1,11 +1,10 @@
 """Whether time is linear and memory level, on a video ten times as long."""
 
-from rcot.cli.bench.clips import Clip, Played, Work
+from rcot.cli.bench.clips import USUAL, Clip, Work
 from rcot.cli.bench.timing import Row, alone, timed
 from rcot.trace import Target
 from rcot.tracking import load_tracker
-
-USUAL = 3  # clips in a video of the usual length: DAVIS's have about 60 frames
+from rcot.video import Played
 
 
 def measure(work: Work) -> list[Row]:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from rcot.cli.bench.clips import Played, Work
+from rcot.cli.bench.clips import Work
 from rcot.cli.bench.timing import Row, timed
 from rcot.trace import Box, Target
 from rcot.tracking.reuse import encode_once
 from rcot.tracking.sam2 import Sam2Tracker
+from rcot.video import Played
 from rcot.video.masks import Masks
 
 FRAMES = 6  # at most: this is eight runs of the slowest tracker

@@ -6,7 +6,6 @@ import io
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 import torch
 from transformers import Sam2VideoModel, Sam2VideoProcessor
 
-from rcot.cli.bench.clips import Binaries, Clip, Played, Work
+from rcot.cli.bench.clips import Binaries, Clip, Work
 from rcot.cli.bench.timing import Row, timed
 from rcot.runtime import hub
 from rcot.runtime.io import write_bytes
@@ -22,9 +21,9 @@ from rcot.trace import Target
 from rcot.tracking.base import Tracker
 from rcot.tracking.package import PackageTracker
 from rcot.tracking.sam2 import Sam2Tracker
+from rcot.video import Played
 
-TIMED = 3  # clips; the slow trackers besides the stock one get only the first
-AIMS = {"balanced": (10, 0.02), "fast": (25, 0.08)}  # times as fast, and the J&F it may cost
+AIMS = {"balanced": (30, 0.015), "fast": (50, 0.08)}  # times as fast, and the J&F it may cost
 STOCK = "transformers' SAM2"
 
 
@@ -44,17 +43,13 @@ def measure(work: Work) -> list[Row]:
     seconds, scores = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     kept: dict[str, Binaries] = {}  # the first clip's masks
     for index, clip in enumerate(work.clips):
-        file = work.out / "stock" / f"{_key(clip, model, work.tracker)}.npz"
-        for name in sides if index == 0 else ("stock", *AIMS):
-            if name == "stock" and index >= TIMED and file.exists():
-                masks = np.load(file)["masks"]
-            else:
-                masks, taken = timed(sides[name], clip)
-                seconds[name] += [taken / len(masks)] if index < TIMED else []
-                if name == "stock":
-                    _keep(file, masks)
+        for name in AIMS if index else sides:  # the slow ones take as long on any clip
+            masks, taken = timed(sides[name], clip)
+            seconds[name].append(taken / len(masks))
             scores[name].append(clip.score(masks))
             kept.setdefault(name, masks)
+        if index:
+            scores["stock"].append(clip.score(reference(exact, clip, work)))
 
     rows, names = [], [clip.name for clip in work.clips]
     for quality, (aim, cost) in AIMS.items():
@@ -92,11 +87,11 @@ def _stock(model: Any, processor: Any, clip: Clip) -> Binaries:
     return np.stack(list(masks))
 
 
-def _key(clip: Clip, model: Any, name: str) -> str:
-    about = repr((name, hub.revision(name), model.dtype, list(clip.box)))
-    return f"{clip.name}-{hashlib.sha256(clip.frames.tobytes() + about.encode()).hexdigest()[:12]}"
-
-
-def _keep(file: Path, masks: Binaries) -> None:
-    np.savez_compressed(data := io.BytesIO(), masks=masks)
-    write_bytes(file, data.getvalue())
+def reference(exact: Tracker, clip: Clip, work: Work) -> Binaries:
+    """The stock masks, which `exact` gives sooner. They are kept for later runs."""
+    about = repr((exact.models, exact.device.type, list(clip.box))).encode()
+    key = hashlib.sha256(clip.frames.tobytes() + about).hexdigest()[:12]
+    if not (file := work.out / "stock" / f"{clip.name}-{key}.npz").exists():
+        np.savez_compressed(data := io.BytesIO(), masks=ours(exact, clip))
+        write_bytes(file, data.getvalue())
+    return np.load(file)["masks"]

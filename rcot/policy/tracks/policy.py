@@ -1,7 +1,6 @@
 """RCoT-Seg's four questions, answered from one run of a plan."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,36 +9,33 @@ import numpy as np
 
 from rcot.policy.advice import Advisor, filed
 from rcot.policy.base import Episode
-from rcot.policy.proposals import DETECTOR, RANKER, Detector
+from rcot.policy.detr import DETECTOR
+from rcot.policy.proposals import RANKER
 from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.judge import ModelJudge, clarity
-from rcot.policy.tracks.planner import BASE, Planner
+from rcot.policy.tracks.planner import Planner
 from rcot.policy.tracks.scene import Scene, Track
-from rcot.policy.tracks.survey import looked_at, survey
+from rcot.policy.tracks.survey import looked_at
+from rcot.policy.tracks.surveys import scene_in
 from rcot.policy.vqa_scores import READER
-from rcot.runtime import hub
-from rcot.runtime.cache import cached
-from rcot.runtime.fingerprint import fingerprint
+from rcot.runtime import hub, int8
+from rcot.runtime.device import pick_device
 from rcot.trace import Grounding, Presence, Proposal, Round, Scan, Target, Trail, Verdict
 from rcot.video import Video
 
-DOWNLOADS_GB = {DETECTOR: 0.17, RANKER: 0.82, BASE: 0.27}
 CLEAR = 0.6  # of a target's best clarity, which a keyframe must reach
+UNTIMED = {"moves", "does", "known"}  # steps for which a glance at the video will do
 TRAIL = 40  # the most boxes of a track that a trace keeps
 
-_detector = functools.cache(Detector)
 
-
-@functools.lru_cache(maxsize=1)
-def look_through(video: Video) -> ModelJudge:
+def look_through(video: Video, glance: bool = False) -> ModelJudge:
     """The video's scene, with its judge. The queries on one video share them."""
-    if not hub.is_downloaded(DETECTOR):
-        _detector(DETECTOR)  # so that its revision is known
-    about = repr(
-        (hub.revision(DETECTOR), fingerprint(survey), video.width, frames := looked_at(video))
-    )
-    key = itertools.chain([about.encode()], (video[frame].tobytes() for frame in frames))
-    return ModelJudge(video, cached(key, lambda: survey(video, _detector(DETECTOR))))
+    return _judge(video, looked_at(video, glance) != looked_at(video))
+
+
+@functools.lru_cache(maxsize=2)
+def _judge(video: Video, glance: bool) -> ModelJudge:
+    return ModelJudge(video, scene_in(video, glance))
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,7 @@ class TracksPolicy:
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
         self.settings: dict[str, Any] = {**self.planner.chat.settings, "kind": "tracks"}
+        self.settings["runtime"] = int8.pick_runtime(pick_device())  # the detector's
         self.models = self._revisions()
         self._found = functools.lru_cache(maxsize=1)(self._search)
 
@@ -113,9 +110,12 @@ class TracksPolicy:
 
     def _search(self, episode: Episode) -> _Found:
         plan = self.planner.plan(episode.query, episode.calls)
-        judge = look_through(episode.video)
-        judge.calls = episode.calls
-        search = Search(plan, scene := judge.scene, judge, episode.query)
+        plain = all(step.name in UNTIMED for step in plan.steps)
+        for glance in (True, False) if plain else (False,):  # a glance cannot say "absent"
+            judge = look_through(episode.video, glance)
+            judge.calls = episode.calls
+            if (search := Search(plan, scene := judge.scene, judge, episode.query)).chosen:
+                break
         self.models = self._revisions()  # the search may have downloaded one
         targets = {n + 1: scene.tracks[n] for n in search.chosen}
         views = np.zeros((len(targets), len(scene.frames)))

@@ -31,6 +31,8 @@ def match(plan: Plan, tracks: Sequence[Track], judge: Judge) -> tuple[dict[int, 
     said = f"{len(fits)} of {len(tracks)} tracks may be of this kind."
     if not tracks or phrase in ("", "person", "people"):
         return fits, said
+    if len(fits) == 1 and (plan.kind == "person" or _named(tracks[min(fits)], phrase) >= 0.5):
+        return fits, said  # its looks could change nothing
     if fits:
         own = [tracks[n] for n in fits]
         logits, named = judge.looks(phrase, own), np.array([_named(t, phrase) for t in own])

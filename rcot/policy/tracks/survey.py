@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from threading import Event
 
 import cv2
 import numpy as np
 from PIL import Image
 from tqdm.auto import tqdm
 
-from rcot.policy.proposals import Detector, Found
+from rcot.policy.detr import Detector, Found
 from rcot.policy.tracks.camera import Background, Motion, carried
 from rcot.policy.tracks.linking import Linker, Run, Sight
 from rcot.policy.tracks.scene import Array, Scene, Track, centre
@@ -16,6 +18,7 @@ from rcot.video import Frame, Video
 
 LOOKS = 12  # a second, at most
 FEWEST = 30  # looks; a short clip may be a longer one with frames left out
+GLANCE = 3  # a glance takes one look in so many: enough to find things, but not to see events
 SIZE = 400  # of the shorter side that the detector sees
 MAX_TRACKS = 40  # at any one time
 
@@ -24,18 +27,30 @@ VEHICLES = "bicycle car motorcycle airplane bus train truck boat".split()
 KINDS = {"person": "person"} | dict.fromkeys(ANIMALS, "animal") | dict.fromkeys(VEHICLES, "vehicle")
 
 
-def looked_at(video: Video) -> tuple[int, ...]:
+def looked_at(video: Video, glance: bool = False) -> tuple[int, ...]:
     stride = max(min(round(video.fps / LOOKS), len(video) // FEWEST), 1)
+    stride *= GLANCE if glance and len(video) >= FEWEST else 1
     return tuple(sorted({*range(0, len(video), stride), len(video) - 1}))
 
 
-def survey(video: Video, detector: Detector) -> Scene:
-    """It holds one frame at a time."""
-    frames, linker, before = looked_at(video), Linker(), None
+def survey(
+    video: Video,
+    detector: Detector,
+    glance: bool = False,
+    known: dict[int, list[Found]] | None = None,
+    stop: Event | None = None,
+) -> Scene:
+    """It holds one frame at a time. `known` has the detections so far, and gains the new ones."""
+    frames, linker, before = looked_at(video, glance), Linker(), None
+    known = {} if known is None else known
     bar = tqdm(frames, "finding objects", unit="frame", delay=2, leave=False)
     for time, frame in enumerate(bar):
+        if stop and stop.is_set():
+            raise CancelledError
         pixels = video[frame]
-        found = _apart(detector.everything(Image.fromarray(pixels), SIZE))
+        if frame not in known:
+            known[frame] = _apart(detector.everything(Image.fromarray(pixels), SIZE))
+        found = known[frame]
         seen, matrix = sights(time, pixels, found), None
         background = Background.of(pixels, np.array([sight.box for sight in seen]))
         if before:

@@ -1,0 +1,96 @@
+"""Parts of models in 8-bit integers, run by OpenVINO. Each is converted on first use, and kept."""
+
+import functools
+import hashlib
+import importlib.util
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+from filelock import FileLock
+from torch import Tensor, nn
+
+from rcot.runtime.errors import InputError, first_line
+from rcot.runtime.io import write_bytes
+from rcot.runtime.options import check_choice
+
+FORMAT = 1  # raise it with any change to what is converted, or to how
+OPENVINO, TORCH = "openvino-int8", "torch"
+log = logging.getLogger(__name__)
+_reader = ThreadPoolExecutor(1)  # a part takes up to a second to read, while other work goes on
+
+Part = Callable[..., list[Tensor]]
+Calls = Sequence[Sequence[Tensor]]  # the arguments of each
+
+
+def pick_runtime(device: torch.device) -> str:
+    """OpenVINO, if it is installed and the CPU has VNNI. `RCOT_RUNTIME=torch` turns it off.
+
+    Without those instructions, sums of 8-bit products overflow and are little faster.
+    """
+    check_choice("RCOT_RUNTIME", wanted := os.environ.get("RCOT_RUNTIME") or None, (TORCH,))
+    able = device.type == "cpu" and torch.cpu._is_vnni_supported()
+    return OPENVINO if able and not wanted and importlib.util.find_spec("openvino") else TORCH
+
+
+def load(
+    model: str, revision: str | None, part: str, make: Callable[[], tuple[nn.Module, Calls]]
+) -> Part:
+    """The part as a function of tensors. `make` gives its module and some typical calls.
+
+    A model keeps one file for each part, beside the hub's downloads. A side of a tensor may vary
+    only if it varies among those calls.
+    """
+    openvino, core = _openvino()
+    about = (FORMAT, revision, openvino.__version__, core.get_property("CPU", "FULL_DEVICE_NAME"))
+    folder = huggingface_hub.cached_assets_path("rcot", _hash(model), part)
+    file = folder / f"{_hash(about)}.blob"
+    options = {
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "INFERENCE_PRECISION_HINT": "f32",  # for all that is not in 8 bits
+        "ENABLE_CPU_PINNING": False,  # another job may have that core
+    }
+    with FileLock(folder / "lock"):
+        if not file.exists():
+            from rcot.runtime.quantize import convert
+
+            log.warning(f"rcot: converting {model}'s {part} to 8 bits, which is done only once")
+            with torch.inference_mode(False), torch.no_grad():
+                converted = convert(openvino, *make())
+            core.compile_model(converted, "CPU", options).export_model(blob := io.BytesIO())
+            for old in folder.glob("*.blob"):
+                old.unlink()
+            write_bytes(file, blob.getvalue())
+    compiled = _reader.submit(_read, core, file, options)
+
+    def run(*inputs: Tensor) -> list[Tensor]:
+        outputs = compiled.result()([each.contiguous().numpy() for each in inputs])
+        return [torch.from_numpy(each) for each in outputs.to_tuple()]
+
+    return run
+
+
+def _read(core: Any, file: Path, options: dict[str, Any]) -> Any:
+    try:
+        return core.import_model(io.BytesIO(file.read_bytes()), "CPU", options)
+    except RuntimeError as error:
+        raise InputError(f"{file} is damaged ({first_line(error)}); delete it") from error
+
+
+def _hash(about: object) -> str:
+    return hashlib.sha256(repr(about).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _openvino() -> tuple[Any, Any]:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so it cannot report use
+    import openvino
+
+    return openvino, openvino.Core()

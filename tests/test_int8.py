@@ -1,0 +1,74 @@
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from skimage import data
+from torch import nn
+
+import rcot
+from rcot.policy.detr import DETECTOR, Detector
+from rcot.runtime import int8
+from rcot.runtime.options import RunOptions
+from rcot.runtime.quantize import round_layers
+from rcot.tracking.sam2 import Sam2Tracker
+from rcot.video import Played
+
+CPU = torch.device("cpu")
+able = pytest.mark.skipif(int8.pick_runtime(CPU) == "torch", reason="no OpenVINO, or no VNNI")
+
+
+def test_torch_stays_without_the_instructions_or_when_asked(monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: True)
+    picked = []
+    for vnni, wanted in [(True, ""), (False, ""), (True, "torch")]:
+        monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda vnni=vnni: vnni)
+        monkeypatch.setenv("RCOT_RUNTIME", wanted)
+        picked.append(int8.pick_runtime(CPU))
+    assert picked == ["openvino-int8", "torch", "torch"]
+
+
+@able
+def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
+    uneven, made = torch.logspace(-2, 2, 16), []
+
+    def build():
+        torch.manual_seed(0)
+        module = nn.Sequential(nn.Linear(16, 32), nn.GELU(), nn.Linear(32, 8))
+        module[0].weight.data /= uneven
+        return module
+
+    def make():
+        round_layers(module := build())
+        made.append(module)
+        return module, [[torch.randn(rows, 16) * uneven] for rows in (200, 300)]
+
+    given = torch.randn(7, 16) * uneven / 2
+    for revision in "aab":
+        (ours,) = int8.load("model", revision, "part", make)(given)
+        assert 1e-5 < (ours - build()(given)).abs().max() < 0.03
+    (file,) = tmp_path.glob("*.blob")
+    assert len(made) == 2 and sys.modules["openvino_telemetry"] is None
+
+    file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(rcot.InputError, match=f"{file.name} is damaged"):
+        int8.load("model", "b", "part", make)(given)
+
+
+@able
+@pytest.mark.weights
+def test_sam2_and_detr_in_8_bits_agree_with_torch(monkeypatch):
+    photo = data.immunohistochemistry()[:360].copy()  # neither picture is among the calibration's
+    photo[40:296, 100:356] = data.camera()[::2, ::2, None]
+    video = Played(np.stack([np.roll(photo, 9 * t, axis=1) for t in range(3)]))
+    masks, boxes = [], []
+    for wanted, runtime in {"": "openvino-int8", "torch": "torch"}.items():
+        monkeypatch.setenv("RCOT_RUNTIME", wanted)
+        tracker = Sam2Tracker(RunOptions.tracker, "balanced")
+        assert tracker.runtime == runtime
+        masks.append(tracker.track(video, {0: {1: rcot.Target(rcot.Box(100, 70, 268, 296))}})[2])
+        boxes.append(Detector(DETECTOR, rounded=True).boxes(Image.fromarray(photo))[0])
+    assert (masks[0] & masks[1]).sum() > 0.95 * (masks[0] | masks[1]).sum() > 0
+    assert boxes[0].label == boxes[1].label == "person" and boxes[0].box.iou(boxes[1].box) > 0.95
