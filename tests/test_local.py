@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from clips import numbered, save_frames
+from llguidance import LLMatcher
 from peft import LoraConfig, get_peft_model
 from PIL import Image
 from safetensors.torch import load, save_file
@@ -12,7 +13,10 @@ from transformers import AutoModelForImageTextToText, GenerationConfig
 
 import rcot
 from rcot.policy import DEFAULT_VLM, Episode, vlm
+from rcot.policy.base import Turn
+from rcot.policy.form import Form
 from rcot.policy.local import LocalChat
+from rcot.policy.replies import Canvas
 from rcot.runtime import device, hub
 from rcot.trace import Round
 
@@ -45,6 +49,19 @@ def test_under_constraint_even_a_random_model_is_readable(video, tiny_qwen):
     assert policy.reselect(episode, "", rejected).frame != scan.proposal.frame
     assert rcot.ask(video, "Which?", ["x", "y"], policy=policy, frames=1).answer in "AB"
     assert [(call.error, call.tokens[1] <= 120) for call in episode.calls] == [(None, True)] * 3
+
+
+def test_a_constrained_box_always_has_an_area(video, tiny_qwen):
+    chat, episode = LocalChat(tiny_qwen), Episode(video, "the bar", (1,))
+    form = Form.of(episode, Turn("ground", "", 1), Canvas(100, 60, 100, 60), False, 120)
+
+    def allows(box):
+        matcher = LLMatcher(chat._vocabulary, form.grammar(120), log_level=0)
+        reply = f'<answer>[{{"bbox_2d": {box}}}]</answer>'
+        return matcher.consume_tokens(chat.tokenizer.encode(reply)) and matcher.is_accepting()
+
+    assert allows([10, 0, 99, 59])
+    assert not any(map(allows, ([30, 0, 99, 0], [30, 8, 30, 21], [0, 70, 9, 81], [0, 0, 1, 1])))
 
 
 def test_decoding_is_greedy_whatever_the_checkpoint_says(tmp_path, tiny_qwen):

@@ -15,10 +15,14 @@ TEXT = {"type": "string"}
 
 @dataclass(frozen=True)
 class Form:
-    """The tags that come before the <answer>, and that answer as a JSON schema."""
+    """The tags that come before the <answer>, and that answer as a JSON schema.
+
+    A grammar takes the `tighter` schema, if there is one. Servers refuse its keywords.
+    """
 
     sections: tuple[str, ...]
     answer: dict[str, Any]
+    tighter: dict[str, Any] | None = None
 
     @staticmethod
     def of(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool, limit: int) -> "Form":
@@ -31,6 +35,8 @@ class Form:
         elif turn.step == "ground":
             corners = _array(_whole(0, max(canvas.width, canvas.height)), 4, 4)
             answer = _array(_object({"bbox_2d": corners}), 0, max(limit // (3 * BOX), 1))
+            tighter = answer | {"items": _object({"bbox_2d": corners | _with_area(canvas)})}
+            return Form(turn.tags(reasoning), answer, tighter)
         elif turn.step in ("scan", "reselect"):
             numbers = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
             answer = TEXT | {"enum": numbers + [NOTHING] * (turn.step == "scan")}
@@ -59,7 +65,7 @@ class Form:
             answer = " | ".join(map(json.dumps, self.answer["enum"]))
         else:
             spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-            answer = "%json " + json.dumps(self.answer | {"x-guidance": spacing})
+            answer = "%json " + json.dumps((self.tighter or self.answer) | {"x-guidance": spacing})
         parts = [
             f"{json.dumps(f'<{tag}>')} text {json.dumps(f'</{tag}>')}" for tag in self.sections
         ]
@@ -70,6 +76,12 @@ class Form:
                 rf"text[max_tokens={budget}]: /[^<\s][^<]*/",
             ]
         )
+
+
+def _with_area(canvas: Canvas) -> dict[str, Any]:
+    """A schema cannot compare two numbers, so one corner is even and the other odd."""
+    sides = (canvas.width, canvas.height)
+    return {"prefixItems": [{"enum": [*range(first, n + 1, 2)]} for first in (0, 3) for n in sides]}
 
 
 def _whole(least: int, most: int) -> dict[str, Any]:
