@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test repro lab
+.PHONY: demo quick test rehearse repro lab
 
 demo: .venv/.demo
 	$(BIN)/python -m rcot.data.demo runs/demo.mp4 cups
@@ -16,14 +16,18 @@ test: .venv/.sam2
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/uv pip compile --quiet --extra train --extra vllm pyproject.toml > /dev/null
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+
+rehearse: .venv/.dev
+	RCOT_REHEARSAL=runs/rehearsal $(BIN)/pytest tests/test_rehearsal.py
 
 repro: .venv/.train
 	test -e .git || $(BIN)/dvc config --local core.no_scm true
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
 lab: .venv/.train
-	$(BIN)/jupyter lab notebooks
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --FileContentsManager.preferred_dir="$(CURDIR)/notebooks"
 
 # sam2 is built against the torch that is installed; pip would otherwise fetch a second one.
 .venv/.sam2: .venv/.dev

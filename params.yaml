@@ -271,8 +271,8 @@ paper: # RCoT-Seg's models and benchmarks. The other settings are rcot's own.
     lora_rank: 0
   grpo:
     steps: 1000
-    batch_size: 1
-    accumulation: 8
+    batch_size: 8 # a whole group on each GPU, so that its prompt is read once
+    accumulation: 1
     learning_rate: 1.0e-6
     optimizer: adamw
     lora_rank: 0
@@ -310,7 +310,7 @@ paper: # RCoT-Seg's models and benchmarks. The other settings are rcot's own.
     reasoner: {model: "http://localhost:8002/v1#deepseek-ai/DeepSeek-R1", max_new_tokens: 16384, temperature: 0.6, batch: 16}
     reviser: {model: "http://localhost:8003/v1#Qwen/Qwen2.5-VL-32B-Instruct", batch: 16}
     sft: {steps: 600, batch_size: 8, accumulation: 2, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0}
-    grpo: {steps: 1000, batch_size: 1, accumulation: 8, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
+    grpo: {steps: 1000, batch_size: 8, accumulation: 1, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.04}
     semantic: {model: google/siglip-so400m-patch14-384, scale: 2.0, frames: 16} # the paper's
   video_thinker:
@@ -323,11 +323,11 @@ paper: # RCoT-Seg's models and benchmarks. The other settings are rcot's own.
     retries: 3 # the paper's, as are the frames, and GRPO's steps and learning rate
     min_frames: 64
     sft: {steps: 600, batch_size: 8, accumulation: 2, learning_rate: 1.0e-5, optimizer: adamw, lora_rank: 0}
-    grpo: {steps: 2500, batch_size: 1, accumulation: 8, learning_rate: 5.0e-6, optimizer: adamw, lora_rank: 0,
+    grpo: {steps: 2500, batch_size: 8, accumulation: 1, learning_rate: 5.0e-6, optimizer: adamw, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.04}
     frames: [16, 64]
   sdrl: # the steps, the rollouts and the weights' defaults are the paper's
-    grpo: {steps: 1000, batch_size: 1, accumulation: 8, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
+    grpo: {steps: 1000, batch_size: 8, accumulation: 1, learning_rate: 1.0e-6, optimizer: adamw, lora_rank: 0,
            rollouts: 8, temperature: 1.0, kl: 0.04}
     weights: {cvk: self, dvr: dynamic}
   transfer:
@@ -338,6 +338,6 @@ paper: # RCoT-Seg's models and benchmarks. The other settings are rcot's own.
     processes: 8 # one for each GPU
     deepspeed: true # ZeRO stage 2; false is plain data parallelism
     checkpointing: true # recompute activations; null does so only on a GPU
-    vllm: false # rollouts by vLLM, on the same GPUs
-    gpu_gb: 40 # refuse to start with less on each GPU; 0 lets a CPU do
-    disk_gb: 250 # or with less room for runs/
+    vllm: false # rollouts by vLLM; see docs/full-size.md
+    gpu_gb: 70 # refuse to start with less on each GPU; 40 does for the 3B stages, and 0 lets a CPU do
+    disk_gb: 700 # or with less room for runs/; 250 does for the 3B stages

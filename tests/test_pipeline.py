@@ -18,6 +18,7 @@ from benchmarks import MAKERS
 from rcot import InputError, Model, Results
 from rcot.data.shapes.questions import write_questions
 from rcot.pipeline import Stage
+from rcot.pipeline.__main__ import main
 from rcot.recipes import RCOT_SEG, SDRL
 from rcot.recipes.rcot_seg.samples import keep
 from rcot.runtime.config import read_yaml
@@ -31,7 +32,8 @@ STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer", "combined", "tracks")
 
 def copy(folder):
     for name in ("rcot", "notebooks"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        skipped = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / name, folder / name, ignore=skipped, dirs_exist_ok=True)
     for name in (
         ".dvc/config",
         ".dvc/.gitignore",
@@ -297,12 +299,21 @@ def test_paths_are_scrubbed_from_text_and_not_from_pictures(project):
 @pytest.mark.slow
 def test_the_paper_profile_says_all_that_it_lacks_before_any_work(project, monkeypatch):
     edit(project, "profile: smoke", "profile: paper")
-    edit(project, "disk_gb: 250", "disk_gb: 4000000")
+    edit(project, "disk_gb: 700", "disk_gb: 4000000")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     log = run(project, sys.executable, "-m", "rcot.pipeline", "sft", "paper", status=2)
     for lack in ("data.train, revos: data/ReVOS", "data.test, reasonvos", "8 GPUs", "4000000 GB"):
         assert lack in log
     assert "Traceback" not in log and not (project / "runs").exists()
+
+
+def test_the_check_warns_of_a_later_stage_s_missing_teacher_and_data(project, server, capsys):
+    server.models = ["one", "two"]  # so the URL alone names no model
+    edit(project, "describer: templates", f"describer: {server.url}")
+    edit(project, "captioned: 2", "captioned: [{dataset: youcook2, root: gone, split: train}]")
+    assert main([]) == 0
+    warned = capsys.readouterr().err
+    assert "videorft.describer" in warned and "video_thinker.captioned" in warned
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from rcot.pipeline.index import write_index
-from rcot.pipeline.readiness import require_ready
+from rcot.pipeline.readiness import later_lacks, require_ready
 from rcot.pipeline.stage import PARAMS, SOURCES, Skipped, Stage, find_root
 from rcot.runtime.config import load_params
 from rcot.runtime.errors import InputError
@@ -37,6 +37,8 @@ def main(arguments: list[str]) -> int:
         os.chdir(root := find_root())
         params = load_params(root / "params.yaml")
         require_ready(params.name, params.profile, root / "runs" / params.name)
+        for lack in later_lacks(params.profile):
+            print(f"rcot: the question-answering recipes cannot run yet: {lack}", file=sys.stderr)
         return 0
     except Skipped as skipped:
         return _skip(skipped)

@@ -1,14 +1,16 @@
 """All that a profile lacks on this machine, found before any work starts."""
 
 import importlib.util
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from rcot.data.faults import require_frames
-from rcot.data.vqa.captioned import READERS
+from rcot.data.vqa.captioned import READERS, read_captioned
 from rcot.eval.registry import BENCHMARKS, QUESTIONS
 from rcot.pipeline.splits import read_source
+from rcot.policy import load_vlm
 from rcot.runtime.config import Profile, Rl, Section, Training
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import PACKAGE, is_import
@@ -30,6 +32,21 @@ def require_ready(name: str, params: Profile, runs: Path, questions: bool = Fals
         raise InputError(
             f"the profile {name} cannot run here:" + "".join(f"\n- {x}" for x in lacks)
         )
+
+
+def later_lacks(params: Profile) -> list[str]:
+    """What only the question-answering recipes need. They start days after the first stage."""
+    return [*_questions(params), *_teachers(params)]
+
+
+def _teachers(params: Profile) -> Iterator[str]:
+    sections = ((name, getattr(params, name)) for name in ("videorft", "video_thinker"))
+    for name, spec in ((f"{n}.{k}", v) for n, section in sections for k, v in section or ()):
+        if isinstance(spec, str) and re.search(r"https?://", spec):
+            try:
+                load_vlm(spec)
+            except InputError as error:
+                yield f"{name}: {error}"
 
 
 def _data(params: Profile) -> Iterator[str]:
@@ -59,6 +76,12 @@ def _questions(params: Profile) -> Iterator[str]:
                     )
             except InputError as error:
                 yield f"qa.data.{split}, {source.label}: {error}"
+    captioned = params.video_thinker.captioned if params.video_thinker else 0
+    for source in () if isinstance(captioned, int) else captioned:
+        try:
+            read_captioned(source.dataset, source.root, source.split)
+        except InputError as error:
+            yield f"video_thinker.captioned, {source.label}: {error}"
 
 
 def _names(params: Profile) -> Iterator[str]:

@@ -56,6 +56,8 @@ Check = Callable[[VLMPolicy], dict[str, float]]
 def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> dict[str, Any]:
     device = pick_device()
     cuda = device.type == "cuda"
+    if cuda and device.index and distributed.size() == 1:  # transformers' trainer takes the first
+        raise InputError(f"to train on {device}, set CUDA_VISIBLE_DEVICES in place of RCOT_DEVICE")
     checkpointing = cuda if compute.checkpointing is None else compute.checkpointing
     return {
         "output_dir": str(folder / CHECKPOINTS),

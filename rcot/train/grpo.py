@@ -19,6 +19,8 @@ from rcot.train.rubric import RewardFunction, Rubric
 from rcot.train.task import Task
 from rcot.train.token_weighting import TokenWeigher, WeightedTrainer
 
+VLLM_TOKENS = 16_384  # in a prompt and its reply; vLLM would reserve room for Qwen's 128,000
+
 
 class RejectionTrainer(GRPOTrainer):
     """Rejection sampling on GRPO's own rollouts: only the best of a group are imitated."""
@@ -133,4 +135,10 @@ def sampler(student: TrainableModel, compute: Compute) -> dict[str, Any]:
     if not compute.vllm:
         return {"generation_kwargs": {"suppress_tokens": student.banned_tokens}}
     bias = {"logit_bias": dict.fromkeys(student.banned_tokens, -100)}
-    return {"use_vllm": True, "vllm_mode": "colocate", "generation_kwargs": bias}
+    return {
+        "use_vllm": True,
+        "vllm_mode": "colocate",
+        "vllm_max_model_length": VLLM_TOKENS,
+        "vllm_importance_sampling_correction": False,  # so that the loss is the same without vLLM
+        "generation_kwargs": bias,
+    }
