@@ -49,11 +49,11 @@ stages:
             - ${item}.view
             - ${item}.base
       deps:
-        - notebooks/A_nano_base.ipynb
-        - runs/sources/A_nano_base.txt
+        - notebooks/01b_nano_base.ipynb
+        - runs/sources/01b_nano_base.txt
       outs:
         - runs/${item}/base: {persist: true}
-        - reports/${item}/A_nano_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/01b_nano_base.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/base.json: {persist: true, cache: false}
 
   cot:
@@ -200,8 +200,8 @@ stages:
             - ${item}.eval
             - ${item}.ablations
       deps:
-        - notebooks/14_cold_starts.ipynb
-        - runs/sources/14_cold_starts.txt
+        - notebooks/06b_cold_starts.ipynb
+        - runs/sources/06b_cold_starts.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
         - runs/${item}/cot
@@ -209,7 +209,7 @@ stages:
         - runs/${item}/grpo
       outs:
         - runs/${item}/cold_starts: {persist: true}
-        - reports/${item}/14_cold_starts.ipynb: {persist: true, cache: false}
+        - reports/${item}/06b_cold_starts.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/cold_starts.json: {persist: true, cache: false}
         - reports/${item}/cold_starts.json: {persist: true, cache: false}
         - reports/${item}/plots/cold_starts.png: {persist: true, cache: false}
@@ -240,13 +240,13 @@ stages:
       params: [{runs/params.json: ["${item}"]}]
       meta: {settings: [qa.view, qa.base, seed]}
       deps:
-        - notebooks/B_qa_base.ipynb
-        - runs/sources/B_qa_base.txt
+        - notebooks/07b_qa_base.ipynb
+        - runs/sources/07b_qa_base.txt
         - runs/${item}/base
       outs:
         - runs/${item}/qa_base: {persist: true}
         - runs/${item}/qa_data: {persist: true}
-        - reports/${item}/B_qa_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/07b_qa_base.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/qa_base.json: {persist: true, cache: false}
 
   videorft:

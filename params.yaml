@@ -126,6 +126,29 @@ laptop:
     val: 64 # queries in GRPO's wording
     test: 160 # queries in each of the three wordings
 
+lesson: # what a notebook runs by default: a few minutes' work, which is too little to show a result
+  extends: laptop
+  # Later notebooks start from these committed models. Any other input that one lacks is made first.
+  stand_ins:
+    base: reports/checkpoints/base
+    sft: reports/checkpoints/sft
+    grpo: reports/checkpoints/final
+    qa_base: reports/checkpoints/qa_base
+  data: {train: 40, val: 6, test: 4}
+  base: {nano: {vision_steps: 60, language_steps: 40}}
+  cot: {expressions: 60}
+  sft: {steps: 20}
+  grpo: {steps: 6, batch_size: 8, checks: 2}
+  ablations: {seeds: 1, control_steps: 10, cold_starts: [{expressions: 20, steps: 10}], max_rounds: [0, 3],
+              workers: 1, expressions: 8}
+  agent: {expressions: 6}
+  qa: {data: {train: 8, val: 3, test: 4}, base: {steps: 8}}
+  videorft: {sft: {steps: 8}, grpo: {steps: 2, batch_size: 4}}
+  video_thinker: {captioned: 4, sft: {steps: 8}, grpo: {steps: 2, batch_size: 4}, frames: [2]}
+  sdrl: {grpo: {steps: 2, batch_size: 2}}
+  transfer: {steps: 2, expressions: 6}
+  tracks: {sft: {steps: 16, batch_size: 8}, grpo: {steps: 2, batch_size: 2, rollouts: 4, checks: 1}, val: 4, test: 4}
+
 smoke: # every stage runs, and nothing is learnt
   seed: 0
   data: {train: 6, val: 1, test: 3, hops: true}

@@ -378,9 +378,9 @@ def test_a_profile_without_the_optional_sections_skips_their_stages(project):
 @pytest.mark.slow
 def test_a_named_model_skips_pretraining(project, tiny_qwen):
     edit(project, "    model: nano", f"    model: {tiny_qwen}")
-    notebook = project / "notebooks/A_nano_base.ipynb"
+    notebook = project / "notebooks/01b_nano_base.ipynb"
     papermill.execute_notebook(
-        notebook, project / "out.ipynb", cwd=notebook.parent, progress_bar=False
+        notebook, project / "out.ipynb", {"profile": None}, cwd=notebook.parent, progress_bar=False
     )
     assert os.listdir(project / "runs/smoke/base") == ["skipped.txt"]
     assert Stage("base").base == Stage("qa_base").qa_base == tiny_qwen

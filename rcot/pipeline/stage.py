@@ -22,6 +22,7 @@ from rcot.data.example import spread
 from rcot.data.expression import Expression
 from rcot.data.faults import usable
 from rcot.data.question import Question
+from rcot.pipeline import lesson
 from rcot.pipeline.model import Model
 from rcot.pipeline.provenance import describe
 from rcot.pipeline.readiness import require_ready
@@ -100,12 +101,15 @@ class Stage:
         require_ready(
             self.profile, self.params, self.runs, any(key.startswith("qa.") for key in sections)
         )
-        if missing := [dep for dep in deps if dep.is_relative_to(self.runs) and not dep.exists()]:
+        show_progress()
+        needed = [dep for dep in deps if dep.is_relative_to(self.runs)]
+        if self.params.stand_ins:
+            self._prepare(self.params.stand_ins, needed)
+        if missing := [dep for dep in needed if not dep.exists()]:
             remedy = self._remedy(stages, {dep.relative_to(self.runs).parts[0] for dep in missing})
             raise InputError(f"{missing[-1].relative_to(self.root)} is missing; {remedy}")
         inputs = (dep for dep in deps if dep != self.notebook and dep.parent != self.root / SOURCES)
         self.key = fingerprint([self.settings, digest(inputs)])
-        show_progress()
 
     @property
     def base(self) -> str:
@@ -248,6 +252,21 @@ class Stage:
             raise InputError(f"the profile {self.profile} has no `qa` section")
         return self.params.qa
 
+    def _prepare(self, stand_ins: Mapping[str, str], needed: Sequence[Path]) -> None:
+        log.info(
+            f"This is the short `{self.profile}` run, from committed checkpoints and a little "
+            "generated data.\nIts figures show nothing; `dvc repro` runs it at full size."
+        )
+        lesson.copy_stand_ins(stand_ins, self.runs)
+        if self.name in stand_ins:  # so that later notebooks still get the stand-in
+            self.out = self.runs / f"{self.name}_practice"
+        for path in needed:
+            maker = _maker(path.relative_to(self.runs).parts[0])
+            reported = self.reports / "provenance" / f"{maker}.json"
+            whole = path.exists() and (path.name in stand_ins or reported.exists())
+            if not whole:
+                lesson.run_quietly(self.notebook.with_name(self.notebooks[maker]), self.profile)
+
     def _alone(self) -> AbstractContextManager[None]:
         refusal = f"the stage {self.name} is already running in {self.runs}"
         return exclusive(self.runs / "records" / f".{self.name}.lock", refusal)
@@ -262,7 +281,7 @@ class Stage:
 
     def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:
         """One command. DVC also runs what a stage depends on, so only the last ones are named."""
-        missing = {name.replace("qa_data", "qa_base") for name in missing}  # one stage makes both
+        missing = set(map(_maker, missing))
         needed = " ".join(dep for name in missing for dep in stages[name]["do"]["deps"]) + " "
         last = [
             name for name in stages if name in missing and not re.search(f"}}/{name}[/ ]", needed)
@@ -279,6 +298,11 @@ def find_root() -> Path:
         if (folder / "dvc.yaml").is_file():
             return folder
     raise InputError(f"there is no dvc.yaml in {Path.cwd()} or above it")
+
+
+def _maker(folder: str) -> str:
+    """The stage that writes this folder of runs/."""
+    return "qa_base" if folder == "qa_data" else folder
 
 
 def _swap(work: Path, out: Path) -> None:

@@ -322,6 +322,9 @@ class Profile(Section):
     sdrl: Sdrl | None = None
     transfer: Transfer | None = None
     tracks: Tracks | None = None
+    stand_ins: dict[str, Name] | None = (
+        None  # by stage, a folder that later stages take in its place
+    )
 
     @model_validator(mode="after")
     def _has_questions(self) -> Self:

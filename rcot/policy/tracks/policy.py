@@ -25,6 +25,7 @@ from rcot.video import Video
 
 CLEAR = 0.6  # of a target's best clarity, which a keyframe must reach
 UNTIMED = {"moves", "does", "known"}  # steps for which a glance at the video will do
+STEADY = 0.85  # of a glance's looks, on which it must find each target
 TRAIL = 40  # the most boxes of a track that a trace keeps
 
 
@@ -111,10 +112,13 @@ class TracksPolicy:
     def _search(self, episode: Episode) -> _Found:
         plan = self.planner.plan(episode.query, episode.calls)
         plain = all(step.name in UNTIMED for step in plan.steps)
-        for glance in (True, False) if plain else (False,):  # a glance cannot say "absent"
+        for glance in (True, False) if plain else (False,):
             judge = look_through(episode.video, glance)
             judge.calls = episode.calls
-            if (search := Search(plan, scene := judge.scene, judge, episode.query)).chosen:
+            search = Search(plan, scene := judge.scene, judge, episode.query)
+            # A glance cannot say "absent", nor find the best view of a target that comes and goes.
+            seen = (np.count_nonzero(scene.tracks[n].confidence) for n in search.chosen)
+            if min(seen, default=0) >= STEADY * len(scene.frames):
                 break
         self.models = self._revisions()  # the search may have downloaded one
         targets = {n + 1: scene.tracks[n] for n in search.chosen}
