@@ -27,7 +27,8 @@ repro: .venv/.train
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
 lab: .venv/.train
-	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --FileContentsManager.preferred_dir="$(CURDIR)/notebooks"
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --LabApp.app_settings_dir=.jupyter \
+		--ContentsManager.preferred_dir="$(CURDIR)/notebooks"
 
 # sam2 is built against the torch that is installed; pip would otherwise fetch a second one.
 .venv/.sam2: .venv/.dev

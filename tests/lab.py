@@ -39,6 +39,7 @@ def serve(folder, cells):
         "--expose-app-in-browser",
     ]
     options += ["--LabApp.extension_manager=readonly", f"--IdentityProvider.token={token}"]
+    options += [f"--LabApp.app_settings_dir={Path(__file__).parent.parent / '.jupyter'}"]
     with (folder / "lab.log").open("w") as log:
         command = [sys.executable, "-m", "jupyterlab", *options]
         server = subprocess.Popen(command, cwd=folder, env=os.environ | env, stderr=log)

@@ -23,7 +23,7 @@ CORE, NOT_IN_THE_CORE = (
     {"policy", "tracking", "aks", "rewards", "loop"},
     {"data", "render", "train", "eval", "pipeline"},
 )
-EXTRAS = "anywidget datasets decord dvc ipywidgets matplotlib pandas papermill sam2 skimage trl"
+EXTRAS = "anywidget datasets decord dvc ipywidgets matplotlib pandas papermill sam2 trl"
 
 
 def layer_imports():
@@ -184,6 +184,25 @@ def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
         exec(example, names)
     assert names["result"].trace.outcome == "found"
+
+
+def test_the_readme_s_figures_are_those_of_the_reports():
+    readme = (ROOT / "README.md").read_text("utf-8").replace("−", "-").replace("**", "")
+
+    def report(name):
+        return json.loads((ROOT / f"reports/laptop/{name}.json").read_text())["variants"]
+
+    rows = {
+        name: (float(score), [float(x) for x in re.findall(r"-?[\d.]+", gain)])
+        for name, score, gain in re.findall(r"(?m)^\| `(\w+)` \|[^|]*\| ([\d.]+) \|([^|]*)", readme)
+    }
+    assert rows.keys() == report("ablations").keys()
+    for name, row in report("ablations").items():
+        gains = [row["gain"], *row["gain_interval"]] if name not in ("full", "oracle") else []
+        assert [rows[name][0], *rows[name][1]] == pytest.approx([row["JF"], *gains], abs=6e-4)
+    said = re.search(r"accuracy of (\S+), VideoRFT (\S+) and SDRL (\S+), against (\S+)", readme)
+    true = [report("recipes")[n]["accuracy"] for n in ("video_thinker", "videorft", "sdrl", "grpo")]
+    assert [float(x) for x in said.groups()] == pytest.approx(true, abs=5e-3)
 
 
 def test_the_lock_has_the_versions_that_made_the_reports():

@@ -137,10 +137,46 @@ def test_two_traces_scrub_together(visit, view, saved, tmp_path):
     result(tmp_path / "frames", (SCAN, ACCEPT, NOTHING)).save(tmp_path / "other")
     left, right = visit(view(saved, tmp_path / "other")).locator(".viewer").all()
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
-    assert (frame_shown(left), frame_shown(right)) == (17, 3)
+    assert (frame_shown(left), frame_shown(right)) == (17, 17)
+    assert right.locator(".differs rect").count() == 16 and not left.locator(".differs").count()
     left.get_by_role("slider").fill("9")
     assert frame_shown(right) == 9 and not right.locator(".masks path").count()
     expect(right.locator("header")).to_contain_text("absent")
+    expect(right.locator(".advice")).to_contain_text("If the target is there")
+    left.locator(".stage svg").click()
+    left.page.keyboard.press("ArrowRight")
+    assert frame_shown(right) == 10
+    left.page.clock.install()
+    left.get_by_role("button", name="Play").click()
+    right.get_by_role("button", name="Pause").click()
+    stopped = frame_shown(left)
+    left.page.clock.run_for(500)
+    assert frame_shown(left) == stopped and left.get_by_role("button", name="Play").count()
+
+
+def test_a_keyframe_that_was_never_accepted_is_flagged(visit, tmp_path):
+    replies = (SCAN, REJECT, "<answer>5</answer>", REJECT, "<answer>6</answer>", REJECT, BOX)
+    result(tmp_path / "frames", replies).save(tmp_path / "out")
+    page = visit(tmp_path / "out/trace.html")
+    expect(page.locator(".advice")).to_contain_text("accepted no keyframe")
+    for said in ("the first of the rejected frames", "calls this one frame 2"):
+        expect(page.get_by_role("tabpanel")).to_contain_text(said)
+
+
+def test_the_target_is_chosen_among_the_truth_s_objects(visit, view, saved, tmp_path, capsys):
+    both = (square(frame) + 2 * np.flipud(square(frame)) for frame in range(24))
+    truth = save_frames(tmp_path / "both", both)
+    merged = visit(view(saved, "--truth", truth))
+    expect(merged.get_by_role("note")).to_contain_text("objects 1, 2")
+    expect(merged.locator(".readout")).to_contain_text("J 0.20")
+    expect(
+        visit(view(saved, "--truth", truth, "--objects", 1)).locator(".readout")
+    ).to_contain_text("J 0.33")
+    noise = np.random.default_rng(0).integers(0, 255, (24, 96, 128, 3), np.uint8)
+    for wrong in ([truth, "--objects", 3], [save_frames(tmp_path / "pictures", noise)]):
+        given = ["view", saved, "--out", tmp_path / "p.html", "--truth", *wrong]
+        assert main(list(map(str, given))) == 2
+    assert "no object 3" in (said := capsys.readouterr().err) and "not masks" in said
 
 
 def test_markup_stays_text(visit, tmp_path):
@@ -167,6 +203,7 @@ def test_a_failed_trace_shows_the_replies_that_failed(visit, tmp_path, replies, 
     assert page.get_by_role("tab").all_inner_texts() == tabs
     assert page.get_by_role("tabpanel").locator(".said").all_inner_texts() == ["what?", "eh?"]
     expect(page.locator("header")).to_contain_text("no usable")
+    expect(page.locator(".advice")).to_contain_text("Nothing was tracked")
 
 
 def test_what_is_missing_is_said(visit, view, saved, tmp_path, capsys):

@@ -443,7 +443,7 @@ class TestSmoke:
         assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
 
     def test_widgets_leave_their_pictures(self, finished):
-        for name, count in {"04_grpo": 2, "05_eval": 3, "06_ablations": 1}.items():
+        for name, count in {"04_grpo": 3, "05_eval": 3, "06_ablations": 1}.items():
             cells = nbformat.read(finished / f"reports/smoke/{name}.ipynb", 4).cells
             shown = [o.data for cell in cells for o in cell.get("outputs", ()) if "data" in o]
             views = [
@@ -462,9 +462,13 @@ class TestSmoke:
             page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)")
             == [True] * 3
         )
-        links = [link.get_attribute("href") for link in page.get_by_role("link").all()]
+        links = [link.get_attribute("href") for link in page.locator("td a").all()]
         assert len(links) == len(STAGES) and all((reports / link).is_file() for link in links)
-        trace = page.frame_locator("iframe").last
+        assert all(link.endswith(".html") for link in links)
+        assert "the gain is" in page.locator("li", has_text="Does GRPO add to SFT?").inner_text()
+        page.get_by_role("link", name="Terms").click()
+        assert page.locator(":target").inner_text() == "Terms"
+        trace = page.frame_locator("iframe").first
         trace.get_by_role("tab", name="Scan").click()
         assert "Prompt: scan" in trace.get_by_role("tabpanel").inner_text()
         assert str(finished) not in page.content()

@@ -45,9 +45,13 @@ def test_the_paper_profile_runs_end_to_end(server):
     # A model with random weights would teach nothing.
     own["cot"]["teacher"]["model"] = own["video_thinker"]["verifier"] = server.url
     fields = {"profile": "paper", "videos": "notebooks/videos", "paper": own}
-    (copy(folder) / "params.yaml").write_text(json.dumps(fields))
-    run(folder, "dvc", "config", "core.no_scm", "true")
-    run(folder, "dvc", "repro", "--keep-going")
+    own["view"]["max_new_tokens"] = SIZES["max_new_tokens"]
+    run(copy(folder), "dvc", "config", "core.no_scm", "true")
+    # Two processes take a minute to start, so only seven of the thirty models train in them.
+    for stages in (["eval", "sdrl"], []):
+        (folder / "params.yaml").write_text(json.dumps(fields))
+        run(folder, "dvc", "repro", "--keep-going", *stages)
+        own["compute"] |= {"processes": 1, "deepspeed": False}
 
     def report(name):
         return json.loads((folder / f"reports/paper/{name}.json").read_text())

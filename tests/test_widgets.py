@@ -136,7 +136,7 @@ def test_the_playground(cell):
     run.click()
     expect(output).to_contain_text("no <b>such.mp4: no such file")
     output.get_by_role("combobox").select_option(index=0)
-    run.click()
+    output.get_by_role("textbox").press("Enter")
     expect(inside(output).locator("header")).to_contain_text("on keyframe 3")
     expect(output.get_by_alt_text("frame 3")).to_be_visible()
     output.get_by_role("slider").press("ArrowRight")
@@ -159,6 +159,9 @@ def test_the_playground(cell):
     expect(mine.locator("header")).to_contain_text("after 1 correction,")
     picture.click(position={"x": 200, "y": 150}, modifiers=["Shift"])
     expect(mine.get_by_role("tabpanel")).to_contain_text("Off it (✕): 64, 48")
+    output.get_by_role("textbox").fill("another")
+    output.get_by_role("button", name="Track from here").click()
+    expect(output).to_contain_text("press Run first")
 
 
 @pytest.mark.slow
@@ -185,6 +188,28 @@ def test_the_reward_explorer(cell):
     output.get_by_role("button", name="Add a box").click()
     expect(status).to_contain_text("reward 0.495")
     assert output.locator("line").count() == output.locator(".matched").count() == 2
+
+
+@pytest.mark.slow
+def test_a_busy_kernel_leaves_no_old_reward_on_show(cell):
+    output, kernel = cell("reward"), "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+    output.page.evaluate(f"void {kernel}.requestExecute({{code: 'import time; time.sleep(600)'}})")
+    output.get_by_role("button", name="Reverse the order").click()
+    expect(output.get_by_role("status")).to_contain_text("Waiting for the kernel")
+    output.page.evaluate(f"{kernel}.interrupt()")
+    expect(output.get_by_role("status")).to_contain_text("Hungarian reward")
+
+
+@pytest.mark.slow
+def test_the_views_outlive_the_kernel_and_a_reload(cell):
+    page = cell("trace").page
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    page.reload()
+    expect(cell("reward").get_by_role("status")).to_contain_text("Hungarian reward")
+    inside(cell("pair")).get_by_role("tab", name="Round 1").first.click()
+    expect(inside(cell("pair")).get_by_role("tabpanel").first).to_contain_text("it is hidden")
+    assert "Error displaying widget" not in page.locator(".jp-Notebook").inner_text()
 
 
 def test_every_view_has_a_still(tmp_path):

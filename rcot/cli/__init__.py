@@ -166,7 +166,8 @@ def _check(args: argparse.Namespace) -> int:
 def _view(args: argparse.Namespace) -> int:
     from rcot.eval.display import write_page
 
-    missing = write_page(args.out, args.traces, video=args.video, truth=args.truth)
+    given = {name: getattr(args, name) for name in ("video", "truth", "objects")}
+    missing = write_page(args.out, args.traces, **given)
     for note in missing:
         say(note)
     print(f"page: {args.out}")

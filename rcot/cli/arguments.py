@@ -55,6 +55,8 @@ def make_parser() -> argparse.ArgumentParser:
     train = command("train", "train a model on a dataset, and score it before and after")
     export = command("export", "write masks for other tools", "the file", metavar="FILE")
     view = command("view", "make one HTML page of a trace", "the page", metavar="PAGE.html")
+    purpose = "the objects of --truth that are the target (default: all)"
+    view.add_argument("--objects", nargs="+", type=int, metavar="ID", help=purpose)
     bench = command("bench", "time rcot against the stock libraries, and compare their results")
     bench.add_argument("--davis", metavar="ROOT", help="real clips (default: drawn ones)")
     purpose = f"any of {', '.join(BENCHES)} (default: all)"

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from tqdm.auto import tqdm
-
 from rcot.data.example import by_clip
 from rcot.data.expression import Expression
 from rcot.data.real import RealExpression
 from rcot.data.truth import RleTruth
 from rcot.runtime.errors import InputError
+from rcot.runtime.progress import progress
 from rcot.video import image_files
 
 
@@ -16,7 +15,7 @@ def find_faults(expressions: Sequence[Expression]) -> dict[tuple[str, str], list
     """The causes for each (video, id) that cannot be used."""
     require_masks(expressions)
     faults = {}
-    for group in tqdm(
+    for group in progress(
         by_clip(expressions).values(), "checking", unit="video", delay=2, leave=False
     ):
         videos: dict[object, tuple[list[str], tuple[int, int] | None]] = {}

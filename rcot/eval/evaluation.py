@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from rcot.data.example import in_chunks
 from rcot.data.predictions import PngFolder
 from rcot.eval import scoring
@@ -30,6 +28,7 @@ from rcot.runtime.errors import InputError
 from rcot.runtime.fingerprint import code_fingerprint, is_yours
 from rcot.runtime.io import check_out, exclusive, require_same, write_json, write_text, writing
 from rcot.runtime.options import PROTOCOL, check_least
+from rcot.runtime.progress import progress
 from rcot.trace import Trace
 
 CONTENT = "video_digest"  # in a trace's settings
@@ -147,7 +146,7 @@ def _predict_all(
         rows[place] = benchmark.measure(example, trace, out / benchmark.stored)
         bar.update()
 
-    with tqdm(desc=benchmark.noun, total=len(mine), unit=benchmark.noun[:-1]) as bar:
+    with progress(desc=benchmark.noun, total=len(mine), unit=benchmark.noun[:-1]) as bar:
         for chunk in in_chunks(mine, size):
             digests = {source: content(e) for source, e in {e.source: e for e in chunk}.items()}
             with Videos(chunk if isinstance(benchmark, MaskBenchmark) else ()) as videos:

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from rcot.eval import submission
 from rcot.eval.benchmark import Benchmark, Metrics
 from rcot.eval.registry import MASKS, QUESTIONS, as_benchmark
@@ -15,6 +13,7 @@ from rcot.eval.tables import Row, write_rows
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import check_out, read_json, replace_results, write_json
 from rcot.runtime.options import PROTOCOL, check_least
+from rcot.runtime.progress import progress
 from rcot.runtime.versions import versions
 
 FORMAT = 1
@@ -58,7 +57,7 @@ def score(
     more: Metrics = {"protocol": protocol, "quality": run.get("quality")}
     if isinstance(found, dict):
         more = {"unknown_ids": len(found.keys() - {question.id for question in everything})}
-    bar = tqdm(examples, "scoring", unit=benchmark.noun[:-1], delay=2, leave=False)
+    bar = progress(examples, "scoring", unit=benchmark.noun[:-1], delay=2, leave=False)
     rows = [benchmark.score(example, found) for example in bar]
     gaps = [row for row in rows if row.get("missing_frames") and row["JF"] is None]
     if gaps and not fill_missing:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from tqdm.auto import tqdm
 
 from rcot.data.expression import Expression
 from rcot.data.predictions import Predictions, check_size
 from rcot.data.real import RealExpression
 from rcot.runtime.errors import InputError
+from rcot.runtime.progress import progress
 
 FILE = "submission.zip"
 
@@ -21,7 +21,7 @@ def write(path: Path, root: str, expressions: Sequence[Expression], found: Predi
     """A 0/255 PNG of the frame's size for every listed frame. A missing one is left empty."""
     shapes, expected = dict[str, tuple[int, ...]](), []
     with zipfile.ZipFile(path, "w") as archive:
-        for e in tqdm(expressions, "packing", unit="expression", delay=2, leave=False):
+        for e in progress(expressions, "packing", unit="expression", delay=2, leave=False):
             if e.video not in shapes:
                 shapes[e.video] = _shape([x for x in expressions if x.video == e.video], found)
             for frame, name in enumerate(e.names()):

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from tqdm.auto import tqdm
 
 from rcot.data.expression import Expression
 from rcot.data.mask_images import read_values
@@ -21,6 +20,7 @@ from rcot.data.real import RealExpression
 from rcot.data.truth import PngTruth
 from rcot.metrics import j_and_f
 from rcot.runtime.errors import InputError
+from rcot.runtime.progress import progress
 from rcot.video.masks import VOID
 
 FIGURES = ("J", "F", "JF", "J_recall", "F_recall", "J_decay", "F_decay")
@@ -37,7 +37,7 @@ def score(
         groups[int(expression.id) % 4, expression.video].append(expression)
     sound = {(e.video, e.id) for e in usable}
     objects: dict[int, list[dict[str, float]]] = defaultdict(list)
-    for (k, _), group in tqdm(groups.items(), "matching", unit="video", delay=2, leave=False):
+    for (k, _), group in progress(groups.items(), "matching", unit="video", delay=2, leave=False):
         good = sorted((e for e in group if (e.video, e.id) in sound), key=lambda e: int(e.id))
         objects[k] += _match(good, found) if good else [dict.fromkeys(FIGURES, 0.0)] * len(group)
     sets = {f"anno_{k}": _mean(objects[k]) | {"objects": len(objects[k])} for k in sorted(objects)}

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from rcot.pipeline.index import write_index
+from rcot.pipeline.index import write_html, write_index
 from rcot.pipeline.readiness import later_lacks, require_ready
 from rcot.pipeline.stage import PARAMS, SOURCES, Skipped, Stage, find_root
 from rcot.runtime.config import load_params
@@ -118,17 +118,20 @@ def _execute(stage: Stage) -> int:
         if "outputs" in cell:
             cell.outputs = list(filter(_keep_still, cell.outputs))
     write_text(report, stage.scrub(nbformat.writes(notebook) + "\n"))
+    write_html(report)
     write_index(stage.reports, stage.notebooks)
     draft.unlink()
     return 0
 
 
 def _keep_still(output: Any) -> bool:
-    """A widget cannot load in a report, so its picture stays. A progress bar has none, and goes."""
+    """A widget cannot load in a report, so its picture stays. A download bar has none, and goes."""
     data = output.get("data", {})
     if WIDGET in data and "image/png" not in data:
         return False
     data.pop(WIDGET, None)
+    if "image/png" in data:  # a viewer's page takes megabytes
+        data.pop("text/html", None)
     return True
 
 

@@ -17,6 +17,24 @@ MORE = {  # the tables of the other papers
     "combined_ablations": "A recipe that combines their ideas",
     "transfer_ablations": "Their ideas in RCoT-Seg, with their gain over its own GRPO",
 }
+QUESTIONS = {  # what the gain of `full` over each variant answers
+    "sft": "Does GRPO add to SFT?",
+    "sft_longer": "Does GRPO beat as much more SFT?",
+    "rejection": "Does GRPO beat rejection sampling?",
+    "answer_only": "Does reasoning help?",
+    "middle_frame": "Does the choice of keyframe matter?",
+    "no_aks": "Does judging the keyframe (AKS) help?",
+    "separate_models": "Does one model beat two?",
+    "no_hungarian": "Does Hungarian matching help?",
+}
+
+
+def write_html(notebook: Path) -> None:
+    """Beside it, as a browser would show the notebook itself as JSON. Only its maths is fetched."""
+    from nbconvert import HTMLExporter
+
+    exporter = HTMLExporter(require_js_url="", exclude_anchor_links=True)
+    write_text(notebook.with_suffix(".html"), exporter.from_filename(str(notebook))[0])
 
 
 def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
@@ -27,7 +45,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         return read_json(path, dict) if path.exists() else {}
 
     stages = [
-        {"name": name, "notebook": notebook, "made": figures(f"provenance/{name}")}
+        {"name": name, "page": f"{Path(notebook).stem}.html", "made": figures(f"provenance/{name}")}
         for name, notebook in notebooks.items()
     ]
     plots = {
@@ -40,7 +58,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
     page = render(
         "index",
         profile=reports.name,
-        stages=[stage for stage in stages if (reports / str(stage["notebook"])).exists()],
+        stages=[stage for stage in stages if (reports / str(stage["page"])).exists()],
         waiting=[name for name, notebook in notebooks.items() if not (reports / notebook).exists()],
         overall=figures("eval"),
         kinds=figures("eval_by_kind").get("kinds", {}),
@@ -50,6 +68,8 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         planner=figures("tracks").get("models", {}),
         more={name: figures(name).get("variants") for name in titles},
         titles=titles,
+        questions=QUESTIONS,
+        contents=[],
         plots=plots,
         traces=[path.read_text(encoding="utf-8") for path in sorted(reports.glob("traces/*.html"))],
     )

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from rcot.policy import ranking
 from rcot.policy.base import Episode
@@ -20,6 +19,7 @@ from rcot.policy.vqa_scores import MAX_CHOICES, READER, VqaScores
 from rcot.policy.wording import Wording, planner
 from rcot.runtime import hub
 from rcot.runtime.errors import PolicyError
+from rcot.runtime.progress import progress
 from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
@@ -106,7 +106,7 @@ class DetectorPolicy:
         return Wording.of(episode.query, self._planner.plan(episode.query, episode.calls))
 
     def _detect_all(self, video: Video, frames: tuple[int, ...]) -> list[Detection]:
-        bar = tqdm(frames, "detecting", unit="frame", delay=2, leave=False)
+        bar = progress(frames, "detecting", unit="frame", delay=2, leave=False)
         return [detection for frame in bar for detection in self.proposer.detect(video, frame)]
 
     def _make_survey(self, episode: Episode) -> "_Survey":

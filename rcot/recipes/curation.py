@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from tqdm.auto import tqdm
-
 from rcot.data.question import Clip, Question
 from rcot.metrics.answers import RIGHT, accuracy
 from rcot.policy import batch_of, load_vlm, nano, prompts
@@ -16,6 +14,7 @@ from rcot.policy.base import Ask, Episode
 from rcot.policy.batching import Batcher, batches
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import append_line, read_lines, resume_lines
+from rcot.runtime.progress import progress
 from rcot.trace import Answer, AnswerType, Segment
 
 TEMPLATES = "templates"
@@ -103,7 +102,9 @@ def curate(clips: Sequence[Clip], pipeline: Any, path: Path) -> None:
         dataset, video, id_ = _key(clip)
         return replace(record, dataset=dataset, video=video, id=id_, teachers=teachers)
 
-    left = tqdm([clip for clip in clips if _key(clip) not in done], "traces", delay=10, leave=False)
+    left = progress(
+        [clip for clip in clips if _key(clip) not in done], "traces", delay=10, leave=False
+    )
     for batch in batches(left, size):
         for record in Batcher(size).run([functools.partial(write, clip) for clip in batch]):
             append_line(path, record)

@@ -13,9 +13,10 @@ from rcot.runtime.errors import InputError
 from rcot.trace import Trace
 from rcot.video import Video, image_files
 from rcot.video.folder import among
-from rcot.video.masks import Layer, Mask, read_mask
+from rcot.video.masks import VOID, Layer, Mask, objects_in, read_mask
 
 Place = str | os.PathLike[str]
+MOST_OBJECTS = 100
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Media:
     masks: Layer | None = None
     truth: Layer | None = None
     missing: tuple[str, ...] = ()
+    objects: tuple[int, ...] = ()  # those of the truth that are the target; by default all
 
     def mask(self, frame: int) -> Mask | None:
         """The prediction; None if it is unknown, as opposed to empty."""
@@ -49,7 +51,9 @@ class Media:
 
     def true_mask(self, frame: int) -> NDArray[np.bool_] | None:
         mask = None if self.truth is None else self.truth[frame]
-        return None if mask is None else np.asarray(mask, bool)
+        if mask is None:
+            return None
+        return np.isin(mask, self.objects) if self.objects else np.asarray(mask, bool)
 
 
 def gather(media: Media, found: Mapping[str, Any], given: Mapping[str, Any]) -> Media:
@@ -77,7 +81,26 @@ def gather(media: Media, found: Mapping[str, Any], given: Mapping[str, Any]) -> 
             if asked:
                 raise
             media = replace(media, missing=(*media.missing, f"{gone}: {error}."))
-    return media
+    return _choose(media, given.get("truth"), tuple(given.get("objects") or ()))
+
+
+def _choose(media: Media, source: Any, objects: tuple[int, ...]) -> Media:
+    """Check a folder of true masks, which may hold more objects than the query means."""
+    if not isinstance(media.truth, MaskFiles):
+        if objects:
+            raise InputError("objects can be chosen only from a folder of true masks")
+        return media
+    layers = (media.truth[frame] for frame in range(len(media.truth)))
+    present = sorted({n for mask in layers for n in objects_in(mask)})
+    if len(present) > MOST_OBJECTS:
+        raise InputError(f"{source}: with {len(present)} values, these are pictures and not masks")
+    listed = ", ".join(map(str, present)) or "none"
+    if unknown := sorted({*objects} - {*present}):
+        raise InputError(f"{source} has no object {unknown[0]}; its objects are {listed}")
+    if objects or len({*present} - {VOID}) < 2:
+        return replace(media, objects=objects)
+    note = f"The truth has objects {listed}, and all count as the target; choose with --objects."
+    return replace(media, missing=(*media.missing, note))
 
 
 _GONE = {

@@ -9,6 +9,7 @@ from importlib.resources import files
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rcot.render import playback
@@ -36,6 +37,8 @@ def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
     """The viewer, with the traces side by side."""
     titles = titles or [""] * len(shown)
     views = [_view(media) | {"title": title} for media, title in zip(shown, titles, strict=True)]
+    for view, media in zip(views, shown, strict=True):
+        view["differs"] = _differences(shown[0], media, [shot.frame for shot in view["shots"]])
     return render("trace", views=views, sections=sections, letters=LETTERS)
 
 
@@ -87,6 +90,20 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+def _differences(first: Media, other: Media, frames: Sequence[int]) -> dict[int, float] | None:
+    """1 - IoU, on the frames where it is large enough to see. Only for one query on one video."""
+    one, two = ((m.trace.query, m.trace.video) for m in (first, other))
+    if first is other or one != two or "failed" in (first.trace.outcome, other.trace.outcome):
+        return None
+    shares = {}
+    for frame in frames:
+        a, b = first.mask(frame), other.mask(frame)
+        if a is None or b is None:
+            return None
+        shares[frame] = np.count_nonzero((a > 0) ^ (b > 0)) / max(np.count_nonzero(a | b), 1)
+    return {frame: float(share) for frame, share in shares.items() if share > 0.05}
 
 
 def _view(media: Media) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """The picture that stands for each view where it cannot load, as on GitHub. Needs matplotlib."""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -16,10 +18,10 @@ from rcot.render.plots import BLUE, GREY, ORANGE
 from rcot.render.steps import split_steps
 from rcot.trace import Target
 from rcot.video import Frame
-from rcot.video.overlay import paint
 
 SHOWN = 12  # frames, rollouts or rows
 WIDTH = 11  # inches
+COLUMNS, INDENT, TOKENS = 150, 4, 400  # of a rollout's text
 LINE = 0.19  # inches for a line of text
 
 
@@ -60,20 +62,33 @@ def traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> Figure:
 
 
 def group(shown: Group) -> Figure:
-    """Each rollout's advantage beside its rewards and its text."""
-    rollouts = shown.rollouts[:SHOWN]
-    figure = Figure(figsize=(WIDTH, 0.45 * len(rollouts) + 0.8), layout="constrained")
-    bars, words = figure.subplots(1, 2, sharey=True, width_ratios=[1, 5])
-    gains = [rollout.advantage for rollout in rollouts]
-    bars.barh(range(len(gains)), gains, color=[BLUE if gain > 0 else ORANGE for gain in gains])
-    bars.axvline(0, color="black", linewidth=0.8)
-    bars.set(yticks=[], xlabel="advantage", ylim=(len(gains) - 0.5, -0.5))
-    words.set_axis_off()
-    words.set_title(_short(shown.query, 90), loc="left", fontsize=11, parse_math=False)
-    for row, rollout in enumerate(rollouts):
-        parts = ", ".join(f"{name} {value:.2f}" for name, value in rollout.rewards.items())
-        text = f"{parts}\n{_short(rollout.text, 135)}"
-        words.text(0, row, text, va="center", fontsize=8.5, parse_math=False, in_layout=False)
+    """Each rollout's rewards and whole text, with its tokens shaded by their weights."""
+    most = max([1e-6, *(abs(t.weight) for rollout in shown.rollouts for t in rollout.tokens)])
+    parts: list[tuple[int, int, str, float]] = []  # a row, a column, some text and its shade
+    row = 2
+    for rollout in shown.rollouts[:SHOWN]:
+        earned = ", ".join(f"{name} {value:.2f}" for name, value in rollout.rewards.items())
+        parts.append((row, 0, f"advantage {rollout.advantage:+z.2f} from {earned}", 0))
+        row, column = row + 1, INDENT
+        for token in rollout.tokens[:TOKENS]:
+            text = re.sub(r"\s", " ", as_text(token.text))
+            if column + len(text) > COLUMNS:
+                row, column = row + 1, INDENT
+            parts.append((row, column, text, token.weight / most))
+            column += len(text)
+        row += 1
+    figure = Figure(figsize=(WIDTH, LINE * (row + 1)))
+    axes = figure.add_axes((0.01, 0, 0.98, 1), xlim=(0, COLUMNS), ylim=(row, -1))
+    axes.set_axis_off()
+    title = f"{_short(shown.query, 70)} (blue tokens are made more likely, and orange ones less)"
+    axes.text(0, 0, title, va="center", weight="bold", parse_math=False)
+    size = 0.98 * WIDTH * 72 / COLUMNS / 0.602  # a letter of this font is 0.602 of its size wide
+    for row, column, text, shade in parts:
+        colour = BLUE if shade > 0 else ORANGE
+        axes.add_patch(
+            Rectangle((column, row - 0.5), len(text), 1, fc=colour, alpha=abs(shade) / 2)
+        )
+        axes.text(column, row, text, va="center", family="monospace", size=size, parse_math=False)
     return figure
 
 
@@ -91,16 +106,28 @@ def matching(
     picture: Frame,
     predicted: Sequence[Target],
     true: Sequence[Target],
-    pairs: Sequence[tuple[int, int]],
+    pairs: Sequence[Sequence[int]],
+    scores: Sequence[Sequence[float]],
     title: str,
 ) -> Figure:
-    """Predicted boxes, true ones dashed, and a line between each matched pair."""
+    """Predicted boxes (P), true ones (T) dashed, and each pair's score. The matching is marked."""
     height, width = picture.shape[:2]
-    figure = Figure(figsize=(6, 5 * height / width + 0.5), layout="constrained")
-    axes = figure.add_subplot()
+    figure = Figure(figsize=(8.5, 4.5 * height / width + 0.5), layout="constrained")
+    axes, matrix = figure.subplots(1, 2, width_ratios=[4, 3])
     axes.imshow(picture, extent=(0, width, height, 0))
     axes.set_title(title, fontsize=10)
     axes.set_axis_off()
+    lines = ["score " + "".join(f"T{t + 1:<7}" for t in range(len(true)))]
+    for p, row in enumerate(scores):
+        cells = (f"{score:.2f} {'✓' if [p, t] in pairs else ' '}  " for t, score in enumerate(row))
+        lines.append(f"P{p + 1:<5}" + "".join(cells))
+    _write(matrix, lines, family="monospace")
+    for n, box in enumerate(target.box for target in predicted):
+        if box:
+            axes.text(box.x0, box.y0, f"P{n + 1}", va="bottom", color="#56b4e9", weight="bold")
+    for n, box in enumerate(target.box for target in true):
+        if box:
+            axes.text(box.x0, box.y1, f"T{n + 1}", va="top", color="white", weight="bold")
     _draw_targets(axes, true, "white", "--")
     _draw_targets(axes, predicted, "#56b4e9", "-")
     for one, other in pairs:
@@ -121,7 +148,10 @@ def _draw_frame(axes: Any, media: Media, frame: int) -> None:
     assert media.video
     trace, mask, picture = media.trace, media.mask(frame), media.video[frame]
     height, width = picture.shape[:2]
-    axes.imshow(picture if mask is None else paint(picture, mask), extent=(0, width, height, 0))
+    if mask is not None and mask.any():  # a tint would change the colours that queries ask about
+        picture = np.where(mask[..., None], picture, picture // 2)
+        axes.contour(mask > 0, [0.5], colors="#56b4e9", linewidths=1.5)
+    axes.imshow(picture, extent=(0, width, height, 0))
     if (true := media.true_mask(frame)) is not None and true.any():
         axes.contour(true, [0.5], colors="white", linewidths=1, linestyles="--")
     if frame == trace.keyframe and trace.grounding:

@@ -1,6 +1,15 @@
-"""Training reports its progress through `logging`, under the name `rcot`."""
+"""Progress bars. Training reports its progress through `logging`, under the name `rcot`."""
 
 import logging
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+
+def progress(*args: Any, **options: Any) -> Any:
+    """tqdm as text, also in a notebook: its widget would show an error there after a reload."""
+    return tqdm(*args, file=sys.stdout if "ipykernel" in sys.modules else None, **options)
 
 
 class _Printer(logging.Handler):

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.special import expit
-from tqdm.auto import tqdm
 from transformers import AutoConfig, Sam2VideoConfig
 
 from rcot.runtime import hub
 from rcot.runtime.errors import InputError
 from rcot.runtime.int8 import TORCH
+from rcot.runtime.progress import progress
 from rcot.trace import Box, Correction, Point, Target
 from rcot.video import Video
 from rcot.video.masks import Mask, Masks, bounding_box
@@ -62,7 +62,7 @@ class Tracker:
         }
         starts, masks = sorted(set(firsts.values())), Masks(video)
         total = len(starts) * len(video)
-        with tqdm(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
+        with progress(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
             for start in starts:
                 run = self.start(video)
                 for frame in sorted(prompts):

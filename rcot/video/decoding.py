@@ -17,9 +17,9 @@ from typing import Any
 import av
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from rcot.runtime.errors import InputError
+from rcot.runtime.progress import progress
 from rcot.video.picture import as_shown
 
 # Frames decoded on the way to the wanted one are kept, so that reading backwards stays quick.
@@ -127,7 +127,7 @@ class PyAVReader:
         """Note each frame's time stamp and checksum, and which are keyframes."""
         self._rewind()
         listed, frames = sorted(packets), list[tuple[Any, bool, int | None]]()
-        for frame in tqdm(self._frames, "reading", len(listed) or None, delay=2, leave=False):
+        for frame in progress(self._frames, "reading", len(listed) or None, delay=2, leave=False):
             if not frames:
                 self._width, self._height = frame.width, frame.height
             frames.append((frame.pts, frame.key_frame or not frames, _checksum(frame)))

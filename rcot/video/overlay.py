@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from tqdm.auto import tqdm
 
+from rcot.runtime.progress import progress
 from rcot.video import Frame, Video
 from rcot.video.encoding import write_video
 from rcot.video.masks import PALETTE, Mask
@@ -30,7 +30,7 @@ def write_overlay(
 ) -> None:
     """`legend` says what each colour stands for."""
     frames = (_label(paint(frame, mask), legend) for frame, mask in zip(video, masks, strict=True))
-    bar = tqdm(frames, "overlay", len(video), unit="frame", delay=2, leave=False)
+    bar = progress(frames, "overlay", len(video), unit="frame", delay=2, leave=False)
     write_video(path, bar, video.fps, time=video.time)
 
 

@@ -76,6 +76,7 @@ class Playground(WithStill, ipywidgets.VBox):
         self._run, self._again, self._back = (ipywidgets.Button(description=n) for n in actions)
         for button in (self._run, self._again, self._back):
             button.on_click(logged(lambda pressed: actions[pressed.description]()))
+        self._query.on_msg(logged(lambda _, sent, __: sent.get("event") == "submit" and self.run()))
         self._picker.on_msg(logged(lambda _, click, __: self._correct(**click)))
         self._frame.observe(lambda _: self._draw(), "value")
         row = {"flex_flow": "row wrap", "align_items": "center"}
@@ -95,6 +96,9 @@ class Playground(WithStill, ipywidgets.VBox):
 
     def _track_again(self) -> None:
         own = self._history[0]
+        if self._asked != (self._video.value, self._query.value):
+            self._note.value = "The video or the query has changed, so press Run first."
+            return
         self._change(lambda: self._segment(own.video, own.trace.query, self._frame.value))
 
     def _correct(self, frame: int, kind: str, place: list[float]) -> None:
@@ -118,6 +122,7 @@ class Playground(WithStill, ipywidgets.VBox):
             result, note = make(), HELP
             self._history = [result] if afresh else [*self._history, result]
             if afresh:
+                self._asked = self._video.value, self._query.value
                 self._frame.max, self._frame.value = (
                     len(result.video) - 1,
                     result.trace.keyframe or 0,

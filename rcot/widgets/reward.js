@@ -63,7 +63,9 @@ function render({ model, el }) {
       const parts = [rect(box, "halo"), rect(box, "box"), make("circle", { cx, cy, r: 0.7 * unit }), corner];
       movable.children[i].replaceChildren(...parts, label(box[0], box[1] - unit, `P${i + 1}`));
     });
-    const { scores, pairs, reward, in_order } = model.get("_result");
+    const { scores, pairs, reward, in_order, boxes: scored } = model.get("_result");
+    const stale = JSON.stringify(scored) !== JSON.stringify(boxes());
+    report.ariaBusy = stale;
     const matched = pairs.filter(([p]) => boxes()[p]);
     lines.replaceChildren(
       ...matched.map(([p, t]) => {
@@ -78,7 +80,7 @@ function render({ model, el }) {
     const head = make("tr", {}, make("th", {}, "score"), ...truth.map((_, t) => make("th", {}, `T${t + 1}`)));
     const rows = scores.map((row, p) => make("tr", {}, make("th", {}, `P${p + 1}`), ...row.map((score, t) => cell(score, p, t))));
     report.replaceChildren(
-      make("p", { class: "reward" }, `Hungarian reward ${reward.toFixed(3)}`),
+      make("p", { class: "reward" }, stale ? "Waiting for the kernel…" : `Hungarian reward ${reward.toFixed(3)}`),
       make("p", {}, `In the order written it would be ${in_order.toFixed(3)}.`),
       make("table", {}, head, ...rows),
     );

@@ -56,6 +56,7 @@ class RewardExplorer(WithStill, anywidget.AnyWidget):
     def _score(self) -> None:
         both = (self.predicted, self._true, rewards.box_score)
         self._result = {
+            "boxes": self._boxes,
             "scores": [[rewards.box_score(p, t) for t in self._true] for p in self.predicted],
             "pairs": [[p, t] for p, t, _ in rewards.hungarian_matching(*both)],
             "reward": rewards.hungarian_reward(*both),
@@ -64,8 +65,8 @@ class RewardExplorer(WithStill, anywidget.AnyWidget):
 
     def still(self) -> Figure:
         title = "Hungarian reward {reward:.3f}; in the order written, {in_order:.3f}"
-        pairs, title = self._result["pairs"], title.format(**self._result)
-        return stills.matching(self._picture, self.predicted, self._true, pairs, title)
+        found = self._result["pairs"], self._result["scores"], title.format(**self._result)
+        return stills.matching(self._picture, self.predicted, self._true, *found)
 
 
 def _corners(targets: Sequence[Target]) -> list[list[float]]:

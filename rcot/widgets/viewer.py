@@ -19,10 +19,22 @@ from rcot.video import Video
 from rcot.widgets.still import WithStill
 
 
-class Viewer(WithStill, ipywidgets.HTML):
+class _Page(WithStill, ipywidgets.HTML):
+    """A widget within other widgets. Alone it shows as plain HTML, which outlives the kernel."""
+
+    page: str
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        still = stills.png(self.still())
+        html = page.embed(self.page, still)
+        return {"text/plain": repr(self), "text/html": html, "image/png": still}
+
+
+class Viewer(_Page):
     """One trace, or several side by side. Each is a `Result`, a `Trace`, or a path to one.
 
     `video` says where a video has moved to. `truth` is a mask for each frame, or a folder of them.
+    `objects` says which of that folder's objects are the target.
     `page` is the viewer as a whole HTML page.
     """
 
@@ -32,12 +44,14 @@ class Viewer(WithStill, ipywidgets.HTML):
         titles: Sequence[str] = (),
         video: Video | Place | None = None,
         truth: Layer | Place | None = None,
+        objects: Sequence[int] = (),
     ) -> None:
         super().__init__(layout={"width": "100%", "margin": "0"})
         traces = tuple(one for each in traces for one in _queries(each))
         if titles and len(titles) != len(traces):
             raise InputError(f"{len(titles)} titles for {len(traces)} traces")
-        self._show([open_trace(trace, video=video, truth=truth) for trace in traces], titles)
+        given = {"video": video, "truth": truth, "objects": objects}
+        self._show([open_trace(trace, **given) for trace in traces], titles)
 
     def _show(self, shown: Sequence[Media], titles: Sequence[str] = ()) -> None:
         self._shown, self._titles = shown, titles
@@ -56,7 +70,7 @@ def _queries(source: Any) -> Sequence[Any]:
     return source if isinstance(source, ResultSet) else [source]
 
 
-class GroupViewer(WithStill, ipywidgets.HTML):
+class GroupViewer(_Page):
     """Each rollout's rewards and advantage, with its tokens shaded by weight or by entropy."""
 
     def __init__(self, group: Group) -> None:
@@ -69,7 +83,7 @@ class GroupViewer(WithStill, ipywidgets.HTML):
             most_entropy=max([0.1, *(token.entropy for token in tokens)]),
         )
         super().__init__(page.embed(html), layout={"width": "100%", "margin": "0"})
-        self._group = group
+        self._group, self.page = group, html
 
     def still(self) -> Figure:
         return stills.group(self._group)

@@ -8,12 +8,12 @@ from threading import Event
 import cv2
 import numpy as np
 from PIL import Image
-from tqdm.auto import tqdm
 
 from rcot.policy.detr import Detector, Found
 from rcot.policy.tracks.camera import Background, Motion, carried
 from rcot.policy.tracks.linking import Linker, Run, Sight
 from rcot.policy.tracks.scene import Array, Scene, Track, centre
+from rcot.runtime.progress import progress
 from rcot.video import Frame, Video
 
 LOOKS = 12  # a second, at most
@@ -43,7 +43,7 @@ def survey(
     """It holds one frame at a time. `known` has the detections so far, and gains the new ones."""
     frames, linker, before = looked_at(video, glance), Linker(), None
     known = {} if known is None else known
-    bar = tqdm(frames, "finding objects", unit="frame", delay=2, leave=False)
+    bar = progress(frames, "finding objects", unit="frame", delay=2, leave=False)
     for time, frame in enumerate(bar):
         if stop and stop.is_set():
             raise CancelledError

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
 from rcot.data import keyframes
 from rcot.data.expression import Expression
 from rcot.data.faults import find_faults
@@ -22,6 +20,7 @@ from rcot.runtime import distributed
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import append_line, resume_lines, write_bytes
 from rcot.runtime.processes import in_processes
+from rcot.runtime.progress import progress
 from rcot.trace import Proposal, Round, Scan, Verdict
 from rcot.train.task import Task
 
@@ -75,7 +74,7 @@ def generate(
         return found or _record(e, teacher, frames, described[e.query], seed)
 
     # An expression may borrow from an earlier one with its query, so those are never together.
-    listed = tqdm(expressions, "teacher", unit="expression", delay=10, leave=False)
+    listed = progress(expressions, "teacher", unit="expression", delay=10, leave=False)
     for batch in batches(listed, size, lambda expression: expression.query):
         for record in Batcher(size).run([partial(record_of, e) for e in batch]):
             if (record.dataset, record.video, record.expression) not in done:

@@ -3,14 +3,16 @@
 
 const SHORTEST_PLAY = 2; // seconds; a clip of a dozen frames would flash past at its own rate
 
-function mount(root, moved) {
+// `others` gives the viewers that scrub and play with this one.
+function mount(root, others) {
   const one = (selector) => root.querySelector(selector);
   const all = (selector) => [...root.querySelectorAll(selector)];
   const shots = JSON.parse(one("script").textContent);
   const length = Number(root.dataset.length);
   const colours = root.dataset.colours.split(" ");
   const [tabs, slider, button] = [all("[role=tab]"), one("[type=range]"), one(".play")];
-  let [index, step, timer] = [0, 0, null];
+  let [index, step, timer, playing] = [0, 0, null, false];
+  const self = { length, show, hold, draw, frame: () => shots[index].frame };
 
   function draw() {
     const shot = shots[index];
@@ -41,18 +43,24 @@ function mount(root, moved) {
 
   function go(frame) {
     show(frame);
-    moved(shots[index].frame, length);
+    others().forEach((other) => other.show(shots[index].frame));
   }
 
   const advance = (by) => go(shots[Math.max(0, Math.min(shots.length - 1, index + by))].frame);
 
   // With a `last` frame it stops there; without one it goes round.
   function play(on, last) {
-    clearInterval(timer);
+    [self, ...others()].forEach((each) => each.hold(on));
     const seconds = Math.max(length / (Number(root.dataset.fps) || 24), SHORTEST_PLAY);
     const ended = () => last !== undefined && !(shots[index + 1]?.frame <= last);
     const next = () => (ended() ? play(false) : go(shots[(index + 1) % shots.length].frame));
     timer = on ? setInterval(next, (1000 * seconds) / shots.length) : null;
+  }
+
+  // Stop this viewer's own clock, and show whether any of them is playing.
+  function hold(on) {
+    clearInterval(timer);
+    playing = on;
     button.textContent = on ? "Pause" : "Play";
   }
 
@@ -64,12 +72,12 @@ function mount(root, moved) {
     });
     all("[role=tabpanel]").forEach((panel, i) => (panel.hidden = i !== step));
     play(false);
-    show(Number(tabs[step].dataset.frame || shots[index].frame));
+    go(Number(tabs[step].dataset.frame || shots[index].frame));
   }
 
   function onKeys(element, actions) {
     element.addEventListener("keydown", (event) => {
-      if (!actions[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+      if (!actions[event.key] || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       actions[event.key]();
     });
@@ -87,7 +95,9 @@ function mount(root, moved) {
   });
   // By shot, not by frame: in a long video the next frame may not be in the page.
   const [back, forward] = [() => advance(-1), () => advance(1)];
-  onKeys(slider, { ArrowLeft: back, ArrowDown: back, ArrowRight: forward, ArrowUp: forward, " ": () => play(!timer) });
+  onKeys(slider, { ArrowLeft: back, ArrowDown: back, ArrowRight: forward, ArrowUp: forward, " ": () => play(!playing) });
+  root.tabIndex = -1; // so that the arrows work after a click anywhere in it
+  onKeys(root, { ArrowLeft: back, ArrowRight: forward });
 
   const scrub = (frame) => {
     play(false);
@@ -110,15 +120,19 @@ function mount(root, moved) {
   });
   all("[type=checkbox]").forEach((box) => (box.onchange = draw));
   slider.oninput = () => scrub(Number(slider.value));
-  button.onclick = () => play(!timer);
+  button.onclick = () => play(!playing);
   select(tabs.length - 1);
-  return { length, show };
+  return self;
 }
 
 document.documentElement.classList.add("live");
-const viewers = [...document.querySelectorAll(".viewer:has(.stage)")].map((root) =>
-  mount(root, (frame, length) => viewers.forEach((other) => other.length === length && other.show(frame))),
-);
+const viewers = [];
+document.querySelectorAll(".viewer:has(.stage)").forEach((root, i) => {
+  viewers.push(mount(root, () => viewers.filter((other, j) => j !== i && other.length === viewers[i]?.length)));
+});
+viewers.forEach((each) => each.length === viewers[0].length && each.show(viewers[0].frame()));
+// After Back, the browser puts old values into the controls.
+addEventListener("pageshow", () => setTimeout(() => viewers.forEach((each) => each.draw())));
 
 const post = () => parent.postMessage(Math.ceil(document.body.getBoundingClientRect().height), "*");
 if (parent !== window) {
