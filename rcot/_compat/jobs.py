@@ -97,9 +97,8 @@ class Jobs:
         test, tracker = self.test(), self.params.eval.tracker
 
         def row(index: int, trace: Trace) -> Row:
-            prompts = {trace.keyframe or 0: trace.grounding.targets if trace.grounding else ()}
             video, quality = test[index].open(), tracker.quality
-            masks = track(video, prompts=prompts, quality=quality, tracker=tracker.model)
+            masks = track(video, prompts=trace.prompts, quality=quality, tracker=tracker.model)
             return measure(test[index], trace, masks)
 
         return {name: list(map(row, indices, each)) for name, each in traces.items()}
