@@ -19,8 +19,6 @@ from rcot.video import Played
 if TYPE_CHECKING:
     from rcot.tracking.sam2 import Sam2Tracker
 
-SPARSE = 3  # away from its object, a memory keeps one token in so many on each axis
-
 
 class Encoder(nn.Module):
     def __init__(self, model: Any) -> None:
@@ -173,16 +171,12 @@ def _route(model: Any, call: Callable[..., Sequence[Tensor]]) -> None:
         tokens = features + 0.1 * given["current_vision_position_embeddings"]
         frames = (len(memory) - num_object_pointer_tokens) // len(tokens)
         pointers = unturned.expand(2, 1, num_object_pointer_tokens, turns.shape[-1])
-        kept = ~keys[:, 0, 0].isnan()  # `memorise` gives the others no place
-        rows = (each.transpose(0, 1) for each in (tokens, keys[kept], memory[kept]))
-        memory_turns = torch.cat([*[turns] * frames, pointers], 2)[:, :, kept]
-        return call(Recall, *rows, turns, memory_turns)[0][None]
+        rows = (each.transpose(0, 1) for each in (tokens, keys, memory))
+        return call(Recall, *rows, turns, torch.cat([*[turns] * frames, pointers], 2))[0][None]
 
     def memorise(features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         each = [call(Memorise, features[:1], mask[None])[0] for mask in masks]
-        kept = torch.max_pool2d(torch.max_pool2d(masks, 16), 3, 1, 1) > 0  # on or by the object
-        kept[..., SPARSE // 2 :: SPARSE, SPARSE // 2 :: SPARSE] = True
-        return torch.cat(each), torch.where(kept, memory_places, torch.nan)
+        return torch.cat(each), memory_places.expand(len(masks), -1, -1, -1)
 
     def decoder(**given: Any) -> Any:
         prompts = given["sparse_prompt_embeddings"], given["dense_prompt_embeddings"]
