@@ -75,7 +75,7 @@ class Detector:
 
             self._network = int8.load(detector, self.models[detector], "Detector", make)
         else:  # channels_last is a fifth faster on a CPU
-            self._network = _Network(detector).to(self.device, memory_format=torch.channels_last)
+            self._network = _Network(detector).to(self.device).to(memory_format=torch.channels_last)
 
     def boxes(self, image: Image.Image) -> list[Found]:
         return _shortlist(self.everything(image, DETECTION_SIZE))

@@ -36,9 +36,7 @@ _EMBEDDED = (
 def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
     """The viewer, with the traces side by side."""
     titles = titles or [""] * len(shown)
-    views = [_view(media) | {"title": title} for media, title in zip(shown, titles, strict=True)]
-    for view, media in zip(views, shown, strict=True):
-        view["differs"] = _differences(shown[0], media, [shot.frame for shot in view["shots"]])
+    views = [_view(m, shown[0]) | {"title": t} for m, t in zip(shown, titles, strict=True)]
     return render("trace", views=views, sections=sections, letters=LETTERS)
 
 
@@ -102,11 +100,11 @@ def _differences(first: Media, other: Media, frames: Sequence[int]) -> dict[int,
         a, b = first.mask(frame), other.mask(frame)
         if a is None or b is None:
             return None
-        shares[frame] = np.count_nonzero((a > 0) ^ (b > 0)) / max(np.count_nonzero(a | b), 1)
-    return {frame: float(share) for frame, share in shares.items() if share > 0.05}
+        shares[frame] = float(np.mean(np.minimum(a, b)[(a | b) > 0] == 0)) if (a | b).any() else 0.0
+    return {frame: share for frame, share in shares.items() if share > 0.05}
 
 
-def _view(media: Media) -> dict[str, Any]:
+def _view(media: Media, first: Media) -> dict[str, Any]:
     trace, steps = media.trace, split_steps(media.trace)
     shots = playback.make_shots(media, {s.frame for s in steps if s.frame is not None})
     scores = [shot.score for shot in shots if shot.score]
@@ -119,6 +117,7 @@ def _view(media: Media) -> dict[str, Any]:
         "frames_of": functools.partial(frames_of, trace=trace, video=video),
         "shots": shots,
         "data": [vars(shot) for shot in shots],
+        "differs": _differences(first, media, [shot.frame for shot in shots]),
         "has_truth": media.truth is not None,
         "means": [fmean(column) for column in zip(*scores, strict=True)],
         "strip": {f: playback.encode(video[f], 200, room) if video else None for f in trace.frames},

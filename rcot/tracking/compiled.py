@@ -38,7 +38,7 @@ def _encoder_attention(self: Any, hidden_states: Tensor, **_: Any) -> Any:
     query, key, value = self.qkv(hidden_states.flatten(1, 2), parts=3)
     if self.query_stride:
         query = do_pool(query.reshape(batch, height, width, -1), self.query_stride)
-        height, width, query = *query.shape[1:3], query.flatten(1, 2)
+        (height, width), query = query.shape[1:3], query.flatten(1, 2)
     heads = (
         each.reshape(batch, each.shape[1], self.num_attention_heads, -1).transpose(1, 2)
         for each in (query, key, value)
@@ -81,8 +81,8 @@ def _mix(query: Tensor, turns: Tensor, key: Tensor, key_turns: Tensor, value: Te
         (x, y), cos, sin = tokens.chunk(2, -1), turns[0], turns[1]
         return torch.cat([x * cos - y * sin, y * cos + x * sin], -1)
 
-    heads = (turned(query, turns), turned(key, key_turns), value)
-    return scaled_dot_product_attention(*(each[:, None] for each in heads))[:, 0]
+    query, key = turned(query, turns), turned(key, key_turns)
+    return scaled_dot_product_attention(query[:, None], key[:, None], value[:, None])[:, 0]
 
 
 class Memorise(nn.Module):
@@ -133,7 +133,8 @@ def _practise(
     tracker: "Sam2Tracker", encode: int8.Part
 ) -> dict[type, tuple[nn.Module, int8.Calls]]:
     """The parts after the encoder, with what they are given in following a pan over photographs."""
-    parts = {kind: (kind(tracker.model), list[Any]()) for kind in (Recall, Memorise, Decoder)}
+    kinds = (Recall, Memorise, Decoder)
+    parts: dict[type, Any] = {kind: (kind(tracker.model), []) for kind in kinds}
 
     def call(kind: type, *inputs: Tensor) -> Sequence[Tensor]:
         if kind is Encoder:
@@ -147,7 +148,7 @@ def _practise(
         video = Played(np.stack([np.roll(photo, 12 * step, axis=1) for step in range(4)]))
         box = Box(*np.tile([video.width, video.height], 2) * [0.25, 0.1, 0.75, 0.8])
         tracker.track(video, {0: {1: Target(box)}})
-    return dict(parts)
+    return parts
 
 
 def _route(model: Any, call: Callable[..., Sequence[Tensor]]) -> None:

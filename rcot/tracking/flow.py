@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 from rcot.runtime.options import Quality
 from rcot.tracking.search_window import Window
@@ -62,7 +63,7 @@ def between(
     return [*masks[: len(frames) - 2], last], agreement
 
 
-def _depth(inside: MatLike) -> MatLike:
+def _depth(inside: NDArray[np.bool_]) -> MatLike:
     """The signed distance to the outline, which can be warped and blended where a mask cannot."""
     within, without = (
         cv2.distanceTransform(each.view(np.uint8), cv2.DIST_L2, 3) for each in (inside, ~inside)

@@ -183,11 +183,11 @@ class _Run:
         while frames:
             ahead = frames[: pace.stride]
             leapt = self.leap(ahead, mask, search, pace) if ahead[1:] else []
-            for frame, known in zip(ahead, leapt or [None], strict=False):
+            for step, frame in enumerate(ahead[: len(leapt) or 1]):
                 if guard.advance(read(frame)):
                     search.reset()
                 before, frames = mask, frames[1:]
-                mask = self.look(frame, search, frames.step < 0, guard) if known is None else known
+                mask = leapt[step] if leapt else self.look(frame, search, frames.step < 0, guard)
                 search.settle(self.boxes(mask))
                 guard.settle(mask)
                 yield mask

@@ -76,7 +76,7 @@ class Playground(WithStill, ipywidgets.VBox):
         self._run, self._again, self._back = (ipywidgets.Button(description=n) for n in actions)
         for button in (self._run, self._again, self._back):
             button.on_click(logged(lambda pressed: actions[pressed.description]()))
-        self._query.on_msg(logged(lambda _, sent, __: sent.get("event") == "submit" and self.run()))
+        self._query.on_msg(logged(lambda *_: self.run()))  # its only message is Enter
         self._picker.on_msg(logged(lambda _, click, __: self._correct(**click)))
         self._frame.observe(lambda _: self._draw(), "value")
         row = {"flex_flow": "row wrap", "align_items": "center"}

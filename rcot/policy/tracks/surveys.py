@@ -29,7 +29,7 @@ def scene_in(video: Video, glance: bool = False, stop: Event | None = None) -> S
             _detector()  # so that its revision is known
         made_by = hub.revision(DETECTOR), int8.pick_runtime(pick_device()), fingerprint(survey)
         about, known = repr((made_by, video.width, frames)), _detections.setdefault(video, {})
-        key = itertools.chain([about], (video[frame].tobytes() for frame in frames))
+        key = itertools.chain([about.encode()], (video[frame].tobytes() for frame in frames))
         scenes[frames] = cached(key, lambda: survey(video, _detector(), glance, known, stop))
     return scenes[frames]
 
