@@ -46,8 +46,8 @@ def scripted(*replies):
 class Server(ThreadingHTTPServer):
     """A reply is text, a (status, body) pair, or a number of seconds to say nothing for."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.replies, self.requests, self.models = [], [], ["some-vlm"]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -137,7 +137,7 @@ def test_two_traces_scrub_together(visit, view, saved, tmp_path):
     result(tmp_path / "frames", (SCAN, ACCEPT, NOTHING)).save(tmp_path / "other")
     left, right = visit(view(saved, tmp_path / "other")).locator(".viewer").all()
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
-    assert (frame_shown(left), frame_shown(right)) == (17, 17)
+    assert (frame_shown(left), frame_shown(right)) == (3, 3)
     assert right.locator(".differs rect").count() == 16 and not left.locator(".differs").count()
     left.get_by_role("slider").fill("9")
     assert frame_shown(right) == 9 and not right.locator(".masks path").count()

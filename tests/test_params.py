@@ -26,7 +26,7 @@ TEXT = PARAMS.read_text(encoding="utf-8")
         ("quality: draft}", "quality: daft}", "smoke.eval.tracker: unknown quality 'daft'"),
         ("scan_side: 56", "scan_side: 60", "smoke.view.scan_side: .*multiple of 28"),
         ("optimizer: adamw", "optimizer: sgd", "laptop.grpo.optimizer: .*'adamw' or 'muon'"),
-        ("profile: laptop", "profile: lapotp", "no profile 'lapotp'; choose from laptop, smoke"),
+        ("profile: laptop", "profile: lapotp", "no profile 'lapotp'; choose from laptop, lesson"),
         ("{train: 6,", "{train: [],", "smoke.data.train: list one dataset or more"),
         ("{train: 6,", "{train: 0,", "smoke.data.train: .*1, not 0"),
         ("weight: 2}", "wieght: 2}", "paper.data.train.0.wieght: there is no such setting"),

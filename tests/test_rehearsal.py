@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 from paper import save_data, save_hub_qwen, teach
+from scripted import Server
 from test_pipeline import ROOT, copy, run
 from tiny import save_sam2
 
@@ -32,12 +34,15 @@ def shrunk(value, models, key=None):
 @pytest.mark.slow
 @pytest.mark.weights
 @pytest.mark.skipif("RCOT_REHEARSAL" not in os.environ, reason="`make rehearse` runs it")
-def test_the_paper_profile_runs_end_to_end(server):
+def test_the_paper_profile_runs_end_to_end():
     folder = Path(os.environ["RCOT_REHEARSAL"]).absolute()
     if not folder.exists():  # or it goes on where it stopped
         save_data(folder / "data")
         save_hub_qwen(folder / "qwen")
         save_sam2(folder / "sam2")
+    # The teachers' URL is a setting, so a run that goes on needs its earlier port.
+    earlier = (folder / "params.yaml").read_text() if (folder / "params.yaml").exists() else ""
+    server = Server(int(port[1]) if (port := re.search(r"127.0.0.1:(\d+)", earlier)) else 0)
     server.answer, server.models = teach, ["Qwen2.5-VL"]
     models = {"http": server.url, "Qwen": "qwen", "sam2": "sam2"}
     models["siglip"] = "google/siglip-base-patch16-224"

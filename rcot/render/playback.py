@@ -38,7 +38,7 @@ def make_shots(media: Media, stills: Collection[int]) -> list[Shot]:
     length = media.trace.video.length
     spread = np.linspace(0, length - 1, min(length, PLAYED)).round().astype(int).tolist()
     frames = sorted({*spread, *stills, *media.trace.frames} & set(range(length)))
-    still, played = (960, STILLS // max(len(stills), 3)), (640, FRAMES // len(frames))
+    still, played = (960, STILLS // max(len(stills), 3)), (640, FRAMES // max(len(frames), 1))
     shots, pictures = [], dict[int, Future[str]]()
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for place, frame in enumerate(frames if media.video else ()):

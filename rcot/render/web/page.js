@@ -130,7 +130,8 @@ const viewers = [];
 document.querySelectorAll(".viewer:has(.stage)").forEach((root, i) => {
   viewers.push(mount(root, () => viewers.filter((other, j) => j !== i && other.length === viewers[i]?.length)));
 });
-viewers.forEach((each) => each.length === viewers[0].length && each.show(viewers[0].frame()));
+const last = viewers.at(-1);
+viewers.forEach((each) => each.length === last.length && each.show(last.frame()));
 // After Back, the browser puts old values into the controls.
 addEventListener("pageshow", () => setTimeout(() => viewers.forEach((each) => each.draw())));
 
