@@ -51,6 +51,7 @@ def test_the_paper_profile_runs_end_to_end():
     own["cot"]["teacher"]["model"] = own["video_thinker"]["verifier"] = server.url
     fields = {"profile": "paper", "videos": "notebooks/videos", "paper": own}
     own["view"]["max_new_tokens"] = SIZES["max_new_tokens"]
+    own["eval"]["policy"] = {"max_new_tokens": 120, "constrain": "always"}  # to come to masks
     run(copy(folder), "dvc", "config", "core.no_scm", "true")
     # Two processes take a minute to start, so only seven of the thirty models train in them.
     for stages in (["eval", "sdrl"], []):

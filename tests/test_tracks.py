@@ -61,8 +61,9 @@ def crossing(tmp_path):
 @pytest.fixture
 def planned(server, monkeypatch):
     """A policy whose served planner gives these plans."""
-    monkeypatch.setattr(surveys, "_detector", lambda: ColourDetector())
+    monkeypatch.setattr(surveys, "_detector", lambda rounded: ColourDetector())
     monkeypatch.setattr(tracks.hub, "is_downloaded", lambda name: True)
+    monkeypatch.setenv("RCOT_RUNTIME", "torch")
 
     def make(*plans):
         server.replies = list(plans)
@@ -140,7 +141,7 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
 ):
     policy = planned("animal", "animal; moves left", "person")
     detector = Mock(wraps=ColourDetector())
-    monkeypatch.setattr(surveys, "_detector", lambda: detector)
+    monkeypatch.setattr(surveys, "_detector", lambda rounded: detector)
     video, looks = film(tmp_path, 31, lambda f: (RED, 330 - 8 * f, 100)), []
     for query, own in (("plain", video), ("event", video), ("absent", video[:])):
         policy.scan(Episode(own, query, (0, 15)))
@@ -148,10 +149,19 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
     assert looks == [11, 31, 62]
 
 
+def test_only_a_plain_plan_gets_the_8_bit_detector(planned, crossing, monkeypatch):
+    policy, made = planned("animal", "animal; moves left"), Mock(return_value=ColourDetector())
+    monkeypatch.setattr(surveys, "_detector", made)
+    monkeypatch.setattr(surveys.int8, "pick_runtime", lambda _: surveys.int8.OPENVINO)
+    for query in ("plain", "event"):
+        policy.scan(Episode(crossing, query, (0, 15)))
+    assert [call.args for call in made.call_args_list] == [(True,), (False,)]
+
+
 def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkeypatch):
     begun, failed = threading.Event(), threading.Event()
     detector = Mock(**{"everything.side_effect": lambda *_: (begun.set(), failed.wait(), [])[2]})
-    monkeypatch.setattr(surveys, "_detector", lambda: detector)
+    monkeypatch.setattr(surveys, "_detector", lambda rounded: detector)
     monkeypatch.setattr(surveys.int8, "pick_runtime", lambda _: surveys.int8.OPENVINO)
     monkeypatch.setattr(surveys, "Event", lambda: failed)
     with pytest.raises(rcot.InputError, match="no-such"), surveys.surveying(crossing[:]):
@@ -244,7 +254,7 @@ def test_the_demo_s_queries_pick_different_cups_and_swap_in_reverse(tmp_path):
 @pytest.mark.weights
 @pytest.mark.slow
 def test_training_on_one_s_own_masks(tmp_path, monkeypatch, tiny_sam2):
-    monkeypatch.setattr(surveys, "_detector", lambda: ColourDetector())
+    monkeypatch.setattr(surveys, "_detector", lambda rounded: ColourDetector())
     monkeypatch.setattr(tracks.ModelJudge, "looks", lambda _, text, own: np.zeros(len(own)))
     for split, y, pan in (("train", 100, 0), ("val", 20, 90)):
         actors = lambda f, y=y: (RED, 20 + 50 * f, y), lambda f, y=y: (BLUE, 330, y + 60)

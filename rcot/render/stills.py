@@ -112,7 +112,7 @@ def matching(
 ) -> Figure:
     """Predicted boxes (P), true ones (T) dashed, and each pair's score. The matching is marked."""
     height, width = picture.shape[:2]
-    figure = Figure(figsize=(8.5, 4.5 * height / width + 0.5), layout="constrained")
+    figure = Figure(figsize=(8.5, 4.5 * height / width + 0.8), layout="constrained")
     axes, matrix = figure.subplots(1, 2, width_ratios=[4, 3])
     axes.imshow(picture, extent=(0, width, height, 0))
     axes.set_title(title, fontsize=10)

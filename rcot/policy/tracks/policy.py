@@ -1,6 +1,7 @@
 """RCoT-Seg's four questions, answered from one run of a plan."""
 
 import functools
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,6 @@ from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.judge import ModelJudge, clarity
 from rcot.policy.tracks.planner import Planner
 from rcot.policy.tracks.scene import Scene, Track
-from rcot.policy.tracks.survey import looked_at
 from rcot.policy.tracks.surveys import scene_in
 from rcot.policy.vqa_scores import READER
 from rcot.runtime import hub, int8
@@ -28,15 +28,15 @@ UNTIMED = {"moves", "does", "known"}  # steps for which a glance at the video wi
 STEADY = 0.85  # of a glance's looks, on which it must find each target
 TRAIL = 40  # the most boxes of a track that a trace keeps
 
+_judges = deque[ModelJudge](maxlen=3)
 
-def look_through(video: Video, glance: bool = False) -> ModelJudge:
+
+def look_through(video: Video, glance: bool = False, rounded: bool = False) -> ModelJudge:
     """The video's scene, with its judge. The queries on one video share them."""
-    return _judge(video, looked_at(video, glance) != looked_at(video))
-
-
-@functools.lru_cache(maxsize=2)
-def _judge(video: Video, glance: bool) -> ModelJudge:
-    return ModelJudge(video, scene_in(video, glance))
+    scene = scene_in(video, glance, rounded)
+    if not (judge := next((each for each in _judges if each.scene is scene), None)):
+        _judges.append(judge := ModelJudge(video, scene))
+    return judge
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ class TracksPolicy:
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
         self.settings: dict[str, Any] = {**self.planner.chat.settings, "kind": "tracks"}
-        self.settings["runtime"] = int8.pick_runtime(pick_device())  # the detector's
+        self.settings["runtime"] = int8.pick_runtime(
+            pick_device()
+        )  # the detector's, in plain plans
         self.models = self._revisions()
         self._found = functools.lru_cache(maxsize=1)(self._search)
 
@@ -113,7 +115,7 @@ class TracksPolicy:
         plan = self.planner.plan(episode.query, episode.calls)
         plain = all(step.name in UNTIMED for step in plan.steps)
         for glance in (True, False) if plain else (False,):
-            judge = look_through(episode.video, glance)
+            judge = look_through(episode.video, glance, rounded=plain)
             judge.calls = episode.calls
             search = Search(plan, scene := judge.scene, judge, episode.query)
             # A glance cannot say "absent", nor find the best view of a target that comes and goes.

@@ -17,21 +17,26 @@ from rcot.runtime.device import pick_device
 from rcot.runtime.fingerprint import fingerprint
 from rcot.video import Video
 
-_detector = functools.cache(lambda: Detector(DETECTOR, rounded=True))
-_detections = WeakKeyDictionary[Video, dict[int, list[Found]]]()
-_scenes = WeakKeyDictionary[Video, dict[tuple[int, ...], Scene]]()  # by the frames looked at
+_detector = functools.cache(lambda rounded: Detector(DETECTOR, rounded))
+_detections = WeakKeyDictionary[Video, dict[bool, dict[int, list[Found]]]]()
+_scenes = WeakKeyDictionary[Video, dict[str, Scene]]()
 
 
-def scene_in(video: Video, glance: bool = False, stop: Event | None = None) -> Scene:
+def scene_in(
+    video: Video, glance: bool = False, rounded: bool = False, stop: Event | None = None
+) -> Scene:
+    """A `rounded` detector finds the same objects, but its boxes can change an event's order."""
+    rounded = rounded and int8.pick_runtime(pick_device()) == int8.OPENVINO
+    if not hub.is_downloaded(DETECTOR):
+        _detector(rounded)  # so that its revision is known
     scenes, frames = _scenes.setdefault(video, {}), looked_at(video, glance)
-    if frames not in scenes:
-        if not hub.is_downloaded(DETECTOR):
-            _detector()  # so that its revision is known
-        made_by = hub.revision(DETECTOR), int8.pick_runtime(pick_device()), fingerprint(survey)
-        about, known = repr((made_by, video.width, frames)), _detections.setdefault(video, {})
-        key = itertools.chain([about.encode()], (video[frame].tobytes() for frame in frames))
-        scenes[frames] = cached(key, lambda: survey(video, _detector(), glance, known, stop))
-    return scenes[frames]
+    about = repr((hub.revision(DETECTOR), rounded, video.width, frames))
+    if about not in scenes:
+        known = _detections.setdefault(video, {}).setdefault(rounded, {})
+        pixels = (video[frame].tobytes() for frame in frames)
+        key = itertools.chain([(about + fingerprint(survey)).encode()], pixels)
+        scenes[about] = cached(key, lambda: survey(video, _detector(rounded), glance, known, stop))
+    return scenes[about]
 
 
 @contextmanager
@@ -44,8 +49,8 @@ def surveying(video: Video) -> Iterator[None]:
     with ThreadPoolExecutor(1) as pool:
         stop, work = Event(), None
         if int8.pick_runtime(pick_device()) == int8.OPENVINO:
-            _detector()  # here, as its first use converts it
-            work = pool.submit(scene_in, video, True, stop)
+            _detector(True)  # here, as its first use converts it
+            work = pool.submit(scene_in, video, True, True, stop)
         try:
             yield
             if work:
