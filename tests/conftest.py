@@ -12,6 +12,11 @@ os.environ.setdefault("RCOT_DEVICE", "cpu")  # exact values need fp32; test_gpu.
 os.environ["RCOT_CACHE_MB"] = "0"
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that no worker is left to finish it alone."""
+    items.sort(key=lambda item: item.path.name != "test_pipeline.py")
+
+
 @pytest.fixture(autouse=True)
 def no_real_key(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)

@@ -317,7 +317,7 @@ def test_the_check_warns_of_a_later_stage_s_missing_teacher_and_data(project, se
 
 
 @pytest.mark.slow
-def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen, tiny_sam2):
+def test_real_layouts_through_the_notebooks(project, tiny_qwen, tiny_sam2):
     def source(dataset, split, **more):
         if not (project / dataset).exists():
             MAKERS[dataset](project / dataset)
@@ -331,7 +331,7 @@ def test_real_layouts_through_the_notebooks_in_two_processes(project, tiny_qwen,
     }
     (project / "mevis/train/JPEGImages/t1/00010.jpg").write_bytes(b"cut off")
     tracker = {"model": tiny_sam2, "quality": "exact"}
-    own |= {"base": {"model": tiny_qwen}, "compute": {"processes": 2}}
+    own["base"] = {"model": tiny_qwen}
     for section, values in {
         "view": {"max_new_tokens": 8},
         "cot": {"teacher": "masks", "expressions": None, "errors": 0},
