@@ -15,7 +15,7 @@ from full_size import save_qwen_3b, save_sam2_large
 
 import rcot
 from rcot import Task
-from rcot.cli.bench.clips import Played, find_clips
+from rcot.cli.bench.clips import find_clips
 from rcot.cli.bench.timing import alone, timed
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import choose_queries
@@ -26,6 +26,7 @@ from rcot.trace import Proposal, Scan
 from rcot.train import grpo, sft
 from rcot.train.model import TrainableModel
 from rcot.train.rubric import Rubric
+from rcot.video import Played
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -136,7 +136,7 @@ def test_a_stage_is_done_again_for_an_edit_that_bears_on_it_and_for_no_other(pro
 def test_dvc_watches_every_module_that_a_stage_s_notebook_loads(project):
     def listed():
         run(project, "python", "-m", "rcot.pipeline", "sources")
-        return {path.stem[:2]: path.read_text() for path in project.glob("runs/sources/*")}
+        return {p.stem.split("_")[0]: p.read_text() for p in project.glob("runs/sources/*")}
 
     before, stages = listed(), read_yaml(project / "dvc.yaml")["stages"]
     for name in STAGES:
