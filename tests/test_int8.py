@@ -69,6 +69,7 @@ def test_sam2_and_detr_in_8_bits_agree_with_torch(monkeypatch):
         tracker = Sam2Tracker(RunOptions.tracker, "balanced")
         assert tracker.runtime == runtime
         masks.append(tracker.track(video, {0: {1: rcot.Target(rcot.Box(100, 70, 268, 296))}})[2])
-        boxes.append(Detector(DETECTOR, rounded=True).boxes(Image.fromarray(photo))[0])
+        cameraman = Image.fromarray(data.camera()).convert("RGB")
+        boxes.append(Detector(DETECTOR, rounded=True).boxes(cameraman)[0])
     assert (masks[0] & masks[1]).sum() > 0.95 * (masks[0] | masks[1]).sum() > 0
     assert boxes[0].label == boxes[1].label == "person" and boxes[0].box.iou(boxes[1].box) > 0.95

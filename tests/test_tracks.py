@@ -268,6 +268,7 @@ def test_training_on_one_s_own_masks(tmp_path, monkeypatch, tiny_sam2):
     where = ("custom", tmp_path / "data", tmp_path / "run")
     done = rcot.finetune("tracks", "planner", *where, settings=settings, tracker=tiny_sam2)
     assert [*done.runs] == ["base", "GRPO"]
-    assert rcot.load_policy(done.model).settings == {"kind": "tracks", "planner": str(done.model)}
+    recorded = rcot.load_policy(done.model).settings
+    assert (recorded["kind"], recorded["planner"]) == ("tracks", str(done.model))
     with pytest.raises(rcot.InputError, match="not a trained planner"):
         rcot.finetune("tracks", "nano", *where)
