@@ -1,6 +1,7 @@
 """index.html: one page over whatever a profile's stages have reported so far."""
 
 import base64
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from rcot.render.page import render
 from rcot.runtime.io import read_json, write_text
 
+STYLE = re.compile(r"(?s)<style[^>]*>(.*?)</style>")
 MORE = {  # the tables of the other papers
     "agent_ablations": "AgentRVOS",
     "videorft_ablations": "VideoRFT",
@@ -34,7 +36,10 @@ def write_html(notebook: Path) -> None:
     from nbconvert import HTMLExporter
 
     exporter = HTMLExporter(require_js_url="", exclude_anchor_links=True)
-    write_text(notebook.with_suffix(".html"), exporter.from_filename(str(notebook))[0])
+    head, end, body = exporter.from_filename(str(notebook))[0].partition("</head>")
+    write_text(notebook.with_name("notebook.css"), "".join(STYLE.findall(head)))  # shared by all
+    link = '<link rel="stylesheet" href="notebook.css">'
+    write_text(notebook.with_suffix(".html"), STYLE.sub("", head) + link + end + body)
 
 
 def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
