@@ -73,12 +73,8 @@ def segment(  # type: ignore[misc]
         raise InputError(f"give from 1 to {MAX_TARGETS} queries, not {len(queries)}")
     _check_keyframe(keyframe, video := as_video(video))
     given = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
-    steps = {"presence": presence, "anchors": anchors, "critic_rounds": critic_rounds}
-    options: dict[str, Any] = {
-        "quality": quality,
-        "frames": frames,
-        "max_rounds": max_rounds,
-    } | steps
+    options: dict[str, Any] = {"quality": quality, "frames": frames, "max_rounds": max_rounds}
+    options |= {"presence": presence, "anchors": anchors, "critic_rounds": critic_rounds}
     RunOptions(**options), as_loop(method)  # refused before any download
     with loading_for(video, policy) as policy:
         segmenter = Segmenter(

@@ -9,12 +9,12 @@ from importlib.resources import files
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rcot.render import playback
 from rcot.render.media import Media
 from rcot.render.steps import frames_of, sections, split_steps
+from rcot.rewards import mask_iou
 from rcot.trace import LETTERS
 from rcot.video.masks import PALETTE
 
@@ -100,7 +100,7 @@ def _differences(first: Media, other: Media, frames: Sequence[int]) -> dict[int,
         a, b = first.mask(frame), other.mask(frame)
         if a is None or b is None:
             return None
-        shares[frame] = float(np.mean(np.minimum(a, b)[(a | b) > 0] == 0)) if (a | b).any() else 0.0
+        shares[frame] = 1 - mask_iou(a > 0, b > 0) if (a | b).any() else 0.0
     return {frame: share for frame, share in shares.items() if share > 0.05}
 
 

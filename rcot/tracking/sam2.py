@@ -85,10 +85,13 @@ class Sam2Tracker(Tracker):
         return batch.pixel_values_videos[0, 0].to(self.dtype)
 
     def start(self, video: Video) -> "_Run":
-        return _Run(self, video, None if self.context else STORES.get(video))  # windows differ
+        return _Run(self, video, self._store(video))
 
     def start_still(self, video: Video) -> "_Run":
-        return _Run(self, video, None if self.context else STORES.get(video), remembers=False)
+        return _Run(self, video, self._store(video), remembers=False)
+
+    def _store(self, video: Video) -> Store | None:
+        return None if self.context else STORES.get(video)  # windows differ
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:

@@ -60,9 +60,7 @@ class TracksPolicy:
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
         self.settings: dict[str, Any] = {**self.planner.chat.settings, "kind": "tracks"}
-        self.settings["runtime"] = int8.pick_runtime(
-            pick_device()
-        )  # the detector's, in plain plans
+        self.settings["runtime"] = int8.pick_runtime(pick_device())  # of a plain plan's detector
         self.models = self._revisions()
         self._found = functools.lru_cache(maxsize=1)(self._search)
 
