@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test rehearse repro lab
+.PHONY: demo quick test rehearse repro extras lab
 
 demo: .venv/.demo
 	$(BIN)/python -m rcot.data.demo runs/demo.mp4 cups
@@ -25,6 +25,9 @@ rehearse: .venv/.dev
 repro: .venv/.train
 	test -e .git || $(BIN)/dvc config --local core.no_scm true
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
+
+extras: .venv/.train
+	PATH="$(CURDIR)/$(BIN):$$PATH" python -m rcot.pipeline extras
 
 lab: .venv/.train
 	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --LabApp.app_settings_dir=.jupyter \

@@ -7,9 +7,9 @@ import string
 import weakref
 from dataclasses import field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import FiniteFloat, TypeAdapter
+from pydantic import Field, FiniteFloat, TypeAdapter
 from pydantic.dataclasses import dataclass
 
 from rcot.runtime.errors import InputError
@@ -261,7 +261,10 @@ class Correction:
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """`names` are those of its frames, if it is only a part of the file or folder."""
+    """`names` are those of its frames, if it is only a part of the file or folder.
+
+    `thumbnail` is its first frame as 4 x 4 grey pixels in hex, which tells it from another video.
+    """
 
     path: str
     length: int
@@ -269,6 +272,7 @@ class VideoInfo:
     height: int
     fps: float
     names: tuple[str, ...] = ()
+    thumbnail: Annotated[str, Field(pattern="^([0-9a-f]{32})?$")] = field(default="", compare=False)
 
 
 @dataclasses.dataclass(slots=True)
@@ -372,7 +376,7 @@ class Trace:
 
     def to_json(self) -> str:
         unused: dict[str, Any] = {key: True for key in OPTIONAL if not getattr(self, key)}
-        unused |= {} if self.video.names else {"video": {"names"}}
+        unused["video"] = {key for key in ("names", "thumbnail") if not getattr(self.video, key)}
         unused |= {"scan": {"trails", "findings"}} if self.scan and not self.scan.findings else {}
         unused |= (
             {} if self.grounding and self.grounding.elsewhere else {"grounding": {"elsewhere"}}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import traces
 from benchmarks import make_mevis
-from clips import number_on, save_frames
+from clips import encode, number_on, numbered, save_frames
 from PIL import Image
 from playwright.sync_api import expect
 from scripted import ACCEPT, BOX, NOTHING, REJECT, SCAN, scripted
@@ -285,6 +285,25 @@ def test_view_refuses_what_does_not_fit(saved, monkeypatch, capsys, arguments, c
     monkeypatch.chdir(saved.parent)
     assert main(["view", *arguments]) == 2
     assert cause in capsys.readouterr().err and rcot.Trace.load("out/trace.json")
+
+
+def test_another_video_of_the_same_size_is_refused(view, saved, tmp_path, capsys):
+    copy = encode(tmp_path / "copy.mp4", map(numbered, range(24)))
+    assert "does not look like" not in view(saved, "--video", copy).read_text()
+    other = encode(tmp_path / "other.mp4", map(numbered, reversed(range(24))))
+    assert main(["view", str(saved), "--video", str(other), "--out", str(tmp_path / "p.html")]) == 2
+    assert "other.mp4 does not look like the video that was traced" in capsys.readouterr().err
+
+
+def test_after_back_the_controls_agree_with_the_picture(visit, view, saved):
+    page = visit(saved / "trace.html")
+    page.get_by_role("slider").fill("6")
+    page.get_by_role("checkbox", name="masks").uncheck()
+    page.goto(view(saved).as_uri())
+    page.go_back()
+    page.wait_for_function("() => !document.querySelector('[name=masks]').checked")
+    expect(page.locator(".masks")).to_have_attribute("hidden", "")
+    expect(page.get_by_role("slider")).to_have_value(str(frame_shown(page)))
 
 
 def test_retries_stay_with_their_round(tmp_path):

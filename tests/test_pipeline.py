@@ -284,6 +284,40 @@ def test_a_missing_input_names_the_command_that_makes_it(project):
         Stage("eval")
 
 
+def write_notebook(path, *sources):
+    cells = [*map(nbformat.v4.new_code_cell, sources)]
+    cells[0].metadata.tags = ["parameters"]
+    cells.append(nbformat.v4.new_markdown_cell("[A page](../docs/usage.md)"))
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), path)
+
+
+def test_a_lesson_makes_the_inputs_that_it_lacks_and_keeps_the_committed_models(project):
+    (project / "reports").mkdir()
+    shutil.copytree(ROOT / "reports/checkpoints", project / "reports/checkpoints")
+    make = "Stage({!r}, profile).run(lambda folder: (folder / 'shapes').mkdir())"
+    for stage, name in (("data", "01_data_prep"), ("cot", "02_cot_generation")):
+        cells = ("profile = None", "from rcot.pipeline import Stage", make.format(stage))
+        write_notebook(project / f"notebooks/{name}.ipynb", *cells)
+    out = Stage("sft", "lesson").run(lambda folder: (folder / "model.safetensors").touch())
+    runs = project / "runs/lesson"
+    assert (runs / "data/shapes").is_dir() and (runs / "cot").is_dir() and out != runs / "sft"
+    committed = (ROOT / "reports/checkpoints/sft/model.safetensors").read_bytes()
+    assert (runs / "sft/model.safetensors").read_bytes() == committed
+
+
+@pytest.mark.slow
+def test_the_notebooks_that_are_no_stage_join_the_report(project):
+    for name in ("00_quickstart", "13_your_own_data", "14_your_own_reward"):
+        (project / f"notebooks/{name}.ipynb").unlink()
+    write_notebook(project / "notebooks/20_mine.ipynb", "import os", "os.getcwd()")
+    run(project, "python", "-m", "rcot.pipeline", "extras")
+    assert 'href="20_mine.html"' in (project / "reports/smoke/index.html").read_text("utf-8")
+    _, folder, link = nbformat.read(project / "reports/smoke/20_mine.ipynb", 4).cells
+    assert folder.outputs[0].data["text/plain"] == "'notebooks'"
+    assert link.source == "[A page](../../docs/usage.md)"
+
+
 def test_a_stage_of_one_s_own_needs_no_notebook(project):
     with (project / "dvc.yaml").open("a") as file:
         file.write('  mine: {foreach: ["${profile}"], do: {cmd: "echo ${item}"}}\n')

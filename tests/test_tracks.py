@@ -61,7 +61,7 @@ def crossing(tmp_path):
 @pytest.fixture
 def planned(server, monkeypatch):
     """A policy whose served planner gives these plans."""
-    monkeypatch.setattr(surveys, "_detector", lambda rounded: ColourDetector())
+    monkeypatch.setattr(surveys, "load_detector", lambda rounded: ColourDetector())
     monkeypatch.setattr(tracks.hub, "is_downloaded", lambda name: True)
     monkeypatch.setenv("RCOT_RUNTIME", "torch")
 
@@ -122,7 +122,7 @@ def test_queries_share_the_tracks_and_the_trace_keeps_each_step(
     crossing, planned, tiny_sam2, tmp_path, monkeypatch, server
 ):
     policy = planned(json.dumps({"plan": "animal; moves left"}), "animal; jumps", "the red one")
-    monkeypatch.setattr(surveys, "_detector", made := Mock(return_value=ColourDetector()))
+    monkeypatch.setattr(surveys, "load_detector", made := Mock(return_value=ColourDetector()))
     left, none, failed = rcot.segment(crossing, ["a", "b", "c"], policy=policy, tracker=tiny_sam2)
     assert [each.trace.outcome for each in (left, none, failed)] == ["found", "absent", "failed"]
     assert made.call_count == 1
@@ -141,7 +141,7 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
 ):
     policy = planned("animal", "animal; moves left", "person")
     detector = Mock(wraps=ColourDetector())
-    monkeypatch.setattr(surveys, "_detector", lambda rounded: detector)
+    monkeypatch.setattr(surveys, "load_detector", lambda rounded: detector)
     video, looks = film(tmp_path, 31, lambda f: (RED, 330 - 8 * f, 100)), []
     for query, own in (("plain", video), ("event", video), ("absent", video[:])):
         policy.scan(Episode(own, query, (0, 15)))
@@ -151,7 +151,7 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
 
 def test_only_a_plain_plan_gets_the_8_bit_detector(planned, crossing, monkeypatch):
     policy, made = planned("animal", "animal; moves left"), Mock(return_value=ColourDetector())
-    monkeypatch.setattr(surveys, "_detector", made)
+    monkeypatch.setattr(surveys, "load_detector", made)
     monkeypatch.setattr(surveys.int8, "pick_runtime", lambda _: surveys.int8.OPENVINO)
     for query in ("plain", "event"):
         policy.scan(Episode(crossing, query, (0, 15)))
@@ -161,7 +161,7 @@ def test_only_a_plain_plan_gets_the_8_bit_detector(planned, crossing, monkeypatc
 def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkeypatch):
     begun, failed = threading.Event(), threading.Event()
     detector = Mock(**{"everything.side_effect": lambda *_: (begun.set(), failed.wait(), [])[2]})
-    monkeypatch.setattr(surveys, "_detector", lambda rounded: detector)
+    monkeypatch.setattr(surveys, "load_detector", lambda rounded: detector)
     monkeypatch.setattr(surveys.int8, "pick_runtime", lambda _: surveys.int8.OPENVINO)
     monkeypatch.setattr(surveys, "Event", lambda: failed)
     with pytest.raises(rcot.InputError, match="no-such"), surveys.surveying(crossing[:]):
@@ -178,7 +178,7 @@ def test_the_tracks_are_kept_on_disk_by_the_frames_content(
     crossing, planned, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("platformdirs.user_cache_dir", lambda name: str(tmp_path / "cache"))
-    monkeypatch.setattr(surveys, "_detector", made := Mock(return_value=ColourDetector()))
+    monkeypatch.setattr(surveys, "load_detector", made := Mock(return_value=ColourDetector()))
     monkeypatch.setenv("RCOT_CACHE_MB", "1")
     first = tracks.look_through(crossing).scene
     again = tracks.look_through(rcot.Video(save_frames(tmp_path / "copy", crossing))).scene
@@ -254,7 +254,7 @@ def test_the_demo_s_queries_pick_different_cups_and_swap_in_reverse(tmp_path):
 @pytest.mark.weights
 @pytest.mark.slow
 def test_training_on_one_s_own_masks(tmp_path, monkeypatch, tiny_sam2):
-    monkeypatch.setattr(surveys, "_detector", lambda rounded: ColourDetector())
+    monkeypatch.setattr(surveys, "load_detector", lambda rounded: ColourDetector())
     monkeypatch.setattr(tracks.ModelJudge, "looks", lambda _, text, own: np.zeros(len(own)))
     for split, y, pan in (("train", 100, 0), ("val", 20, 90)):
         actors = lambda f, y=y: (RED, 20 + 50 * f, y), lambda f, y=y: (BLUE, 330, y + 60)

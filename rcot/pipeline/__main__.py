@@ -2,6 +2,7 @@
 
 `python -m rcot.pipeline` checks params.yaml. With STAGE PROFILE, it runs that stage's notebook.
 With `sources`, it lists the code that each notebook imports and the settings, for DVC to watch.
+With `extras`, it runs the notebooks that are no stage, and adds them to the report.
 """
 
 import ast
@@ -30,6 +31,11 @@ def main(arguments: list[str]) -> int:
         if arguments == ["sources"]:
             os.chdir(find_root())
             return _list_sources()
+        if arguments == ["extras"]:
+            stage = Stage("data")
+            paths = sorted(stage.notebook.parent.glob("*.ipynb"))
+            extras = [path for path in paths if path.name not in stage.notebooks.values()]
+            return max((_execute(stage, path) for path in extras), default=0)
         if len(arguments) not in (0, 2):
             raise InputError("give a stage and a profile, or nothing to check params.yaml alone")
         if arguments:
@@ -81,24 +87,26 @@ def _skip(skipped: Skipped) -> int:
     return 0
 
 
-def _execute(stage: Stage) -> int:
+def _execute(stage: Stage, extra: Path | None = None) -> int:
+    """The stage's notebook; or an `extra` one, which runs as it does in JupyterLab."""
     import nbformat
     import papermill
     from traitlets.config import Config
 
     os.environ |= {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    report, draft = stage.reports / stage.notebook.name, stage.runs / stage.notebook.name
+    source = extra or stage.notebook
+    report, draft = stage.reports / source.name, stage.runs / source.name
     stage.runs.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(prefix="rcot-") as private:
             # A socket file, where the default TCP port is open to the machine's other users.
             kernel = {"transport": "ipc", "ip": f"{private}/kernel"} if os.name == "posix" else {}
             papermill.execute_notebook(
-                stage.notebook,
+                source,
                 draft,
-                {"profile": stage.profile},
-                cwd=stage.root,
+                {} if extra else {"profile": stage.profile},
+                cwd=extra.parent if extra else stage.root,
                 progress_bar=False,
                 stdout_file=sys.stdout,
                 config=Config(KernelManager=Config(kernel)),
@@ -117,6 +125,8 @@ def _execute(stage: Stage) -> int:
     for cell in notebook.cells:
         if "outputs" in cell:
             cell.outputs = list(filter(_keep_still, cell.outputs))
+        else:  # the copy lies one folder deeper
+            cell.source = cell.source.replace("](../", "](../../")
     write_text(report, stage.scrub(nbformat.writes(notebook) + "\n"))
     write_html(report)
     write_index(stage.reports, stage.notebooks)

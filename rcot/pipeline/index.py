@@ -49,10 +49,12 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         path = reports / f"{name}.json"
         return read_json(path, dict) if path.exists() else {}
 
-    stages = [
-        {"name": name, "page": f"{Path(notebook).stem}.html", "made": figures(f"provenance/{name}")}
-        for name, notebook in notebooks.items()
-    ]
+    names, stages = {notebook: name for name, notebook in notebooks.items()}, []
+    for path in sorted(reports.glob("*.ipynb")):
+        if not (html := path.with_suffix(".html")).exists():  # an earlier release wrote none
+            write_html(path)
+        name = names.get(path.name, "")
+        stages.append({"name": name, "page": html.name, "made": figures(f"provenance/{name}")})
     plots = {
         path.stem: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
         for path in (reports / "plots").glob("*.png")
@@ -63,7 +65,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
     page = render(
         "index",
         profile=reports.name,
-        stages=[stage for stage in stages if (reports / str(stage["page"])).exists()],
+        stages=stages,
         waiting=[name for name, notebook in notebooks.items() if not (reports / notebook).exists()],
         overall=figures("eval"),
         kinds=figures("eval_by_kind").get("kinds", {}),

@@ -20,11 +20,10 @@ GB = 10**9
 
 def require_ready(name: str, params: Profile, runs: Path, questions: bool = False) -> None:
     """Only a stage that is about `questions` needs their data, and it needs no other."""
-    data = _questions(params) if questions else _data(params)
+    data = _questions(params) if questions else [*_data(params), *_names(params)]
     if lacks := [
         *data,
         *_gpus(params),
-        *_names(params),
         *_trl_options(params),
         *_packages(params),
         *_disk(params, runs),

@@ -29,6 +29,7 @@ DOUBTFUL = -1.0  # presence below this rejects a frame
 ABSENT = -2.0  # presence below this on every frame judged means that there is no target
 RUNNER_UP = 1.0  # a frame's score may be this far below the best frame's
 COMPANION = 3.0  # a plural query takes objects of the best one's class within this of its score
+SCORES = "A score is the sum of its parts in log units, so only differences between scores matter."
 
 
 class DetectorPolicy:
@@ -55,7 +56,8 @@ class DetectorPolicy:
         listing = ", ".join(f"{label} on {count}" for label, count in ordered) or "nothing"
         description = f"Detected on the {len(episode.frames)} sampled frames: {listing}."
         frame = max(episode.frames, key=survey.merit)
-        return Scan(description, Proposal(frame, candidates=survey.candidates))
+        why = f"Frame {frame} has the best box. {SCORES}" if survey.candidates else ""
+        return Scan(description, Proposal(frame, why, candidates=survey.candidates))
 
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
         survey = self.survey(episode)
@@ -70,12 +72,16 @@ class DetectorPolicy:
         behind = max(map(survey.merit, episode.frames)) - survey.merit(frame)
         size = (episode.video.width, episode.video.height)
         checks = {
-            f"presence is below {DOUBTFUL:g}": presence < DOUBTFUL,
+            "presence is too low": presence < DOUBTFUL,
             "the box touches the frame's edge": ranking.edges_touched(best.box, size) > 0,
             f"the score is {behind:.1f} below the best frame's": behind > RUNNER_UP,
         }
         faults = "; ".join(fault for fault, failed in checks.items() if failed)
-        facts = f"Best box: {best.label}, score {best.score:.1f}. Presence {presence:.1f}."
+        facts = (
+            f"The best box is labelled {best.label}, and scores {best.score:.1f}. "
+            f"Presence is {presence:.1f}, where {DOUBTFUL:g} is enough: it is the VLM's log-odds "
+            "of yes, raised or lowered by how well SigLIP matches the query."
+        )
         if faults:
             return Verdict("B", f"{facts} Rejected: {faults}.", presence / 2 - behind)
         return Verdict("A", facts, presence / 2 - behind)

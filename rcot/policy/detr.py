@@ -1,5 +1,6 @@
 """DETR's boxes on a picture, whatever the query."""
 
+import functools
 import math
 from collections import Counter
 from typing import Any, NamedTuple
@@ -118,3 +119,8 @@ def _shortlist(found: list[Found]) -> list[Found]:
         seen[item.label] += 1
         weighted.append((item.prominence / seen[item.label], item))
     return [item for _, item in sorted(weighted, key=lambda pair: -pair[0])[:MAX_OBJECTS]]
+
+
+@functools.cache
+def load_detector(rounded: bool) -> Detector:
+    return Detector(DETECTOR, rounded)

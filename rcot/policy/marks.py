@@ -1,13 +1,12 @@
 """Grounding for a model that cannot write boxes: it picks among numbered ones that DETR draws."""
 
-import functools
 from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rcot.policy.base import Episode
-from rcot.policy.detr import DETECTOR, Detector
+from rcot.policy.detr import load_detector
 from rcot.runtime.errors import PolicyError
 from rcot.trace import Target
 from rcot.video import Excerpt
@@ -17,7 +16,7 @@ from rcot.video.masks import PALETTE
 def numbered(episode: Episode, frame: int) -> tuple[Episode, tuple[Target, ...]]:
     """The episode with the candidates drawn on that frame, and those, from left to right."""
     image = Image.fromarray(episode.video[frame])
-    found = sorted(detector().boxes(image), key=lambda each: each.box.center)
+    found = sorted(load_detector(False).boxes(image), key=lambda each: each.box.center)
     if not found:  # which is no proof that the target is absent
         raise PolicyError(f"the detector proposes no object on frame {frame}")
     draw, size = ImageDraw.Draw(image), max(image.height // 12, 12)
@@ -30,8 +29,3 @@ def numbered(episode: Episode, frame: int) -> tuple[Episode, tuple[Target, ...]]
     return replace(episode, video=video), tuple(
         Target(each.box, label=each.label) for each in found
     )
-
-
-@functools.cache
-def detector() -> Detector:
-    return Detector(DETECTOR)

@@ -43,9 +43,9 @@ class VLMPolicy:
             raise InputError(f"a back end of your own cannot be given a {min(self.sampling)}")
         self.models = dict(chat.models)
         if codec.grounding == "numbers":
-            from rcot.policy.marks import detector
+            from rcot.policy.detr import load_detector
 
-            self.models |= detector().models
+            self.models |= load_detector(False).models
         always = {"scan_pixels", "keyframe_pixels"}
         self.settings = (
             dict(chat.settings or {"kind": type(chat).__name__})

@@ -17,6 +17,7 @@ from rcot.video.masks import VOID, Layer, Mask, objects_in, read_mask
 
 Place = str | os.PathLike[str]
 MOST_OBJECTS = 100
+REENCODED = 24  # grey levels by which a copy's thumbnail may differ, as in another colour range
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,9 @@ def _video(source: Video | Place, trace: Trace) -> Video:
             f"{video.path} has {len(video)} frames of {video.width}x{video.height}, "
             f"not {info.length} of {info.width}x{info.height}"
         )
+    greys = zip(*map(bytes.fromhex, (info.thumbnail, video.info.thumbnail)), strict=False)
+    if any(abs(then - now) > REENCODED for then, now in greys):
+        raise InputError(f"{video.path} does not look like the video that was traced")
     return video
 
 

@@ -125,7 +125,7 @@ def compile_parts(tracker: "Sam2Tracker", stock: Callable[[], "Sam2Tracker"]) ->
 
     practised = functools.cache(lambda: _practise(stock(), part(Encoder)))
     _route(tracker.model, lambda kind, *inputs: part(kind)(*inputs))
-    for kind in (Encoder, Memorise, Recall, Decoder) if tracker.context else (Encoder,):
+    for kind in (Encoder, Memorise, Recall, Decoder) if tracker.settings.context else (Encoder,):
         part(kind)
 
 

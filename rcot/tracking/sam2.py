@@ -60,7 +60,7 @@ class Sam2Tracker(Tracker):
             drop_waste(self.model)
         if self.quality != "exact":
             reorder(self.model)
-        self.context, self.settings, self.sharper = settings.context, settings, None
+        self.settings, self.sharper = settings, None
         if settings.keyframe_size:
             sharp = Quality(settings.keyframe_size, None, int8=settings.int8)
             self.sharper = Sam2Tracker(name, quality, sharp)
@@ -91,7 +91,7 @@ class Sam2Tracker(Tracker):
         return _Run(self, video, self._store(video), remembers=False)
 
     def _store(self, video: Video) -> Store | None:
-        return None if self.context else STORES.get(video)  # windows differ
+        return None if self.settings.context else STORES.get(video)  # windows differ
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:
@@ -148,7 +148,7 @@ class _Run:
         boxes = [box for cue in targets.values() if (box := box_of(cue))]
         all_boxed = len(boxes) == len({*targets, *self.session.obj_ids})
         boxes += [Box(*point, *point) for cue in targets.values() for point in points_of(cue)]
-        context = self.tracker.context
+        context = self.tracker.settings.context
         window = self.whole.around(boxes, context) if context and all_boxed else self.whole
         return self.prompt_in(window, frame, targets)
 
@@ -169,7 +169,7 @@ class _Run:
         return self.predict(frame, window)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
-        if context := self.tracker.context:
+        if context := self.tracker.settings.context:
             masks = self.follow(start, frames, context)
         else:
             masks = (self.predict(frame, self.whole, frames.step < 0) for frame in frames)

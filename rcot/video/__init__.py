@@ -10,6 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from rcot.runtime.errors import InputError
 from rcot.trace import VideoInfo
@@ -90,7 +91,9 @@ class Video:
     def info(self) -> VideoInfo:
         """What a trace records of it."""
         names = tuple(self.names) if self.is_part else ()
-        return VideoInfo(str(self.path), len(self), self.width, self.height, self.fps, names)
+        thumbnail = Image.fromarray(self[0]).resize((4, 4), Image.Resampling.BOX).convert("L")
+        sizes = len(self), self.width, self.height
+        return VideoInfo(str(self.path), *sizes, self.fps, names, thumbnail.tobytes().hex())
 
     @property
     def reader(self) -> str:

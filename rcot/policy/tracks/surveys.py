@@ -1,6 +1,5 @@
 """Each video's scene, surveyed once: in this process, in an earlier one, or while models load."""
 
-import functools
 import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 from threading import Event
 from weakref import WeakKeyDictionary
 
-from rcot.policy.detr import DETECTOR, Detector, Found
+from rcot.policy.detr import DETECTOR, Found, load_detector
 from rcot.policy.tracks.scene import Scene
 from rcot.policy.tracks.survey import looked_at, survey
 from rcot.runtime import hub, int8
@@ -17,7 +16,6 @@ from rcot.runtime.device import pick_device
 from rcot.runtime.fingerprint import fingerprint
 from rcot.video import Video
 
-_detector = functools.cache(lambda rounded: Detector(DETECTOR, rounded))
 _detections = WeakKeyDictionary[Video, dict[bool, dict[int, list[Found]]]]()
 _scenes = WeakKeyDictionary[Video, dict[str, Scene]]()
 
@@ -28,14 +26,16 @@ def scene_in(
     """A `rounded` detector finds the same objects, but its boxes can change an event's order."""
     rounded = rounded and int8.pick_runtime(pick_device()) == int8.OPENVINO
     if not hub.is_downloaded(DETECTOR):
-        _detector(rounded)  # so that its revision is known
+        load_detector(rounded)  # so that its revision is known
     scenes, frames = _scenes.setdefault(video, {}), looked_at(video, glance)
     about = repr((hub.revision(DETECTOR), rounded, video.width, frames))
     if about not in scenes:
         known = _detections.setdefault(video, {}).setdefault(rounded, {})
         pixels = (video[frame].tobytes() for frame in frames)
         key = itertools.chain([(about + fingerprint(survey)).encode()], pixels)
-        scenes[about] = cached(key, lambda: survey(video, _detector(rounded), glance, known, stop))
+        scenes[about] = cached(
+            key, lambda: survey(video, load_detector(rounded), glance, known, stop)
+        )
     return scenes[about]
 
 
@@ -49,7 +49,7 @@ def surveying(video: Video) -> Iterator[None]:
     with ThreadPoolExecutor(1) as pool:
         stop, work = Event(), None
         if int8.pick_runtime(pick_device()) == int8.OPENVINO:
-            _detector(True)  # here, as its first use converts it
+            load_detector(True)  # here, as its first use converts it
             work = pool.submit(scene_in, video, True, True, stop)
         try:
             yield
