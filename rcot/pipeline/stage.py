@@ -154,6 +154,8 @@ class Stage:
         the functions and variables of the notebook that it uses, and the modules that those import.
         After a stop, `make` is given the same folder again, with whatever it had saved there.
         """
+        from rcot.runtime.hub import no_bars
+
         code = fingerprint([self.key, part, make], namespaces=(Stage, Profile, Compute))
         out, record = self.out / part, self.runs / "records" / f"{self.name}-{code}.json"
         work = self.runs / "unfinished" / f"{self.name}-{code}"
@@ -168,7 +170,8 @@ class Stage:
                 made = self._describe() | {"resumed": work.exists()}
                 work.mkdir(parents=True, exist_ok=True)
                 started = time.perf_counter()
-                make(work)
+                with no_bars():  # they are widgets, which a reopened notebook may fail to show
+                    make(work)
                 made |= {"seconds": round(time.perf_counter() - started), "result": digest([work])}
                 write_json(record, made)
                 _swap(work, out)

@@ -4,7 +4,6 @@ import functools
 import math
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -159,7 +158,7 @@ def _choose(reading: bool = False) -> str:
         spec, why, sizes = DEFAULT_VLM, f"there is a GPU ({device})", {DEFAULT_VLM: DEFAULT_VLM_GB}
     needed = sum(size for name, size in sizes.items() if not hub.is_downloaded(name))
     download = f"about {needed:.1f} GB" if needed else "nothing"
-    print(f"rcot: auto chose {spec}, as {why}; {download} to download for it", file=sys.stderr)
+    hub.announce(f"auto chose {spec}, as {why}; {download} to download for it")
     return spec
 
 

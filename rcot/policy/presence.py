@@ -5,7 +5,6 @@ The weights and thresholds are rcot's own, set on the tuning videos named in doc
 
 import functools
 import re
-import sys
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -107,9 +106,7 @@ class DetectorAdvisor(Advisor):
 @functools.cache
 def _blip() -> tuple[Any, Any, str | None]:
     if not hub.is_downloaded(CHECKER):
-        print(
-            f"rcot: about {CHECKER_GB:.1f} GB to download for the presence check", file=sys.stderr
-        )
+        hub.announce(f"about {CHECKER_GB:.1f} GB to download for the presence check")
     device = pick_device()
     model = hub.load_model(BlipForQuestionAnswering, CHECKER, dtype=pick_dtype(device)).to(device)
     return model, hub.load(AutoProcessor, CHECKER), hub.revision(CHECKER)

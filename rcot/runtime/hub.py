@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,12 @@ from transformers import utils
 from transformers.utils import logging
 
 from rcot.runtime.errors import InputError, first_line
+
+
+def announce(text: str) -> None:
+    """Say which model is chosen, downloaded or converted. A notebook would show stderr in red."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    print(f"rcot: {text}", file=sys.stdout if in_notebook else sys.stderr)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import importlib.util
 import io
-import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -18,12 +17,12 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from rcot.runtime.errors import InputError, first_line
+from rcot.runtime.hub import announce
 from rcot.runtime.io import write_bytes
 from rcot.runtime.options import check_choice
 
 FORMAT = 1  # raise it with any change to what is converted, or to how
 OPENVINO, TORCH = "openvino-int8", "torch"
-log = logging.getLogger(__name__)
 _reader = ThreadPoolExecutor(1)  # a part takes up to a second to read, while other work goes on
 
 Part = Callable[..., list[Tensor]]
@@ -61,7 +60,7 @@ def load(
         if not file.exists():
             from rcot.runtime.quantize import convert
 
-            log.warning(f"rcot: converting {model}'s {part} to 8 bits, which is done only once")
+            announce(f"converting {model}'s {part} to 8 bits, which is done only once")
             with torch.inference_mode(False), torch.no_grad():
                 converted = convert(openvino, *make())
             core.compile_model(converted, "CPU", options).export_model(blob := io.BytesIO())

@@ -80,9 +80,11 @@ class TracksPolicy:
         if not (found := self._found(episode)).targets:
             return Verdict("A", "No track fits the plan, so no other frame would show more.")
         seen, best = found.seen(frame), max(map(found.merit, found.search.scene.frames))
-        told = ", ".join(f"track {n} {s:.2f}" for n, s in zip(found.targets, seen, strict=True))
+        said = " ".join(
+            f"Track {n} shows {share:.0%} as clearly here as on its best frame."
+            for n, share in zip(found.targets, seen, strict=True)
+        )
         enough = seen.min() >= CLEAR or found.merit(frame) == best
-        said = f"How clearly each shows, against its best view: {told}."
         return Verdict("A" if enough else "B", said, found.merit(frame))
 
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
