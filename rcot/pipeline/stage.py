@@ -258,7 +258,7 @@ class Stage:
     def _prepare(self, stand_ins: Mapping[str, str], needed: Sequence[Path]) -> None:
         log.info(
             f"This is the short `{self.profile}` run, from committed checkpoints and a little "
-            "generated data.\nIts figures show nothing; `dvc repro` runs it at full size."
+            "generated data.\nIts scores are mostly noise; `dvc repro` runs it at full size."
         )
         lesson.copy_stand_ins(stand_ins, self.runs)
         if self.name in stand_ins:  # so that later notebooks still get the stand-in
