@@ -13,6 +13,7 @@ import rcot
 
 PACKAGE = Path(rcot.__file__).parent
 STARTED = time.time()
+_warn_once = functools.cache(logging.getLogger(__name__).warning)
 
 
 def sources(modules: Iterable[str]) -> dict[str, str]:
@@ -28,7 +29,7 @@ def sources(modules: Iterable[str]) -> dict[str, str]:
         loaded = getattr(sys.modules.get(name), "__file__", None)
         if loaded == str(path) and path.stat().st_mtime > STARTED:
             # This process may still run the old code, so its work must not pass for the new code's.
-            logging.getLogger(__name__).warning(f"{name} was edited; restart Python to use it")
+            _warn_once(f"{name} was edited; restart Python to use it")
             found[name] += f" edited after {STARTED}"
         waiting += imported
     return dict(sorted(found.items()))

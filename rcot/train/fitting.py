@@ -167,6 +167,7 @@ def fit(
     trainer: Any, model: TrainableModel, folder: Path, check: Check | None, checks: int
 ) -> History:
     """Train, from the folder's last whole checkpoint if it has one, and save the model there."""
+    logging.getLogger("transformers.trainer_utils").addFilter(_is_no_false_alarm)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Watch(model, check, checks))
     trainer.train(resume_from_checkpoint=_last_checkpoint(folder / CHECKPOINTS))
@@ -178,6 +179,11 @@ def fit(
         shutil.rmtree(folder / CHECKPOINTS)
     trainer.accelerator.wait_for_everyone()
     return history
+
+
+def _is_no_false_alarm(record: logging.LogRecord) -> bool:
+    """transformers doubts the file system's clock if two checkpoints are under a second apart."""
+    return not record.getMessage().startswith("mtime may not be reliable")
 
 
 def _last_checkpoint(folder: Path) -> str | None:

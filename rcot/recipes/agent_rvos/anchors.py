@@ -111,7 +111,7 @@ def _chain(coarse: Coarse, looks: _Looks, first: int, screening: bool) -> dict[i
 def _compare(coarse: Coarse, looks: _Looks, last: Sighting, own: Sighting) -> str:
     ours, theirs = ([t.box for t in each.targets if t and t.box] for each in (own, last))
     if len(ours) != len(theirs):
-        return f"it has {len(ours)} objects, and frame {last.frame} has {len(theirs)}"
+        return f"its number of objects is {len(ours)}, and frame {last.frame} has {len(theirs)}"
     ends, pairs = sorted((last.frame, own.frame)), list(zip(ours, theirs, strict=True))
     for a, b in pairs:
         colours = looks.colours(own.frame, a), looks.colours(last.frame, b)
