@@ -143,8 +143,8 @@ lesson: # what a notebook runs by default: a few minutes' work, which is too lit
               workers: 1, expressions: 8}
   agent: {expressions: 6}
   qa: {data: {train: 8, val: 3, test: 4}, base: {steps: 8}}
-  videorft: {sft: {steps: 8}, grpo: {steps: 2, batch_size: 4}}
-  video_thinker: {captioned: 4, sft: {steps: 8}, grpo: {steps: 2, batch_size: 4}, frames: [2]}
+  videorft: {sft: {steps: 48}, grpo: {steps: 2, batch_size: 4}}
+  video_thinker: {captioned: 4, sft: {steps: 48}, grpo: {steps: 2, batch_size: 4}, frames: [2]}
   sdrl: {grpo: {steps: 2, batch_size: 2}}
   transfer: {steps: 2, expressions: 6}
   tracks: {sft: {steps: 16, batch_size: 8}, grpo: {steps: 2, batch_size: 2, rollouts: 4, checks: 1}, val: 4, test: 4}
