@@ -71,7 +71,8 @@ def _policy_steps(trace: Trace) -> list[Step]:
 def frames_of(span: str, trace: Trace, video: Video | None = None) -> tuple[int, int] | None:
     """The first and last frame of a <time>; None if it is no span, or lies past the video's end."""
     info = trace.video
-    time = video.time if video else lambda frame: frame / info.fps
+    # A folder of frames does not know the rate at which the model was shown them.
+    time = video.time if video and video.fps == info.fps else lambda frame: frame / info.fps
     if not (seconds := read_span(span)) or seconds[0] >= time(info.length - 1) + 1 / info.fps:
         return None
     first = bisect.bisect_right(range(info.length), seconds[0] + 1e-6, key=time) - 1
