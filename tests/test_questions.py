@@ -13,9 +13,11 @@ from scripted import scripted
 import rcot
 from rcot.cli import main
 from rcot.data.shapes import captions
-from rcot.data.shapes.questions import draw
+from rcot.data.shapes.questions import draw, write_questions
 from rcot.data.vqa.captioned import read_captioned
+from rcot.eval.registry import BENCHMARKS
 from rcot.trace import Segment
+from rcot.widgets import Viewer
 
 TIMED = "<time>0.25-0.5</time><caption><i>bars</i></caption><think>so</think><answer>B</answer>"
 
@@ -73,6 +75,14 @@ def test_clicking_a_time_plays_it(video, tmp_path, browser):
     page.clock.run_for(5000)
     assert page.locator(".readout").inner_text() == f"frame {last}"
     assert page.locator(".play").inner_text() == "Play" and not page.locator(".said i").count()
+
+
+def test_a_time_plays_at_the_rate_at_which_the_model_saw_a_folder_of_frames(tmp_path):
+    write_questions(tmp_path, {"test": 1}, seed=0)
+    question = BENCHMARKS["shapes-qa"].examples(tmp_path, "test")[0]
+    policy = scripted(TIMED.replace("0.25-0.5", "1-4"))
+    trace = rcot.ask(question.open(), "What?", ["x", "y"], policy=policy).trace
+    assert 'data-first="2" data-last="7"' in Viewer(trace).page  # two frames a second
 
 
 def test_the_world_s_answers_are_those_of_its_log(tmp_path):
