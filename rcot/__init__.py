@@ -5,14 +5,11 @@ import importlib.util
 import os
 from typing import TYPE_CHECKING, Any
 
-from rcot import _compat
-
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # torch's idle threads spin. When another job has a core, that makes a run many times slower.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
-_compat.install()
 
 # Each name is imported on first use, so that `import rcot` does not wait for torch.
 _HOMES = {

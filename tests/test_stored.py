@@ -1,6 +1,7 @@
 """A sample of each stored format, as version 1 wrote it. Each must open whole in every release."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,36 @@ def test_an_evaluation_is_scored_again_to_its_own_figure(name, folder, figure, t
     both = rcot.compare(STORED / folder, tmp_path / "now", tmp_path / "both")
     assert both["first"] == pytest.approx(then) == both["second"] and then > 0
     assert read_run(STORED / folder)["dataset"] == name
+
+
+@pytest.mark.parametrize(
+    ("dataset", "stored", "figure", "options"),
+    [
+        pytest.param(
+            "shapes",
+            "eval_v1",
+            "JF",
+            {"method": "agent-rvos", "quality": "draft"},
+            marks=pytest.mark.weights,
+        ),
+        ("shapes-qa", "eval_qa_v1", "accuracy", {"recipe": "video-thinker"}),
+    ],
+)
+def test_a_stored_evaluation_resumes(dataset, stored, figure, options, tmp_path, monkeypatch):
+    monkeypatch.chdir(STORED.parent.parent)
+    out = shutil.copytree(STORED / stored, tmp_path / "out")
+    run, then = (json.loads((out / name).read_bytes()) for name in ("run.json", "metrics.json"))
+    traces = {path: path.read_bytes() for path in out.glob("traces/**/*.json")}
+    policy = rcot.load_policy(run["policy"]["model"])
+    # The committed checkpoints are retrained now and then; this one stands for the stored run's.
+    policy.models = {name: run["models"][name] for name in policy.models}
+    policy.settings = run["policy"]
+
+    def evaluate(**more):
+        return rcot.evaluate(
+            dataset, run["root"], out, split="train", policy=policy, **options, **more
+        )
+
+    assert evaluate(limit=1)[figure] == then[figure]
+    assert evaluate(limit=2)["count"] == 2 == len([*out.glob("traces/**/*.json")])
+    assert all(path.read_bytes() == content for path, content in traces.items())
