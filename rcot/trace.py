@@ -1,10 +1,11 @@
 """The values that rcot's parts pass to each other, and the trace that stores them."""
 
 import dataclasses
+import functools
 import json
 import os
 import string
-import weakref
+from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,6 +19,7 @@ from rcot.runtime.io import read_json, validate
 FORMAT = 1
 # These fields are saved only if they are used.
 OPTIONAL = "presence sightings critiques choices options answer corrections confidence".split()
+OPTIONAL_OF_VIDEO = ("names", "thumbnail", "identity", "damaged")
 
 LETTERS = string.ascii_uppercase  # of a question's options
 
@@ -263,7 +265,8 @@ class Correction:
 class VideoInfo:
     """`names` are those of its frames, if it is only a part of the file or folder.
 
-    `thumbnail` is its first frame as 4 x 4 grey pixels in hex, which tells it from another video.
+    `identity` is a hash of its content. `thumbnail` is its first frame as 4 x 4 grey pixels in hex,
+    which a copy in another format shares. `damaged` lists the frames that could not be decoded.
     """
 
     path: str
@@ -273,6 +276,20 @@ class VideoInfo:
     fps: float
     names: tuple[str, ...] = ()
     thumbnail: Annotated[str, Field(pattern="^([0-9a-f]{32})?$")] = field(default="", compare=False)
+    identity: str = field(default="", compare=False)
+    damaged: tuple[int, ...] = ()
+
+
+@dataclasses.dataclass
+class Origin:
+    """Where to find what goes with a trace. It is not saved, compared or copied with the trace."""
+
+    path: Path | None = None  # the file that the trace was read from
+    masks: Any = None  # the masks, or their folder
+    video: Any = None  # a video that has no file from which to open it again
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Origin, (self.path,)
 
 
 @dataclasses.dataclass(slots=True)
@@ -326,6 +343,10 @@ class Trace:
     def __repr__(self) -> str:
         return f"Trace({self.query!r}, {self.outcome}, keyframe={self.keyframe})"
 
+    @functools.cached_property
+    def origin(self) -> Origin:
+        return Origin()
+
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from rcot.eval.display import bundle
 
@@ -343,44 +364,60 @@ class Trace:
         """The grounding as `track` takes it."""
         if self.keyframe is None or not self.grounding:
             return {}
-        marked = self.grounding.elsewhere | {
-            self.keyframe: dict(enumerate(self.grounding.targets, 1))
-        }
-        return {f: [own.get(n + 1) for n in range(max(own))] for f, own in marked.items() if own}
+        marked = dict(self.grounding.elsewhere)
+        marked[self.keyframe] = dict(enumerate(self.grounding.targets, 1))
+        prompts = {}
+        for frame, targets in marked.items():
+            if targets:
+                prompts[frame] = [targets.get(number) for number in range(1, max(targets) + 1)]
+        return prompts
 
     @property
     def is_question(self) -> bool:
         return "recipe" in self.settings
 
     def summary(self) -> str:
-        """The outcome in one line."""
+        """The outcome in one line, with any frames of the video that were damaged."""
         if self.outcome == "failed":
             return f"failed: {self.error}"
-        if self.answer:
-            option = dict(zip(LETTERS, self.options, strict=False)).get(self.answer.value)
-            return f"answered: {self.answer.value}" + (f". {option}" if option else "")
+        line = self._answer_line() or self._mask_line()
+        if self.video.damaged:
+            line += f"; damaged frames: {_stretches(self.video.damaged)}"
+        return line
+
+    def _answer_line(self) -> str | None:
+        if not self.answer:
+            return None
+        option = dict(zip(LETTERS, self.options, strict=False)).get(self.answer.value)
+        if option:
+            return f"answered: {self.answer.value}. {option}"
+        return f"answered: {self.answer.value}"
+
+    def _mask_line(self) -> str:
         shown = sum(last - first + 1 for first, last in self.visible)
-        if count := len(self.corrections):
-            made = f"{count} correction{'s' * (count > 1)}"
-            return f"{self.outcome}: after {made}, visible in {shown} of {self.video.length} frames"
+        visible = f"visible in {shown} of {self.video.length} frames"
+        if self.corrections:
+            made = _counted(len(self.corrections), "correction")
+            return f"{self.outcome}: after {made}, {visible}"
         if self.outcome == "absent":
             return "absent: the policy found no such target, so every mask is empty"
-        if not (count := max(map(len, self.prompts.values()), default=0)):
-            return f"found: visible in {shown} of {self.video.length} frames"
-        anchors = ", ".join(map(str, self.anchors))
-        where = f"anchors {anchors}" if len(self.anchors) > 1 else f"keyframe {self.keyframe}"
-        return (
-            f"found: {count} target{'s' * (count > 1)} on {where}, "
-            f"visible in {shown} of {self.video.length} frames"
-        )
+        targets = max(map(len, self.prompts.values()), default=0)
+        if not targets:
+            return f"found: {visible}"
+        if len(self.anchors) > 1:
+            where = "anchors " + ", ".join(map(str, self.anchors))
+        else:
+            where = f"keyframe {self.keyframe}"
+        return f"found: {_counted(targets, 'target')} on {where}, {visible}"
 
     def to_json(self) -> str:
+        """The text of a trace.json."""
         unused: dict[str, Any] = {key: True for key in OPTIONAL if not getattr(self, key)}
-        unused["video"] = {key for key in ("names", "thumbnail") if not getattr(self.video, key)}
-        unused |= {"scan": {"trails", "findings"}} if self.scan and not self.scan.findings else {}
-        unused |= (
-            {} if self.grounding and self.grounding.elsewhere else {"grounding": {"elsewhere"}}
-        )
+        unused["video"] = {key for key in OPTIONAL_OF_VIDEO if not getattr(self.video, key)}
+        if self.scan and not self.scan.findings:
+            unused["scan"] = {"trails", "findings"}
+        if self.grounding and not self.grounding.elsewhere:
+            unused["grounding"] = {"elsewhere"}
         # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
         return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"
 
@@ -392,7 +429,10 @@ class Trace:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Trace":
-        """Read a trace.json."""
+        """Read a trace.json, or the one in a folder. Several queries' need `Result.load`.
+
+        >>> Trace.load("runs/dog").summary()
+        """
         first, *others = read_traces(Path(path))
         if others:
             raise InputError(f"{path} has the traces of several queries; use Result.load")
@@ -401,17 +441,20 @@ class Trace:
 
 def read_traces(path: Path) -> list[Trace]:
     """The trace in a file, or in the folder that `segment` wrote; one for each query."""
-    path = path / "trace.json" if path.is_dir() else path
+    if path.is_dir():
+        path = path / "trace.json"
     fields = read_json(path, object)
-    if not isinstance(fields, dict) or (version := fields.get("format")) is None:
+    version = fields.get("format") if isinstance(fields, dict) else None
+    if not isinstance(fields, dict) or version is None:
         raise InputError(f"{path}: not an rcot trace (it has no format version)")
     if version != FORMAT:
         raise InputError(f"{path}: trace format {version!r}, but this rcot reads {FORMAT}")
     several = validate(fields.get("traces", []), list[Trace], str(path))
     traces: list[Trace] = several or [validate(fields, Trace, str(path))]
+    masks = _masks_of(path.absolute())
     for number, trace in enumerate(traces, 1):
-        masks = _masks_of(path.absolute())
-        remember(trace, path=path.absolute(), masks=masks and masks / (str(number) * bool(several)))
+        trace.origin.path = path.absolute()
+        trace.origin.masks = masks / str(number) if masks and several else masks
     return traces
 
 
@@ -423,15 +466,24 @@ def _masks_of(path: Path) -> Path | None:
     return path.with_name("masks") if path.name == "trace.json" else None
 
 
-# A Trace is a plain value that is saved and compared, so what belongs with it is kept aside.
-_remembered: dict[int, dict[str, Any]] = {}
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def remember(trace: Trace, **parts: Any) -> None:
-    """Show this trace, while it lives, with this `video`, these `masks`, or from this `path`."""
-    _remembered[id(trace)] = parts
-    weakref.finalize(trace, _remembered.pop, id(trace), None)
+def _stretches(frames: Sequence[int], most: int = 8) -> str:
+    """Such as "3-5, 9"."""
+    listed = set(frames)
+    firsts = sorted(frame for frame in listed if frame - 1 not in listed)
+    lasts = sorted(frame for frame in listed if frame + 1 not in listed)
+    parts = [
+        str(first) if first == last else f"{first}-{last}"
+        for first, last in zip(firsts, lasts, strict=True)
+    ]
+    if len(parts) > most:
+        return f"{', '.join(parts[:most])} and more, {len(listed)} in all"
+    return ", ".join(parts)
 
 
 def remembered(trace: Trace) -> dict[str, Any]:
-    return dict(_remembered.get(id(trace), {}))
+    """The parts of its origin that are known, by name."""
+    return {part: value for part, value in vars(trace.origin).items() if value is not None}

@@ -13,7 +13,7 @@ from rcot.render.page import render_traces
 from rcot.result import correction, dataset
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import replace_results, write_json
-from rcot.trace import Trace, read_traces, remember, remembered
+from rcot.trace import Trace, read_traces, remembered
 from rcot.video import Video
 from rcot.video.masks import Masks
 from rcot.video.overlay import write_overlay
@@ -31,11 +31,8 @@ class Result:
 
     def __post_init__(self) -> None:
         # A video with a file is opened again to be shown, or a list of traces would hold them all.
-        remember(
-            self.trace,
-            masks=self.masks,
-            **{} if self.video.path.exists() else {"video": self.video},
-        )
+        self.trace.origin.masks = self.masks
+        self.trace.origin.video = None if self.video.path.exists() else self.video
 
     @property
     def answer(self) -> str | None:
@@ -134,7 +131,7 @@ def _restore(trace: Trace, video: Video | Place | None) -> Result:
         raise InputError(f"{found['path']}: that run could not read its video ({trace.error})")
     if video is None and not os.path.exists(trace.video.path):
         raise InputError(f"{trace.video.path} has moved; say where to, as `video`")
-    if trace.visible and not found["masks"]:
+    if trace.visible and not found.get("masks"):
         raise InputError(f"{found['path']} has no masks beside it")
     given = {"video": trace.video.path if video is None else video}
     media = gather(Media(trace), {}, given | ({"masks": found["masks"]} if trace.visible else {}))
