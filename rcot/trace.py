@@ -87,6 +87,7 @@ class Call:
     """One question put to a model: the frames shown, the prompt and the raw reply.
 
     `error` says why a reply could not be used. `tokens` are the prompt's and the reply's.
+    `notes` say how a server departed from what was asked, as by refusing a temperature of 0.
     """
 
     step: Step
@@ -97,6 +98,7 @@ class Call:
     error: str | None = None
     tokens: tuple[int, int] | None = None
     constrained: bool = False
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
