@@ -1,21 +1,27 @@
 """A video file or a folder of frames, read lazily and exactly."""
 
 import bisect
+import hashlib
 import operator
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, overload
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from rcot.runtime.errors import InputError
 from rcot.trace import VideoInfo
-from rcot.video.decoding import open_file
+from rcot.video.damage import as_stretches
+from rcot.video.decoding import DecordReader, PyAVReader, open_file
 from rcot.video.folder import FOLDER_FPS, Folder, image_files
+from rcot.video.identity import combined, file_hash
 
 __all__ = ["FOLDER_FPS", "Excerpt", "Frame", "Video", "as_video", "image_files"]
 
@@ -26,18 +32,23 @@ Moment = float | str  # seconds, "1:30.5", or a frame as "300f"
 class Video:
     """`video[i]` is frame i as a player shows it: upright RGB uint8, H x W x 3.
 
-    `video[a:b]` is a part of it, and so is a video that is opened with a `start` or an `end`. Those
-    are seconds, a time such as "1:30", or a frame such as "300f". The end is not included.
+    `video[a:b]` is a part of it, and so is a video that is opened with a `start` or an `end`.
+    `video.names` has a name for each frame: the image's stem, or `00000` on for a file.
 
-    `names` has a name for each frame: the image's stem, or `00000` on for a file. Given
-    `names`, the video has only those frames, and a folder's are not read until they are wanted.
+    Args:
+        path: A video file, or a folder of frames.
+        names: Keep only these frames. A folder's are then not read until they are wanted.
+        start: Seconds, a time such as "1:30", or a frame such as "300f".
+        end: The same. The end is not included.
 
     >>> Video("lecture.mp4", start="41:10", end="41:20")
     """
 
     is_part = False
-    notes: Sequence[str] = ()  # what is odd about its file
+    pixel_aspect = Fraction(1)  # a pixel's width over its height
     _times: Sequence[float] | None = None
+    _reader: Folder | PyAVReader | DecordReader | None = None  # None if it has no file
+    _places: Sequence[int] = ()  # of its frames among the reader's
 
     def __init__(
         self,
@@ -52,15 +63,18 @@ class Video:
         self.path = Path(path).expanduser().absolute()
         if not self.path.exists():
             raise InputError(f"{path}: no such file or folder")
-        reader = self._reader = Folder(self.path) if self.path.is_dir() else open_file(self.path)
+        reader = Folder(self.path) if self.path.is_dir() else open_file(self.path)
+        self._reader = reader
         self.fps: float = reader.fps
-        self.notes = reader.notes
+        self.pixel_aspect = reader.pixel_aspect
         self.names = reader.names if names is None else list(map(str, names))
         self._places = _places(self.path, reader.names, self.names)
         self._times = [reader.times[n] if reader.times else n / self.fps for n in self._places]
         part = self._between(start, end)
-        self.names, self._places = self.names[part], self._places[part]
-        self._times, self.is_part = self._times[part], self._places != [*range(len(reader.names))]
+        self.names = self.names[part]
+        self._places = self._places[part]
+        self._times = self._times[part]
+        self.is_part = self._places != list(range(len(reader.names)))
         self.height, self.width = reader.read(self._places[0]).shape[:2]
         if names is None:
             self.checked()
@@ -74,10 +88,12 @@ class Video:
     def __getitem__(self, index: int) -> Frame: ...
     def __getitem__(self, index: Any) -> "Frame | Video":
         if isinstance(index, slice):
-            if not (frames := range(len(self))[index]):
+            frames = range(len(self))[index]
+            if not frames:
                 raise InputError(f"{self.path} has {len(self)} frames, and none in that part")
             return Excerpt(self, frames)
-        if not -len(self) <= (index := operator.index(index)) < len(self):
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
             raise IndexError(f"{self.path} has {len(self)} frames, so no frame {index}")
         return self._read(index % len(self))
 
@@ -92,13 +108,57 @@ class Video:
         """What a trace records of it."""
         names = tuple(self.names) if self.is_part else ()
         thumbnail = Image.fromarray(self[0]).resize((4, 4), Image.Resampling.BOX).convert("L")
-        sizes = len(self), self.width, self.height
-        return VideoInfo(str(self.path), *sizes, self.fps, names, thumbnail.tobytes().hex())
+        return VideoInfo(
+            path=str(self.path),
+            length=len(self),
+            width=self.width,
+            height=self.height,
+            fps=self.fps,
+            names=names,
+            thumbnail=thumbnail.tobytes().hex(),
+        )
+
+    @property
+    def identity(self) -> str:
+        """A hash of its frames' content. A copy has the same one, and an edit or a part another."""
+        if self._reader is None:
+            return combined(hashlib.sha256(frame.tobytes()).hexdigest() for frame in self)
+        if isinstance(self._reader, Folder):
+            return combined(file_hash(self._reader.files[place]) for place in self._places)
+        part = map(str, self._places) if self.is_part else ()
+        return combined([file_hash(self.path), *part])
+
+    @property
+    def damaged(self) -> tuple[int, ...]:
+        """The frames whose picture may not be the one that was recorded.
+
+        A frame that is lost shows the one before it. The decoder patches one that is partly lost.
+        Either fault carries over to the frames that follow, as far as the next keyframe.
+        """
+        if self._reader is not None:
+            self._reader.inspect(self._places)
+        return self._known_damage()
+
+    @property
+    def notes(self) -> list[str]:
+        """What is odd about its file."""
+        damaged = self.damaged
+        if not damaged:
+            return []
+        return [f"{self.path}: some frames are damaged ({as_stretches(damaged)})"]
 
     @property
     def reader(self) -> str:
         """The library that reads the frames."""
-        return self._reader.library
+        return self._reader.library if self._reader else "NumPy"
+
+    def as_displayed(self, picture: Frame) -> Frame:
+        """A frame, or a picture of its shape, stretched so that its pixels are square."""
+        if self.pixel_aspect == 1:
+            return picture
+        height, width = picture.shape[:2]
+        size = (max(1, round(width * self.pixel_aspect)), height)
+        return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR), np.uint8)
 
     def time(self, frame: int) -> float:
         """The seconds from this video's first frame to that one."""
@@ -106,8 +166,9 @@ class Video:
 
     def checked(self) -> "Video":
         """Read a folder's frames now: a bad one should not come to light after an hour."""
-        for _ in self if self.path.is_dir() else ():  # opening a file has checked it
-            pass
+        if self.path.is_dir():  # opening a file has checked it
+            for _ in self:
+                pass
         return self
 
     def sample(self, count: int) -> tuple[int, ...]:
@@ -116,10 +177,18 @@ class Video:
         return tuple((2 * i + 1) * len(self) // (2 * count) for i in range(count))
 
     def _read(self, frame: int) -> Frame:
+        assert self._reader is not None
         return self._reader.read(self._places[frame])
 
+    def _known_damage(self) -> tuple[int, ...]:
+        """`damaged`, as far as frames have been read. The rest of a long file is not decoded."""
+        damaged = self._reader.damaged() if self._reader else set()
+        return tuple(frame for frame, place in enumerate(self._places) if place in damaged)
+
     def _between(self, start: Moment | None, end: Moment | None) -> slice:
-        part = slice(self._frame_at(start or 0), len(self) if end is None else self._frame_at(end))
+        first = self._frame_at(start or 0)
+        stop = len(self) if end is None else self._frame_at(end)
+        part = slice(first, stop)
         if not self.names[part]:
             raise InputError(
                 f"{self.path} has {len(self)} frames in {self.time(len(self) - 1):.1f} seconds, "
@@ -130,9 +199,11 @@ class Video:
     def _frame_at(self, moment: Moment) -> int:
         """The first frame that is not before it."""
         text = f"{moment:f}" if isinstance(moment, float) else str(moment).strip()
-        if frame := re.fullmatch(r"(\d{1,9}) ?f", text):
+        frame = re.fullmatch(r"(\d{1,9}) ?f", text)
+        if frame:
             return int(frame[1])
-        if not (time := re.fullmatch(r"((?:\d{1,9}:){0,2}(?:\d{1,9}(?:\.\d*)?|\.\d+)) ?s?", text)):
+        time = re.fullmatch(r"((?:\d{1,9}:){0,2}(?:\d{1,9}(?:\.\d*)?|\.\d+)) ?s?", text)
+        if not time:
             raise InputError(
                 f"{moment!r} is not seconds, a time such as 1:30, or a frame such as 300f"
             )
@@ -146,11 +217,20 @@ class Excerpt(Video):
     def __init__(
         self, video: Video, frames: range, edited: Mapping[int, Frame] | None = None
     ) -> None:
-        self.whole, self.frames, self.edited = video, frames, edited or {}
-        self.path, self.fps, self.names = video.path, video.fps, [video.names[f] for f in frames]
+        self.whole = video
+        self.frames = frames
+        self.edited = edited or {}
+        self.path = video.path
+        self.fps = video.fps
+        self.names = [video.names[frame] for frame in frames]
         self.width, self.height = video.width, video.height
-        self._times = list(map(video.time, frames))
+        self.pixel_aspect = video.pixel_aspect
         self.is_part = video.is_part or frames != range(len(video))
+        self._times = list(map(video.time, frames))
+        if video._reader is not None and not self.edited:
+            self._reader = video._reader
+            self._places = [video._places[frame] for frame in frames]
+            self.is_part = self._places != list(range(len(video._reader.names)))
 
     def _read(self, frame: int) -> Frame:
         frame = self.frames[frame]
@@ -161,7 +241,9 @@ class Played(Video):
     """Frames that are in memory, played to and fro for `length`."""
 
     def __init__(self, frames: NDArray[np.uint8], length: int | None = None) -> None:
-        self.frames, self.path, self.fps = frames, Path("clip"), FOLDER_FPS
+        self.frames = frames
+        self.path = Path("clip")
+        self.fps = FOLDER_FPS
         self.names = [f"{frame:05}" for frame in range(length or len(frames))]
         self.height, self.width = frames.shape[1:3]
 
@@ -179,12 +261,26 @@ def as_video(video: Video | str | os.PathLike[str]) -> Video:
 
 def _places(path: Path, stored: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Where each wanted frame is among those stored. A number matches with any padding."""
-    places = {name.lstrip("0"): i for i, name in enumerate(stored) if name.isdecimal()}
-    places |= {name: i for i, name in enumerate(stored)}
-    keys = [n if n in places or not n.isdecimal() else n.lstrip("0") for n in wanted]
-    if missing := [name for name, key in zip(wanted, keys, strict=True) if key not in places]:
-        shown = ", ".join(missing[:5]) + (", …" if missing[5:] else "")
-        raise InputError(f"{path}: {len(missing)} of the {len(wanted)} frames missing ({shown})")
     if not wanted:
         raise InputError(f"{path}: no frames are listed")
-    return [places[key] for key in keys]
+    by_name = {name: place for place, name in enumerate(stored)}
+    by_number = defaultdict(list)
+    for place, name in enumerate(stored):
+        if name.isdecimal():
+            by_number[name.lstrip("0")].append(place)
+    places = []
+    missing = []
+    for name in wanted:
+        matches = [by_name[name]] if name in by_name else by_number.get(name.lstrip("0"), [])
+        if len(matches) > 1:
+            raise InputError(
+                f"{path}: frame {name} could be {stored[matches[0]]} or {stored[matches[1]]}"
+            )
+        if matches and name:
+            places.append(matches[0])
+        else:
+            missing.append(name)
+    if missing:
+        shown = ", ".join(missing[:5]) + (", …" if missing[5:] else "")
+        raise InputError(f"{path}: {len(missing)} of the {len(wanted)} frames missing ({shown})")
+    return places

@@ -18,11 +18,13 @@ def write_video(
     fps: float,
     for_sampling: bool = False,
     time: Callable[[int], float] | None = None,
+    pixel_aspect: Fraction = Fraction(1),
 ) -> None:
     """H.264 in 4:2:0 with the index first. That needs even sides, so odd ones gain a pixel.
 
     `for_sampling` makes every frame a keyframe, and keeps odd sides by using 4:4:4.
     `time` gives each frame's second, where they are not evenly spaced.
+    `pixel_aspect` is a pixel's width over its height, by which players stretch the picture.
     """
     options = {"preset": "veryfast"} | ({"crf": "14", "g": "1"} if for_sampling else {"crf": "20"})
     with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
@@ -31,6 +33,8 @@ def write_video(
         assert isinstance(stream, av.VideoStream)
         stream.pix_fmt = "yuv420p"
         stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged, players guess
+        if pixel_aspect != 1:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
         if time:
             stream.codec_context.time_base = Fraction(1, TICKS)
         stamp = -1
@@ -43,6 +47,9 @@ def write_video(
             if index == 0:
                 stream.height, stream.width = even.shape[:2]
             picture = av.VideoFrame.from_ndarray(even, "rgb24")
-            picture.pts = stamp = max(round(time(index) * TICKS) if time else 0, stamp + 1)
+            stamp += 1
+            if time:
+                stamp = max(stamp, round(time(index) * TICKS))
+            picture.pts = stamp
             container.mux(stream.encode(picture))
         container.mux(stream.encode())

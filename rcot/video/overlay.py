@@ -15,13 +15,15 @@ from rcot.video.masks import PALETTE, Mask
 
 def paint(frame: Frame, mask: Mask) -> Frame:
     """Each target tinted and outlined in its own colour."""
-    painted, thickness = frame.copy(), 2 * max(1, max(mask.shape) // 400) + 1
+    painted = frame.copy()
+    thickness = 2 * max(1, max(mask.shape) // 400) + 1
     x, y, width, height = cv2.boundingRect(mask)
     near = np.s_[y : y + height, x : x + width]  # the rest stays as it is
     inner = cv2.erode(mask, np.ones((thickness, thickness), np.uint8))[near]
-    own, colours = mask[near], PALETTE[mask[near]]
-    tinted = np.where((inner == own)[..., None], frame[near] // 2 + colours // 2, colours)
-    np.copyto(painted[near], tinted, where=own[..., None] > 0)
+    ids = mask[near]
+    colours = PALETTE[ids]
+    tinted = np.where((inner == ids)[..., None], frame[near] // 2 + colours // 2, colours)
+    np.copyto(painted[near], tinted, where=ids[..., None] > 0)
     return painted
 
 
@@ -31,15 +33,18 @@ def write_overlay(
     """`legend` says what each colour stands for."""
     frames = (_label(paint(frame, mask), legend) for frame, mask in zip(video, masks, strict=True))
     bar = progress(frames, "overlay", len(video), unit="frame", delay=2, leave=False)
-    write_video(path, bar, video.fps, time=video.time)
+    write_video(path, bar, video.fps, time=video.time, pixel_aspect=video.pixel_aspect)
 
 
 def _label(frame: Frame, legend: Sequence[str]) -> Frame:
     if not legend:
         return frame
-    image, size = Image.fromarray(frame), max(frame.shape[0] // 28, 10)
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(size)
+    image = Image.fromarray(frame)
+    draw = ImageDraw.Draw(image)
+    size = max(frame.shape[0] // 28, 10)
+    font = ImageFont.load_default(size)
     for row, text in enumerate(legend):
-        place, colour = (size / 2, size * (0.4 + 1.25 * row)), tuple(PALETTE[row + 1].tolist())
+        place = (size / 2, size * (0.4 + 1.25 * row))
+        colour = tuple(PALETTE[row + 1].tolist())
         draw.text(place, text[:120], colour, font, stroke_width=size // 8, stroke_fill="black")
     return np.asarray(image)
