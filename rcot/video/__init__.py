@@ -105,7 +105,7 @@ class Video:
 
     @property
     def info(self) -> VideoInfo:
-        """What a trace records of it."""
+        """What a trace records of it. Of a long file, `damaged` covers the frames read so far."""
         names = tuple(self.names) if self.is_part else ()
         thumbnail = Image.fromarray(self[0]).resize((4, 4), Image.Resampling.BOX).convert("L")
         return VideoInfo(
@@ -116,6 +116,8 @@ class Video:
             fps=self.fps,
             names=names,
             thumbnail=thumbnail.tobytes().hex(),
+            identity=self.identity,
+            damaged=self._known_damage(),
         )
 
     @property
