@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from rcot.data.mask_images import Binary, PngTruth
-from rcot.data.text import read_annotations
+from rcot.data.text import given_encoding, read_annotations
 from rcot.runtime.errors import InputError
 
 __all__ = ["Binary", "PngTruth", "RleFile", "RleTruth", "decode"]
@@ -25,21 +25,24 @@ MAX_PIXELS = 2**27  # in one mask: four times 8K video
 class RleFile:
     """A JSON file of masks, shared by a split's expressions."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
+        self.encoding = encoding or given_encoding.get()
 
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return RleFile, (self.path,)  # another process reads it again: it may be a gigabyte
+    def __reduce__(self) -> tuple[type, tuple[Path, str | None]]:
+        """Another process reads it again, as it may be a gigabyte."""
+        return RleFile, (self.path, self.encoding)
 
     def __fingerprint__(self) -> Path:
         return self.path
 
     @functools.cached_property
     def entries(self) -> dict[str, Any]:
-        return read_annotations(self.path, dict)
+        return read_annotations(self.path, dict, self.encoding)
 
     def track(self, id_: str) -> list[Any]:
-        if not isinstance(track := self.entries.get(id_), list):
+        track = self.entries.get(id_)
+        if not isinstance(track, list):
             raise InputError(f"{self.path} has no list of masks for anno_id {id_}")
         return track
 
@@ -58,23 +61,28 @@ class RleTruth:
 
     def labelled(self, names: Sequence[str]) -> list[int]:
         for id_ in self.ids:
-            if (count := len(self.file.track(id_))) != len(names):
+            count = len(self.file.track(id_))
+            if count != len(names):
                 cause = f"anno_id {id_} has {count} masks, but {len(names)} frames are listed"
                 raise InputError(f"{self.file.path}: {cause}")
         return list(range(len(names)))
 
     def objects(self, frame: int, name: str) -> Sequence[Binary | None]:
         """None for one that does not show on the frame."""
-        where = f"{self.file.path}, frame {name} of anno_id"
-        if short := [id_ for id_ in self.ids if len(self.file.track(id_)) <= frame]:
-            raise InputError(f"{where} {short[0]}: there is no such mask")
-        masks = ((id_, self.file.track(id_)[frame]) for id_ in self.ids)
-        return [decode(rle, f"{where} {id_}") if rle else None for id_, rle in masks]
+        masks = []
+        for id_ in self.ids:
+            where = f"{self.file.path}, frame {name} of anno_id {id_}"
+            track = self.file.track(id_)
+            if frame >= len(track):
+                raise InputError(f"{where}: there is no such mask")
+            masks.append(decode(track[frame], where) if track[frame] else None)
+        return masks
 
     def shape(self) -> tuple[int, ...] | None:
         tracks = (self.file.entries.get(id_) for id_ in (*self.ids, *self.peers))
         masks = (rle for track in tracks if isinstance(track, list) for rle in track if rle)
-        return decode(rle, str(self.file.path)).shape if (rle := next(masks, None)) else None
+        first = next(masks, None)
+        return decode(first, str(self.file.path)).shape if first else None
 
     def foreground_area(self, video: str, frame: int) -> int:
         """The pixels of all the objects that the video's expressions refer to."""
@@ -100,7 +108,8 @@ def decode(rle: Any, where: str) -> Binary:
 def _read(rle: Any, where: str) -> tuple[int, int, list[int]]:
     """The height, the width, and the lengths of background and target in turn, column by column."""
     try:
-        (height, width), counts = map(int, rle["size"]), rle["counts"]
+        height, width = map(int, rle["size"])
+        counts = rle["counts"]
         if not (min(height, width) > 0 and height * width <= MAX_PIXELS):
             raise ValueError(f"its size is {width}x{height}")
         runs = list(map(operator.index, counts)) if isinstance(counts, list) else _runs(counts)
@@ -117,7 +126,8 @@ def _runs(text: str | bytes) -> list[int]:
     value = shift = 0
     for byte in text if isinstance(text, bytes) else text.encode("ascii"):
         code = byte - 48
-        value, shift = value | (code & 31) << shift, shift + 5
+        value |= (code & 31) << shift
+        shift += 5
         if not code & 32:
             value -= (code >> 4 & 1) << shift
             runs.append(value + (runs[-2] if len(runs) > 2 else 0))

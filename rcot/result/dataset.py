@@ -39,11 +39,13 @@ def add(root: Path, split: str, video: Video, masks: Masks, trace: Trace) -> Non
                 cells["masks"] = folder.relative_to(root).as_posix()
             asked = [(row.source, row.query) for row in rows]
             if (source, trace.query) in asked:
-                return table.save(asked.index((source, trace.query)), cells)
+                table.change(asked.index((source, trace.query)), cells)
+                return table.save()
             if "id" in table.names:
                 taken = {row.id for row in rows if row.source == source}
                 cells["id"] = next(str(n) for n in itertools.count() if str(n) not in taken)
-            table.save(len(rows), {"video": name.as_posix(), "query": trace.query} | cells)
+            table.change(len(rows), {"video": name.as_posix(), "query": trace.query} | cells)
+            table.save()
 
 
 def _open_table(root: Path, split: str) -> Table:
