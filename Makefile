@@ -12,7 +12,7 @@ quick: .venv/.dev
 	$(BIN)/ruff format --check .
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not weights and not slow" $(PYTEST_ARGS)
 
-test: .venv/.sam2
+test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -32,12 +32,6 @@ extras: .venv/.train
 lab: .venv/.train
 	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --LabApp.app_settings_dir=.jupyter \
 		--ContentsManager.preferred_dir="$(CURDIR)/notebooks"
-
-# sam2 is built against the torch that is installed; pip would otherwise fetch a second one.
-.venv/.sam2: .venv/.dev
-	$(BIN)/pip install wheel
-	SAM2_BUILD_CUDA=0 $(BIN)/pip install --no-build-isolation sam2==1.1.0
-	touch $@
 
 # .venv/.NAME records that the extra NAME is installed.
 .venv/.%: pyproject.toml

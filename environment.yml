@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
+  - git # the sam2 extra comes from Meta's repository
   - pip
   - pip:
       - --editable .[sam2,train]
