@@ -3,11 +3,16 @@
 import importlib
 import importlib.util
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # The hub reads that variable once, and may have been imported first. trl reports through it.
+    if "huggingface_hub.constants" in sys.modules:
+        vars(sys.modules["huggingface_hub.constants"])["HF_HUB_DISABLE_TELEMETRY"] = True
 # torch's idle threads spin. When another job has a core, that makes a run many times slower.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
