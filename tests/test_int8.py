@@ -19,14 +19,21 @@ CPU = torch.device("cpu")
 able = pytest.mark.skipif(int8.pick_runtime(CPU) == "torch", reason="no OpenVINO, or no VNNI")
 
 
-def test_torch_stays_without_the_instructions_or_when_asked(monkeypatch):
+@pytest.mark.parametrize(
+    ("capabilities", "wanted", "runtime"),
+    [
+        ({"avx512_vnni": True, "avx_vnni": False}, "", "openvino-int8"),  # Ice Lake
+        ({"avx512_vnni": False, "avx_vnni": True}, "", "openvino-int8"),  # Alder Lake
+        ({"avx512_vnni": False, "avx_vnni": False}, "", "torch"),
+        ({"neon": True}, "", "torch"),
+        ({"avx512_vnni": True, "avx_vnni": True}, "torch", "torch"),
+    ],
+)
+def test_8_bits_need_either_kind_of_vnni(capabilities, wanted, runtime, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: True)
-    picked = []
-    for vnni, wanted in [(True, ""), (False, ""), (True, "torch")]:
-        monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda vnni=vnni: vnni)
-        monkeypatch.setenv("RCOT_RUNTIME", wanted)
-        picked.append(int8.pick_runtime(CPU))
-    assert picked == ["openvino-int8", "torch", "torch"]
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    monkeypatch.setenv("RCOT_RUNTIME", wanted)
+    assert int8.pick_runtime(CPU) == runtime
 
 
 @able

@@ -34,9 +34,14 @@ def pick_runtime(device: torch.device) -> str:
 
     Without those instructions, sums of 8-bit products overflow and are little faster.
     """
-    check_choice("RCOT_RUNTIME", wanted := os.environ.get("RCOT_RUNTIME") or None, (TORCH,))
-    able = device.type == "cpu" and torch.cpu._is_vnni_supported()
-    return OPENVINO if able and not wanted and importlib.util.find_spec("openvino") else TORCH
+    wanted = os.environ.get("RCOT_RUNTIME") or None
+    check_choice("RCOT_RUNTIME", wanted, (TORCH,))
+    if wanted or device.type != "cpu" or not importlib.util.find_spec("openvino"):
+        return TORCH
+    capabilities = torch.cpu.get_capabilities()
+    if capabilities.get("avx512_vnni") or capabilities.get("avx_vnni"):  # Arm lists neither
+        return OPENVINO
+    return TORCH
 
 
 def load(
