@@ -61,7 +61,7 @@ def test_a_codec():
 def test_an_evaluation_is_scored_again_to_its_own_figure(name, folder, figure, tmp_path):
     then = json.loads((STORED / folder / "metrics.json").read_bytes())[figure]
     rcot.score(name, STORED / name, STORED / folder, tmp_path / "now", split="train")
-    both = rcot.compare(STORED / folder, tmp_path / "now", tmp_path / "both")
+    both = rcot.compare([STORED / folder, tmp_path / "now"], out=tmp_path / "both")
     assert both["first"] == pytest.approx(then) == both["second"] and then > 0
     assert read_run(STORED / folder)["dataset"] == name
 

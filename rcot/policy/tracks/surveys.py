@@ -10,10 +10,9 @@ from weakref import WeakKeyDictionary
 from rcot.policy.detr import DETECTOR, Found, load_detector
 from rcot.policy.tracks.scene import Scene
 from rcot.policy.tracks.survey import looked_at, survey
-from rcot.runtime import hub, int8
+from rcot.runtime import areas, hub, int8
 from rcot.runtime.cache import cached
 from rcot.runtime.device import pick_device
-from rcot.runtime.fingerprint import fingerprint
 from rcot.video import Video
 
 _detections = WeakKeyDictionary[Video, dict[bool, dict[int, list[Found]]]]()
@@ -32,7 +31,7 @@ def scene_in(
     if about not in scenes:
         known = _detections.setdefault(video, {}).setdefault(rounded, {})
         pixels = (video[frame].tobytes() for frame in frames)
-        key = itertools.chain([(about + fingerprint(survey)).encode()], pixels)
+        key = itertools.chain([f"{about} {areas.TRACKING}".encode()], pixels)
         scenes[about] = cached(
             key, lambda: survey(video, load_detector(rounded), glance, known, stop)
         )
