@@ -1,6 +1,6 @@
 """What an expression to segment and a question to answer have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -37,6 +37,18 @@ class Example(Protocol):
     def open(self) -> Video: ...
 
 
+class Kept(list[T]):
+    """Examples, with the cause for each one that was `left_out` of them."""
+
+    def __init__(self, examples: Iterable[T] = (), left_out: Iterable[str] = ()) -> None:
+        super().__init__(examples)
+        self.left_out = list(left_out)
+
+
+def left_out_of(examples: object) -> list[str]:
+    return list(examples.left_out) if isinstance(examples, Kept) else []
+
+
 def by_clip(examples: Sequence[Example]) -> dict[str, list]:
     groups: dict[str, list] = {}
     for example in examples:
@@ -48,7 +60,8 @@ def in_chunks(examples: Sequence[Example], size: int) -> list[list]:
     """So many at a time, rounded up to whole videos."""
     chunks: list[list] = [[]]
     for group in by_clip(examples).values():
-        chunks += [[]] * (len(chunks[-1]) >= size)
+        if len(chunks[-1]) >= size:
+            chunks.append([])
         chunks[-1] += group
     return chunks
 

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rcot.data.example import Kept, left_out_of
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.runtime.errors import InputError
 from rcot.trace import LETTERS, AnswerType, Segment
 from rcot.video import Video
+from rcot.video.identity import identity_of
 
 SCENE_FPS = 2.0  # a scene that is asked about lasts six seconds
 
@@ -32,7 +34,7 @@ class Clip:
     def open(self) -> Video:
         if self.scene:
             return SceneVideo(self.scene, str(self.source), SCENE_FPS)
-        return _open(self.source, self.source.exists() and self.source.stat().st_mtime_ns)
+        return _open(self.source, identity_of(self.source) if self.source.exists() else None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,22 +64,36 @@ def unreadable(clips: Sequence[Clip]) -> dict[Path, str]:
     return causes
 
 
-def readable(questions: Sequence[Question]) -> list[Question]:
-    """Without those whose video cannot be read, each of which is logged."""
-    broken = unreadable(questions)
-    for cause in broken.values():
-        logging.getLogger(__name__).warning(f"skipped: {cause}")
-    return [question for question in questions if question.source not in broken]
+def readable(questions: Sequence[Question]) -> Kept[Question]:
+    """Those whose video can be read. The list's `left_out` has the cause for each of the others.
+
+    >>> train = readable(BENCHMARKS["video-r1"].examples(root, "train"))
+    >>> len(train), len(train.left_out)
+    """
+    causes = unreadable(questions)
+    kept = Kept[Question](left_out=left_out_of(questions))
+    for question in questions:
+        if question.source in causes:
+            kept.left_out.append(causes[question.source])
+        else:
+            kept.append(question)
+    if kept.left_out:
+        logging.getLogger(__name__).warning(
+            f"{len(kept.left_out)} are left out, as the list's `left_out` says; "
+            f"the first: {kept.left_out[0]}"
+        )
+    return kept
 
 
 def unlabelled(options: Sequence[str]) -> tuple[str, ...]:
     """The options without their "A." or "(B)", if every one has its own."""
-    pairs = zip(LETTERS, options, strict=False)
-    found = [re.fullmatch(rf"\s*\(?{a}[.):]\s*(\S.*)", text, re.S) for a, text in pairs]
-    labelled = all(found) and len(found) == len(options)
-    return tuple(match[1] for match in found if match) if labelled else tuple(options)
+    texts = []
+    for letter, option in zip(LETTERS, options, strict=False):
+        if match := re.fullmatch(rf"\s*\(?{letter}[.):]\s*(\S.*)", option, re.S):
+            texts.append(match[1])
+    return tuple(texts if len(texts) == len(options) else options)
 
 
 @functools.lru_cache(maxsize=2)  # opening decodes the whole file, and each rollout asks again
-def _open(path: Path, _changed: int) -> Video:
+def _open(path: Path, _content: str | None) -> Video:
     return Video(path)
