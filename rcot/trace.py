@@ -174,6 +174,19 @@ class Round:
 
 
 @dataclass(frozen=True)
+class Encounter:
+    """A frame on which look-alikes are near a target. The tracker keeps its mask off them.
+
+    `target` is the target's number, `box` is where the policy saw it, and `rivals` are the others.
+    """
+
+    frame: int
+    target: int
+    box: Box
+    rivals: tuple[Box, ...]
+
+
+@dataclass(frozen=True)
 class Grounding:
     """The targets on the keyframe; none if the target is absent. `notes` lists any repairs.
 
@@ -184,6 +197,7 @@ class Grounding:
     reasoning: str = ""
     notes: tuple[str, ...] = ()
     elsewhere: dict[int, dict[int, Target]] = field(default_factory=dict)
+    encounters: tuple[Encounter, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -268,7 +282,7 @@ class VideoInfo:
     """`names` are those of its frames, if it is only a part of the file or folder.
 
     `identity` is a hash of its content. `thumbnail` is its first frame as 4 x 4 grey pixels in hex,
-    which a copy in another format shares. `damaged` lists the frames that could not be decoded.
+    which a copy in another format shares. `damaged` frames may not show what was recorded.
     """
 
     path: str
@@ -384,7 +398,7 @@ class Trace:
             return f"failed: {self.error}"
         line = self._answer_line() or self._mask_line()
         if self.video.damaged:
-            line += f"; damaged frames: {_stretches(self.video.damaged)}"
+            line += f"; damaged frames: {as_stretches(self.video.damaged)}"
         return line
 
     def _answer_line(self) -> str | None:
@@ -418,8 +432,9 @@ class Trace:
         unused["video"] = {key for key in OPTIONAL_OF_VIDEO if not getattr(self.video, key)}
         if self.scan and not self.scan.findings:
             unused["scan"] = {"trails", "findings"}
-        if self.grounding and not self.grounding.elsewhere:
-            unused["grounding"] = {"elsewhere"}
+        if self.grounding:
+            optional = ("elsewhere", "encounters")
+            unused["grounding"] = {key for key in optional if not getattr(self.grounding, key)}
         # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
         return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"
 
@@ -472,7 +487,7 @@ def _counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def _stretches(frames: Sequence[int], most: int = 8) -> str:
+def as_stretches(frames: Sequence[int], most: int = 8) -> str:
     """Such as "3-5, 9"."""
     listed = set(frames)
     firsts = sorted(frame for frame in listed if frame - 1 not in listed)

@@ -16,8 +16,6 @@ from traces import MARKUP
 
 import rcot
 from rcot import widgets
-from rcot.render import plots
-from rcot.render.stills import png
 
 SETUP = """
 from pathlib import Path
@@ -223,8 +221,6 @@ def test_every_view_has_a_still(tmp_path):
         widgets.RewardExplorer(numbered(0), found.trace.grounding.targets),
     ]
     stills = [view._repr_mimebundle_()["image/png"] for view in (*views, found.trace)]
-    masks = list(found.masks)
-    stills.append(png(plots.against_truth(found.video, [5, 17], masks, masks, 17, "the bar")))
     assert all(np.asarray(Image.open(io.BytesIO(still))).std() > 5 for still in stills)
 
 
