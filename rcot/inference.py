@@ -4,7 +4,7 @@ import operator
 import os
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
@@ -16,7 +16,7 @@ from rcot.policy import as_policy, load_vlm, loading_for
 from rcot.policy.base import Ask, Episode, Policy
 from rcot.policy.custom import usual_frames
 from rcot.recipes import Recipe, as_loop, as_recipe, trained_recipe
-from rcot.recipes.agent_rvos import with_steps
+from rcot.recipes.agent_rvos import AgentLoop, with_steps
 from rcot.result import Result, ResultSet, with_masks
 from rcot.runtime.errors import InputError, UnusableExample
 from rcot.runtime.options import ANSWER_TYPES, RunOptions, check_choice, check_least
@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
     from rcot.tracking.base import Tracker
 
 MAX_QUERY = 2000  # characters
+AGENT_STEPS = ("presence", "anchors", "critic_rounds")
 
 
 @overload
@@ -57,25 +58,40 @@ def segment(  # type: ignore[misc]
 ) -> Result | ResultSet:
     """Find what `query` means in the video, and track it. A list of queries gives a `ResultSet`.
 
-    `method` is `rcot-seg`, `agent-rvos`, or a loop of your own: see `rcot.Run`.
-    `policy` is a `Policy` or a spec for `load_policy`. The policy sees `frames` frames, spread
-    evenly (by default as many as in its training, or 12), and judges at most `max_rounds` of them
-    (λ); 0 trusts its first proposal. `keyframe` overrules its choice.
-
-    `presence`, `anchors` and `critic_rounds` are AgentRVOS's steps, which any method can have.
-    `presence_policy` judges presence in the policy's place. `coarse` is another model's track:
-    a mask for each frame, a folder of them, or Sa2VA's results.json.
+    Args:
+        video: A `Video`, or the path of a video file or a folder of frames.
+        query: A sentence, or a list of them.
+        method: `rcot-seg`, `agent-rvos`, or a loop of your own: see `rcot.Run`.
+        policy: A `Policy`, or a spec for `load_policy`.
+        quality: Of the tracking: `draft`, `fast`, `balanced` or `exact`.
+        tracker: A SAM2 or SAM3 hub name or folder.
+        frames: How many the policy sees, spread evenly. By default as in its training, or 12.
+        max_rounds: How many keyframes it judges at most (λ). 0 trusts its first proposal.
+        keyframe: A frame that overrules its choice.
+        presence, anchors, critic_rounds: AgentRVOS's steps, which any method can have.
+        presence_policy: Judges presence in the policy's place.
+        coarse: Another model's track: a mask for each frame, a folder of them, or Sa2VA's
+            results.json.
 
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
+
+    >>> segment("dogs.mp4", "the dog that jumps first").save("runs/dog")
     """
-    queries = [clean_query(each) for each in ([query] if isinstance(query, str) else query)]
-    if not 0 < len(queries) <= MAX_TARGETS:
-        raise InputError(f"give from 1 to {MAX_TARGETS} queries, not {len(queries)}")
-    _check_keyframe(keyframe, video := as_video(video))
-    given = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
-    options: dict[str, Any] = {"quality": quality, "frames": frames, "max_rounds": max_rounds}
-    options |= {"presence": presence, "anchors": anchors, "critic_rounds": critic_rounds}
-    RunOptions(**options), as_loop(method)  # refused before any download
+    queries = clean_queries([query] if isinstance(query, str) else query)
+    video = as_video(video)
+    _check_keyframe(keyframe, video)
+    options: dict[str, Any] = {
+        "quality": quality,
+        "frames": frames,
+        "max_rounds": max_rounds,
+        "presence": presence,
+        "anchors": anchors,
+        "critic_rounds": critic_rounds,
+    }
+    # What is wrong with these is refused before any download.
+    RunOptions(**options)
+    as_loop(method)
+    tracks = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
     with loading_for(video, policy) as policy:
         segmenter = Segmenter(
             policy,
@@ -86,12 +102,12 @@ def segment(  # type: ignore[misc]
             **options,
         )
     if isinstance(query, str):
-        return segmenter(video, queries[0], given[0])
+        return segmenter(video, queries[0], tracks[0])
     from rcot.tracking.reuse import TrackOnce, encode_once
 
     segmenter.tracker = TrackOnce(segmenter.tracker)
     with encode_once(video):
-        return ResultSet(segmenter(video, *pair) for pair in zip(queries, given, strict=True))
+        return ResultSet(segmenter(video, *pair) for pair in zip(queries, tracks, strict=True))
 
 
 def ask(
@@ -107,14 +123,23 @@ def ask(
 ) -> Result:
     """Answer a question about the video. With `options`, `result.answer` is a letter.
 
-    `recipe` sets the form of the reasoning; by default it is the one that the model was trained
-    in. `type` says what an answer without options is: `free-form` unless given. `method` is a loop
-    to run in place of the recipe's.
+    Args:
+        video: A `Video`, or the path of a video file or a folder of frames.
+        question: The question.
+        options: Its possible answers, if it has any.
+        policy: A VLM, or a spec for `load_policy`.
+        recipe: The form of the reasoning. By default the one that the model was trained in.
+        frames: How many the model sees, spread evenly.
+        type: What an answer without options is: `free-form` unless given.
+        method: A loop to run in place of the recipe's.
 
     Bad input raises `InputError`. A policy that cannot answer gives the outcome `failed`.
+
+    >>> ask("dogs.mp4", "Which dog jumps first?", ["the black one", "the grey one"]).answer
     """
     query, options = check_question(question, options, type)
-    video, kind = as_video(video), "multiple choice" if options else type or "free-form"
+    video = as_video(video)
+    kind = answer_type(options, type)
     answerer = Answerer(policy, recipe=recipe, frames=frames, method=method)
     return answerer(video, query, options, kind)
 
@@ -137,29 +162,33 @@ class Segmenter:
     ) -> None:
         name, self.loop = as_loop(method)
         if isinstance(tracker, str | os.PathLike):
-            named = os.fspath(tracker)
+            tracker_name = os.fspath(tracker)
         else:
-            named = next(iter(tracker.models))
+            tracker_name = next(iter(tracker.models))
         if presence_policy is not None and options.get("presence") is None:
             options["presence"] = True
-        self.options, self.keyframe = RunOptions(method=name, tracker=named, **options), keyframe
+        self.options = RunOptions(method=name, tracker=tracker_name, **options)
+        self.keyframe = keyframe
         self.policy = as_policy(policy)
         self.presence_policy = None if presence_policy is None else as_policy(presence_policy)
         if isinstance(tracker, str | os.PathLike):  # now, so that a wrong name costs no reasoning
-            tracker = load_tracker(named, self.options.quality)
-        self.tracker, self.frames = tracker, self.options.frames or usual_frames(self.policy)
+            tracker = load_tracker(tracker_name, self.options.quality)
+        self.tracker = tracker
+        self.frames = self.options.frames or usual_frames(self.policy)
         self.about = vars(self.options) | {"quality": tracker.quality, "frames": self.frames}
-        self.about |= {} if keyframe is None else {"keyframe": operator.index(keyframe)}
+        if keyframe is not None:
+            self.about["keyframe"] = operator.index(keyframe)
 
     def __call__(self, video: Video, query: str, coarse: Layer | None = None) -> Result:
-        options, keyframe, sampled = self.options, self.keyframe, list(video.sample(self.frames))
         where = {"device": str(self.tracker.device), "runtime": self.tracker.runtime}
         settings: dict[str, Any] = self.about | where | _made_with()
-        if (keyframe := _check_keyframe(keyframe, video)) is not None:
+        sampled = list(video.sample(self.frames))
+        keyframe = _check_keyframe(self.keyframe, video)
+        if keyframe is not None:
             # A policy grounds only on a frame that it has scanned. A chosen one is not judged.
-            sampled[min(range(len(sampled)), key=lambda i: abs(sampled[i] - keyframe))] = keyframe
+            nearest = min(sampled, key=lambda frame: abs(frame - keyframe))
+            sampled[sampled.index(nearest)] = keyframe
             settings["max_rounds"] = 0
-        steps = {name: getattr(options, name) for name in ("presence", "anchors", "critic_rounds")}
         run = Run(
             self.policy,
             Episode(video, query, tuple(sampled)),
@@ -169,12 +198,28 @@ class Segmenter:
             presence_policy=self.presence_policy,
             coarse=coarse,
         )
-        trace, masks = run_loop(with_steps(self.loop, coarse is not None, **steps), run, settings)
+        trace, masks = run_loop(self._loop(coarse is not None), run, settings)
         if masks is None:
-            started, masks = time.perf_counter(), self.track(video, trace)
+            started = time.perf_counter()
+            masks = self.track(video, trace)
             timings = trace.timings | {"tracking": time.perf_counter() - started}
             trace = replace(trace, timings=timings)
         return with_masks(video, masks, replace(trace, models=trace.models | self.tracker.models))
+
+    def planned(self, video: Video, query: str, has_coarse: bool) -> Trace:
+        """The trace as far as it is known before the run, to compare with one that is saved."""
+        settings = self.about | {"policy": self.policy.settings}
+        loop = self._loop(has_coarse)
+        if isinstance(loop, AgentLoop):
+            settings |= {name: getattr(loop, name) for name in AGENT_STEPS}
+        models = self.policy.models | self.tracker.models
+        return Trace(
+            query=query, outcome="found", video=video.info, settings=settings, models=models
+        )
+
+    def _loop(self, has_coarse: bool) -> Loop:
+        steps = {name: getattr(self.options, name) for name in AGENT_STEPS}
+        return with_steps(self.loop, has_coarse, **steps)
 
     def track(self, video: Video, trace: Trace) -> Masks:
         if trace.outcome != "found" or trace.keyframe is None or not trace.grounding:
@@ -196,22 +241,33 @@ class Answerer:
         hint: str = "",
     ) -> None:
         check_least("frames", frames, 1)
-        chosen, other = recipe and as_recipe(recipe), as_loop(method) if method else None
-        self.policy, self.hint = load_vlm(policy), hint
+        chosen = as_recipe(recipe) if recipe else None
+        method_name, loop = as_loop(method) if method else (None, None)
+        self.policy = load_vlm(policy)
+        self.hint = hint
         self.recipe = chosen or trained_recipe(self.policy)
-        self.loop = other[1] if other else self.recipe.loop
+        self.loop = loop or self.recipe.loop
         self.frames = frames or usual_frames(self.policy)
         self.about: dict[str, Any] = {"recipe": self.recipe.name, "frames": self.frames}
-        self.about |= {"method": other[0]} if other else {}
+        if method:
+            self.about["method"] = method_name
 
     def __call__(
         self, video: Video, query: str, options: tuple[str, ...], type_: AnswerType
     ) -> Result:
-        episode, sections = Episode(video, query, video.sample(self.frames)), self.recipe.sections
-        question = Ask(description=self.hint, options=options, type=type_, sections=sections)
+        episode = Episode(video, query, video.sample(self.frames))
+        question = Ask(
+            description=self.hint, options=options, type=type_, sections=self.recipe.sections
+        )
         settings = self.about | {"type": type_, "frames": len(episode.frames)} | _made_with()
         trace, _ = run_loop(self.loop, Run(self.policy, episode, question=question), settings)
         return Result(video, Masks(video), trace)
+
+
+def answer_type(options: Sequence[str], type_: AnswerType | None) -> AnswerType:
+    if options:
+        return "multiple choice"
+    return type_ or "free-form"
 
 
 def _made_with() -> dict[str, Any]:
@@ -219,7 +275,10 @@ def _made_with() -> dict[str, Any]:
 
 
 def _check_keyframe(keyframe: int | None, video: Video) -> int | None:
-    if keyframe is not None and not 0 <= (keyframe := operator.index(keyframe)) < len(video):
+    if keyframe is None:
+        return None
+    keyframe = operator.index(keyframe)
+    if not 0 <= keyframe < len(video):
         raise UnusableExample(f"{video.path} has {len(video)} frames, so no frame {keyframe}")
     return keyframe
 
@@ -235,6 +294,14 @@ def check_question(
         raise InputError(f"a {type_} question {'has no' if options else 'needs'} options")
     cleaned = [clean_query(option, f"option {n}") for n, option in enumerate(options, 1)]
     return clean_query(question, "the question"), unlabelled(cleaned)
+
+
+def clean_queries(queries: Iterable[str]) -> list[str]:
+    """The queries of one run. Each needs a value of its own in the overlay's mask."""
+    cleaned = [clean_query(query) for query in queries]
+    if not 1 <= len(cleaned) <= MAX_TARGETS:
+        raise InputError(f"give from 1 to {MAX_TARGETS} queries, not {len(cleaned)}")
+    return cleaned
 
 
 def clean_query(query: str, name: str = "the query") -> str:

@@ -44,25 +44,30 @@ Loop = Callable[[Run], Masks | None]
 
 def run_loop(loop: Loop, run: Run, settings: dict[str, Any]) -> tuple[Trace, Masks | None]:
     """The trace, and the masks if the loop made them. A policy that cannot answer has `failed`."""
-    episode, started, masks, error = run.episode, time.perf_counter(), None, None
+    started = time.perf_counter()
+    masks = None
+    error = None
     try:
         masks = loop(run)
     except PolicyError as failure:
         error = str(failure)
-    found = {each.name: getattr(run.draft, each.name) for each in fields(Draft)}
-    found["settings"] = settings | {"policy": run.policy.settings} | run.draft.settings
-    found["models"] = run.policy.models | run.draft.models
-    return Trace(
-        query=episode.query,
+    seconds = time.perf_counter() - started
+
+    drafted = {each.name: getattr(run.draft, each.name) for each in fields(Draft)}
+    drafted["settings"] = settings | {"policy": run.policy.settings} | run.draft.settings
+    drafted["models"] = run.policy.models | run.draft.models
+    trace = Trace(
+        query=run.episode.query,
         outcome="failed" if error is not None else _outcome(run, masks),
         error=error,
-        video=episode.video.info,
-        frames=episode.frames,
+        video=run.episode.video.info,
+        frames=run.episode.frames,
         options=run.question.options if run.question else (),
-        calls=tuple(episode.calls),
-        timings={"reasoning" if masks is None else "all steps": time.perf_counter() - started},
-        **found,
-    ), masks
+        calls=tuple(run.episode.calls),
+        timings={"reasoning" if masks is None else "all steps": seconds},
+        **drafted,
+    )
+    return trace, masks
 
 
 def _outcome(run: Run, masks: Masks | None) -> Outcome:
@@ -71,9 +76,14 @@ def _outcome(run: Run, masks: Masks | None) -> Outcome:
         if not draft.answer:
             raise InputError("the loop set no draft.answer, so it cannot answer questions")
         return "answered"
-    if masks is not None and not isinstance(masks, Masks):
+    grounding = draft.grounding
+    has_targets = grounding is not None and bool(grounding.targets or grounding.elsewhere)
+    if masks is None:
+        if grounding is None or (has_targets and draft.keyframe is None):
+            raise InputError(
+                "the loop must set draft.keyframe and draft.grounding, or return Masks"
+            )
+        return "found" if has_targets else "absent"
+    if not isinstance(masks, Masks):
         raise InputError(f"the loop returned a {type(masks).__name__}, not Masks or None")
-    targets = draft.grounding and (draft.grounding.targets or draft.grounding.elsewhere)
-    if masks is None and (not draft.grounding or (targets and draft.keyframe is None)):
-        raise InputError("the loop must set draft.keyframe and draft.grounding, or return Masks")
-    return "found" if targets or (masks is not None and masks.visible()) else "absent"
+    return "found" if has_targets or masks.visible() else "absent"

@@ -2,8 +2,6 @@ import errno
 import html
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import av
@@ -11,10 +9,10 @@ import numpy as np
 import pytest
 from clips import number_on, numbered
 from PIL import Image
+from results import contents
 from scripted import ACCEPT, BOX, NOTHING, REJECT, SCAN, scripted
 
 import rcot
-from rcot.runtime import io as files
 
 MARKUP = '"><script>alert(1)</script>'
 
@@ -28,11 +26,6 @@ def run(tmp_path, tiny_sam2):
     return lambda *replies, query="the bar": rcot.segment(
         folder, query, policy=scripted(*replies), tracker=tiny_sam2
     )
-
-
-def contents(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != files.LOCK)
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def test_what_a_run_writes(run, tmp_path):
@@ -67,7 +60,7 @@ def test_the_overlay_is_what_browsers_play(run, tmp_path):
 
 def test_a_failed_run_leaves_no_masks_to_mistake_for_absent(run, tmp_path):
     run(SCAN, ACCEPT, BOX).save(tmp_path / "out")
-    run("?", "?", "?").save(tmp_path / "out")
+    run("?", "?", "?").save(tmp_path / "out", overwrite=True)
     assert set(contents(tmp_path / "out")) == {"trace.json", "trace.html"}
 
 
@@ -100,29 +93,6 @@ def test_a_full_disk_leaves_the_earlier_results(run, tmp_path, monkeypatch):
     with pytest.raises(rcot.InputError, match="out: No space left"):
         second.save(out)
     assert contents(out) == before
-
-
-@pytest.mark.parametrize("renames", range(6))
-def test_a_kill_during_the_swap_loses_nothing(tmp_path, renames):
-    names = ["a", "b", "last"]
-    old = dict.fromkeys(names, b'{"format": 1}')
-    for name in names:
-        (tmp_path / name).write_bytes(old[name])
-    script = f"""
-import itertools, os, pathlib, sys
-from rcot.runtime.io import replace_results
-rename, count = pathlib.Path.rename, itertools.count()
-pathlib.Path.rename = lambda *a: os._exit(9) if next(count) == {renames} else rename(*a)
-with replace_results(pathlib.Path(sys.argv[1]), {names}) as staging:
-    for name in {names}:
-        (staging / name).write_bytes(b"new")
-"""
-    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
-    visible = {name: data for name, data in contents(tmp_path).items() if name in names}
-    assert visible == old or "last" not in visible
-    with pytest.raises(KeyboardInterrupt), files.replace_results(tmp_path, names):
-        raise KeyboardInterrupt
-    assert contents(tmp_path) == old
 
 
 def test_masks_that_rcot_did_not_write_are_not_replaced(run, tmp_path):

@@ -126,7 +126,7 @@ def test_a_result_joins_a_dataset_and_loses_nothing_of_its_table(run, part, vide
     before = "My clips\r\n;Video;Query;objects;id\r\n0;old;le café;none;7\r\n"
     (tmp_path / "train.csv").write_bytes(before.encode("cp1252"))
     for result in (part, run(video, "a dog", NOTHING), part, run(video, "a dog", BOX)):
-        result.add_to(tmp_path)
+        result.add_to(tmp_path, encoding="cp1252")
     lines = (tmp_path / "train.csv").read_text("utf-8-sig").splitlines()
     assert lines[:3] == ["My clips", ";Video;Query;objects;id;masks", "0;old;le café;none;7"]
     _, first, second = read_custom(tmp_path, "train")

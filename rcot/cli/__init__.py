@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rcot
 from rcot.cli import report
@@ -15,6 +15,9 @@ from rcot.cli.arguments import make_parser
 from rcot.cli.report import printable, say
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import RunOptions
+
+if TYPE_CHECKING:
+    from rcot.video import Video
 
 OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -27,7 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # or Python takes two seconds to take torch's modules apart
     try:
         args = make_parser().parse_args(argv)
-        return COMMANDS[args.command](args)
+        from rcot.data.text import text_encoding
+
+        with text_encoding(getattr(args, "encoding", None)):
+            return COMMANDS[args.command](args)
     except InputError as error:
         say(str(error))
     except OSError as error:
@@ -39,48 +45,69 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _segment(args: argparse.Namespace) -> int:
-    from rcot.inference import clean_query
+    from rcot.inference import Segmenter, clean_queries
     from rcot.policy import loading_for
-    from rcot.result import OUTPUTS
-    from rcot.runtime.io import check_out
-    from rcot.tracking import load_tracker
+    from rcot.result.folder import ResultFolder
 
-    options, queries = _options(args), list(map(clean_query, args.query))
-    if queries[1:] and {"the", "a", "an"} & {query.lower() for query in queries}:
+    options = _options(args)
+    queries = clean_queries(args.query)
+    if len(queries) > 1 and any(query.lower() in ("the", "a", "an") for query in queries):
         raise InputError("put each query in quotes")
-    check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
     video = rcot.Video(args.video, start=args.start, end=args.end)
+    coarse = options.pop("coarse")
+    folder = ResultFolder(args.out, video, args.overwrite, _coarse_inputs(coarse, video, queries))
+    folder.check([rcot.Trace(query=query, outcome="found", video=video.info) for query in queries])
     with loading_for(video, args.policy) as args.policy:
         options |= _policies(args)
-        load_tracker(args.tracker, args.quality)
-    result = rcot.segment(video, queries if queries[1:] else queries[0], **options)
-    return _conclude(result, args.out)
+        segmenter = Segmenter(**options)
+    # Only now are all the settings known, and still no work has been done.
+    folder.refuse_loss([segmenter.planned(video, query, bool(coarse)) for query in queries])
+    asked = queries if len(queries) > 1 else queries[0]
+    return _conclude(rcot.segment(video, asked, coarse=coarse, **options), args)
+
+
+def _coarse_inputs(coarse: str | None, video: "Video", queries: Sequence[str]) -> list[Path]:
+    """What `--coarse` reads. A track that does not fit is refused here, before any download."""
+    from rcot.data.predictions import open_coarse
+
+    if coarse is None:
+        return []
+    for query in queries:
+        open_coarse(coarse, video, query)
+    masks = Path(coarse, "masks")
+    return [masks if masks.is_dir() else Path(coarse)]
 
 
 def _ask(args: argparse.Namespace) -> int:
     from rcot.inference import check_question
-    from rcot.result import OUTPUTS
-    from rcot.runtime.io import check_out
+    from rcot.result.folder import ResultFolder
 
-    check_question(args.question, args.option, args.type)
-    if args.out:
-        check_out(args.out, OUTPUTS, inputs=[Path(args.video)])
+    question, options = check_question(args.question, args.option, args.type)
     video = rcot.Video(args.video, start=args.start, end=args.end)
+    if args.out:
+        planned = rcot.Trace(query=question, outcome="answered", video=video.info, options=options)
+        ResultFolder(args.out, video, args.overwrite).check([planned])
     result = rcot.ask(video, args.question, args.option, type=args.type, **_answerer(args))
-    for tag, text in result.trace.answer.sections if result.trace.answer else ():
-        print(f"{tag}: {printable(text)}")
-    return _conclude(result, args.out)
+    if result.trace.answer:
+        for tag, text in result.trace.answer.sections:
+            print(f"{tag}: {printable(text)}")
+    return _conclude(result, args)
 
 
-def _conclude(result: Any, out: Path | None) -> int:
+def _conclude(result: Any, args: argparse.Namespace) -> int:
+    """The outcome is printed first, so that it is known even if it cannot be saved."""
     traces = [each.trace for each in result] if isinstance(result, tuple) else [result.trace]
-    if out:
-        result.save(out)
     for number, trace in enumerate(traces, 1):
-        line = f"{number}. {trace.query}: " * bool(traces[1:]) + trace.summary()
-        (say if trace.outcome == "failed" else print)(printable(line))
-    if out:
-        print(f"trace: {out / 'trace.html'}")
+        line = trace.summary()
+        if len(traces) > 1:
+            line = f"{number}. {trace.query}: {line}"
+        if trace.outcome == "failed":
+            say(line)
+        else:
+            print(printable(line))
+    if args.out:
+        result.save(args.out, overwrite=args.overwrite)
+        print(f"trace: {args.out / 'trace.html'}")
     return FAILED if any(trace.outcome == "failed" for trace in traces) else OK
 
 
@@ -92,9 +119,7 @@ def _eval(args: argparse.Namespace) -> int:
     benchmark = as_benchmark(args.dataset)
     questions = benchmark.noun == "questions"
     if questions:
-        unused = {*vars(RunOptions()), "coarse", "presence_policy"} - {"frames", "method"}
-        if given := [k for k in sorted(unused) if getattr(args, k) != getattr(RunOptions, k, None)]:
-            raise InputError(f"--{given[0].replace('_', '-')} is not for a set of questions")
+        _refuse_mask_options(args)
     elif args.recipe:
         raise InputError(f"--recipe is for a set of questions, which {args.dataset} is not")
     options = {} if questions else _options(args)
@@ -106,12 +131,19 @@ def _eval(args: argparse.Namespace) -> int:
         return OK
     report.scores(metrics, args.out)
     if metrics.get("bad_items"):
-        table = args.out / benchmark.table
+        table = args.out / metrics.get("folder", "") / benchmark.table
         say(f"{metrics['bad_items']} had unusable data and scored zero; {table} has the causes")
     if metrics.get("failed"):
         say(f"{metrics['failed']} failed and scored zero; run the command again to retry them")
     faults = ("missing", "unreadable") if questions else ("failed", "bad_items")
     return FAILED if any(metrics[name] for name in faults) else OK
+
+
+def _refuse_mask_options(args: argparse.Namespace) -> None:
+    names = {*vars(RunOptions()), "coarse", "presence_policy"} - {"frames", "method"}
+    for name in sorted(names):
+        if getattr(args, name) != getattr(RunOptions, name, None):
+            raise InputError(f"--{name.replace('_', '-')} is not for a set of questions")
 
 
 def _score(args: argparse.Namespace) -> int:
@@ -126,9 +158,11 @@ def _score(args: argparse.Namespace) -> int:
 
 
 def _compare(args: argparse.Namespace) -> int:
-    if args.names and not len({*args.names}) == len(args.names) == len(args.runs):
-        raise InputError(f"--names needs {len(args.runs)} different names, one for each run")
-    runs = dict(zip(args.names, args.runs, strict=True)) if args.names else args.runs
+    runs = args.runs
+    if args.names:
+        runs = dict(zip(args.names, args.runs, strict=False))
+        if len(args.names) != len(args.runs) or len(runs) != len(args.runs):
+            raise InputError(f"--names needs {len(args.runs)} different names, one for each run")
     report.comparison(rcot.compare(runs, out=args.out, show=args.show), args.out)
     return OK
 
@@ -167,21 +201,11 @@ def _view(args: argparse.Namespace) -> int:
     from rcot.eval.display import write_page
 
     given = {name: getattr(args, name) for name in ("video", "truth", "objects")}
-    missing = write_page(args.out, args.traces, **given)
+    missing = write_page(args.out, args.traces, args.overwrite, **given)
     for note in missing:
         say(note)
     print(f"page: {args.out}")
     return OK
-
-
-def _bench(args: argparse.Namespace) -> int:
-    from rcot.cli import bench
-
-    given = (args.out, args.only, args.davis, args.tracker, args.frames, args.policy, args.against)
-    rows = bench.run(*given)
-    print(bench.table(rows))
-    print(f"figures: {args.out / bench.FILE}")
-    return FAILED if any(row.agrees is False for row in rows) else OK
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
@@ -202,20 +226,24 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _policies(args: argparse.Namespace) -> dict[str, Any]:
-    load = rcot.load_policy
-    policy = load(args.policy, **{"coordinates": args.coordinates} | _settings(args))
-    checker = args.presence_policy and load(args.presence_policy, timeout=args.timeout)
-    return {"policy": policy, "presence_policy": checker or None}
+    policy = rcot.load_policy(args.policy, **{"coordinates": args.coordinates} | _settings(args))
+    checker = None
+    if args.presence_policy:
+        checker = rcot.load_policy(args.presence_policy, timeout=args.timeout)
+    return {"policy": policy, "presence_policy": checker}
 
 
 def _answerer(args: argparse.Namespace) -> dict[str, Any]:
+    """The model comes last, so that a wrong option costs no download."""
     from rcot.policy import load_vlm
     from rcot.recipes import as_loop, as_recipe
 
-    options: dict[str, Any] = {"frames": RunOptions(frames=args.frames).frames}
-    options |= {"recipe": args.recipe and as_recipe(args.recipe)}
-    options |= {"method": args.method and as_loop(args.method)[1]}
-    return options | {"policy": load_vlm(args.policy, **_settings(args))}
+    return {
+        "frames": RunOptions(frames=args.frames).frames,
+        "recipe": as_recipe(args.recipe) if args.recipe else None,
+        "method": as_loop(args.method)[1] if args.method else None,
+        "policy": load_vlm(args.policy, **_settings(args)),
+    }
 
 
 COMMANDS = {
@@ -228,5 +256,4 @@ COMMANDS = {
     "train": _train,
     "export": _export,
     "view": _view,
-    "bench": _bench,
 }

@@ -8,7 +8,6 @@ import rcot
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import (
     ANSWER_TYPES,
-    BENCHES,
     COORDINATES,
     EXPORTS,
     FRAMES,
@@ -19,170 +18,260 @@ from rcot.runtime.options import (
 )
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
+    def add(self, name: str, metavar: str | None, purpose: str, **more: Any) -> None:
+        """An argument that takes a value. Its help ends with any default."""
+        if more.get("default") not in (None, []):
+            purpose += " (default: %(default)s)"
+        self.add_argument(name, metavar=metavar, help=purpose, **more)
 
-def make_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="rcot", description=rcot.__doc__, allow_abbrev=False)
+    def repeated(self, name: str, metavar: Any, purpose: str, **more: Any) -> None:
+        self.add(name, metavar, f"{purpose}; may be repeated", action="append", default=[], **more)
+
+    def flag(self, name: str, purpose: str) -> None:
+        self.add_argument(name, action="store_true", help=purpose)
+
+
+def make_parser() -> Parser:
+    parser = Parser(prog="rcot", description=rcot.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"rcot {rcot.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-
-    def command(
-        name: str, purpose: str, out: str = "for the results", **more: Any
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        more = {"required": True, "metavar": "DIR", **more}
-        sub.add_argument("--out", type=Path, help=out, **more)
-        return sub
-
-    segment = command("segment", "find what a sentence means in a video, and track it")
-    segment.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
-    segment.add_argument("query", nargs="+", metavar="QUERY", help="what to find, each in quotes")
-    ask = command("ask", "answer a question about a video", "for the trace", required=False)
-    ask.add_argument("video", metavar="VIDEO", help="a video file, or a folder of frames")
-    ask.add_argument("question", metavar="QUESTION", help="in quotes")
-    purpose = "a possible answer; repeat it for each"
-    ask.add_argument("--option", action="append", default=[], metavar="TEXT", help=purpose)
-    purpose = "of the answer, if there are no options (default: free-form)"
-    ask.add_argument("--type", choices=ANSWER_TYPES, metavar="TYPE", help=purpose)
-    evaluate = command("eval", "segment or answer all of a dataset, then score")
-    score = command("score", "score anyone's predictions, or pack them for a server")
-    overlays = "for the overlays (default: runs/check/DATASET)"
-    check = command("check", "read all of a dataset, and report", overlays, required=False)
-    compare = command("compare", "compare runs, in tables and a figure")
-    train = command("train", "train a model on a dataset, and score it before and after")
-    export = command("export", "write masks for other tools", "the file", metavar="FILE")
-    view = command("view", "make one HTML page of a trace", "the page", metavar="PAGE.html")
-    purpose = "the objects of --truth that are the target (default: all)"
-    view.add_argument("--objects", nargs="+", type=int, metavar="ID", help=purpose)
-    bench = command("bench", "time rcot against the stock libraries, and compare their results")
-    bench.add_argument("--davis", metavar="ROOT", help="real clips (default: drawn ones)")
-    purpose = f"any of {', '.join(BENCHES)} (default: all)"
-    bench.add_argument("--only", nargs="+", choices=BENCHES, metavar="PART", help=purpose)
-    purpose = "a SAM2 hub name or folder (default: %(default)s)"
-    bench.add_argument("--tracker", default=RunOptions.tracker, metavar="MODEL", help=purpose)
-    purpose = "a Qwen2.5-VL for GRPO, trained with LoRA (default: random weights of nano's size)"
-    bench.add_argument("--policy", metavar="MODEL", help=purpose)
-    purpose = "a checkout of another version, whose `rcot segment` is timed too"
-    bench.add_argument("--against", metavar="FOLDER", help=purpose)
-    purpose = "in a clip (default: %(default)s)"
-    bench.add_argument("--frames", type=int, default=20, metavar="N", help=purpose)
-
-    for sub in (segment, ask):
-        purpose = "of the part to use: seconds, a time such as 1:30, or a frame such as 300f"
-        sub.add_argument("--start", metavar="TIME", help=purpose)
-        sub.add_argument("--end", metavar="TIME", help="the same; that moment is not included")
-    _add_training(train)
-    purpose = "a folder that segment or eval wrote"
-    export.add_argument("runs", nargs="+", metavar="RUN", help=purpose)
-    export.add_argument("--format", choices=EXPORTS, default="coco", help="default: %(default)s")
-    export.add_argument("--overwrite", action="store_true", help="replace any file of that name")
-    for sub in (evaluate, score, check, train):
-        purpose = "such as ref-davis, mevis, revos, nextgqa, custom, custom-qa; or MODULE:BENCHMARK"
-        sub.add_argument("dataset", metavar="DATASET", help=purpose)
-        sub.add_argument("root", metavar="ROOT", help="the dataset's folder")
-        split = "train" if sub is train else "val"
-        sub.add_argument("--split", default=split, metavar="NAME", help="default: %(default)s")
-    predictions = "a folder with VIDEO/ID/FRAME.png under it, Sa2VA's results.json, or replies"
-    score.add_argument("predictions", metavar="PREDICTIONS", help=predictions)
-    score.add_argument("--fill-missing", action="store_true", help="submit empty masks for gaps")
-    for sub in (evaluate, score):
-        purpose = "toolkit scores ref-davis as the DAVIS toolkit does (default: %(default)s)"
-        sub.add_argument("--protocol", default=PROTOCOL, metavar="NAME", help=purpose)
-        sub.add_argument("--limit", type=int, metavar="N", help="only the first N examples")
-        sub.add_argument("--overwrite", action="store_true", help="replace another run in DIR")
-    check.add_argument(
-        "--against",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("DATASET", "ROOT", "SPLIT"),
-        help="also look for its videos here; may be repeated",
-    )
-    purpose = "a folder that eval or score wrote; the first is the baseline"
-    compare.add_argument("runs", nargs="+", metavar="RUN", help=purpose)
-    compare.add_argument("--names", nargs="+", metavar="NAME", help="of the runs, for the tables")
-    purpose = "the figure's examples (default: those on which the runs differ most)"
-    compare.add_argument("--show", nargs="+", default=[], metavar="VIDEO/ID", help=purpose)
-    purpose = "a trace's file, or the folder that segment wrote; several go side by side"
-    view.add_argument("traces", nargs="+", metavar="TRACE", help=purpose)
-    view.add_argument("--video", metavar="VIDEO", help="the video, if it has moved")
-    view.add_argument("--truth", metavar="DIR", help="a true mask for each frame, as PNGs")
-    for sub in (segment, ask, evaluate):
-        _add_run_options(sub, segments=sub is not ask)
-    for sub in (ask, evaluate):
-        purpose = (
-            "for questions: grpo, videorft, video-thinker, sdrl or MODULE:RECIPE "
-            "(default: as it was trained)"
-        )
-        sub.add_argument("--recipe", metavar="NAME", help=purpose)
+    for name, add_arguments, purpose in (
+        ("segment", _segment, "find what a sentence means in a video, and track it"),
+        ("ask", _ask, "answer a question about a video"),
+        ("eval", _eval, "segment or answer all of a dataset, then score"),
+        ("score", _score, "score anyone's predictions, or pack them for a server"),
+        ("check", _check, "read all of a dataset, and report"),
+        ("compare", _compare, "compare runs, in tables and a figure"),
+        ("train", _train, "train a model on a dataset, and score it before and after"),
+        ("export", _export, "write masks for other tools"),
+        ("view", _view, "make one HTML page of a trace"),
+    ):
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        add_arguments(command)
     return parser
 
 
-def _add_training(parser: argparse.ArgumentParser) -> None:
-    purpose = "rcot-seg, tracks, grpo, videorft, video-thinker, sdrl or MODULE:RECIPE"
-    parser.add_argument("recipe", metavar="RECIPE", help=purpose)
-    purpose = "a VLM's hub name or folder, or nano; for tracks, planner or a trained one's folder"
-    parser.add_argument("base", metavar="BASE", help=purpose)
-    purpose = "the split to score on (default: %(default)s)"
-    parser.add_argument("--held-out", default="val", metavar="NAME", help=purpose)
-    purpose = "a VLM that writes the traces (default for rcot-seg: templates filled from the masks)"
-    parser.add_argument("--teacher", metavar="SPEC", help=purpose)
-    purpose = "as in params.yaml, such as sft.steps=200 or grpo=null; may be repeated"
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=purpose)
-    parser.add_argument("--quality", choices=QUALITIES, help="of the tracking, in scoring")
-    parser.add_argument("--tracker", metavar="MODEL", help="as for segment")
-    parser.add_argument("--limit", type=int, metavar="N", help="score only the first N examples")
-    parser.add_argument("--overwrite", action="store_true", help="replace another run in DIR")
+def _segment(parser: Parser) -> None:
+    _add_video(parser)
+    parser.add("query", "QUERY", "what to find, each in quotes", nargs="+")
+    _add_out(parser, "another run in DIR, or corrections")
+    _add_encoding(parser)
+    _add_policy(parser)
+    _add_segmenting(parser)
 
 
-def _add_run_options(parser: argparse.ArgumentParser, segments: bool) -> None:
-    def option(flag: str, default: object, purpose: str, **more: Any) -> None:
-        shown = "" if default is None else " (default: %(default)s)"
-        parser.add_argument(flag, default=default, help=purpose + shown, **more)
-
-    spec = "auto, tracks[:MODEL], detector, a hub name, a folder, URL[#MODEL] or MODULE:FACTORY"
-    scanned = f"frames that the policy scans (default: as in its training, or {FRAMES})"
-    option("--policy", "auto", spec, metavar="SPEC")
-    option("--frames", RunOptions.frames, scanned, type=int, metavar="N")
-    option("--timeout", TIMEOUT, "to wait for a served model", type=float, metavar="SECONDS")
-    option("--max-new-tokens", None, "in one reply of a VLM", type=int, metavar="N")
-    option("--batch", None, "questions that eval puts to a VLM at once", type=int, metavar="N")
-    purpose = "a VLM's setting, such as temperature=0.6 or grounding=numbers; may be repeated"
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=purpose)
-    loops = "rcot-seg (the default), agent-rvos, or " * segments
-    option("--method", None, f"the loop to run: {loops}MODULE:FUNCTION", metavar="NAME")
-    if not segments:
-        return
-    option("--quality", None, "default: balanced on a CPU, exact on a GPU", choices=QUALITIES)
-    option(
-        "--tracker",
-        RunOptions.tracker,
-        "a SAM2 or SAM3 hub name or folder; sam2:NAME uses Meta's package",
-        metavar="MODEL",
+def _ask(parser: Parser) -> None:
+    _add_video(parser)
+    parser.add("question", "QUESTION", "in quotes")
+    parser.add("--out", "DIR", "for the trace", type=Path)
+    parser.flag("--overwrite", "replace another run in DIR")
+    parser.repeated("--option", "TEXT", "a possible answer")
+    parser.add(
+        "--type",
+        "TYPE",
+        "of the answer, if there are no options (default: free-form)",
+        choices=ANSWER_TYPES,
     )
-    option("--max-rounds", RunOptions.max_rounds, "keyframes judged at most", type=int, metavar="N")
-    option(
+    _add_policy(parser)
+    parser.add("--method", "NAME", "the loop to run: MODULE:FUNCTION")
+    _add_recipe(parser)
+
+
+def _eval(parser: Parser) -> None:
+    _add_dataset(parser, split="val")
+    _add_out(parser)
+    _add_scoring(parser)
+    _add_policy(parser)
+    _add_segmenting(parser)
+    _add_recipe(parser)
+
+
+def _score(parser: Parser) -> None:
+    _add_dataset(parser, split="val")
+    parser.add(
+        "predictions",
+        "PREDICTIONS",
+        "a folder with VIDEO/ID/FRAME.png under it, Sa2VA's results.json, or replies",
+    )
+    _add_out(parser)
+    _add_scoring(parser)
+    parser.flag("--fill-missing", "submit empty masks for gaps")
+
+
+def _check(parser: Parser) -> None:
+    _add_dataset(parser, split="val")
+    parser.add("--out", "DIR", "for the overlays (default: runs/check/DATASET)", type=Path)
+    parser.repeated(
+        "--against", ("DATASET", "ROOT", "SPLIT"), "also look for its videos here", nargs=3
+    )
+
+
+def _compare(parser: Parser) -> None:
+    parser.add(
+        "runs", "RUN", "a folder that eval or score wrote; the first is the baseline", nargs="+"
+    )
+    parser.add("--out", "DIR", "for the results", type=Path, required=True)
+    parser.add("--names", "NAME", "of the runs, for the tables", nargs="+")
+    parser.add(
+        "--show",
+        "VIDEO/ID",
+        "the figure's examples (default: those on which the runs differ most)",
+        nargs="+",
+        default=[],
+    )
+    _add_encoding(parser)
+
+
+def _train(parser: Parser) -> None:
+    parser.add(
+        "recipe", "RECIPE", "rcot-seg, tracks, grpo, videorft, video-thinker, sdrl or MODULE:RECIPE"
+    )
+    parser.add(
+        "base",
+        "BASE",
+        "a VLM's hub name or folder, or nano; for tracks, planner or a trained one's folder",
+    )
+    _add_dataset(parser, split="train")
+    _add_out(parser)
+    parser.add("--held-out", "NAME", "the split to score on", default="val")
+    parser.add(
+        "--teacher",
+        "SPEC",
+        "a VLM that writes the traces (default for rcot-seg: templates filled from the masks)",
+    )
+    parser.repeated("--set", "KEY=VALUE", "as in params.yaml, such as sft.steps=200 or grpo=null")
+    parser.add("--quality", None, "of the tracking, in scoring", choices=QUALITIES)
+    parser.add("--tracker", "MODEL", "as for segment")
+    parser.add("--limit", "N", "score only the first N examples", type=int)
+
+
+def _export(parser: Parser) -> None:
+    parser.add("runs", "RUN", "a folder that segment or eval wrote", nargs="+")
+    parser.add("--out", "FILE", "the file", type=Path, required=True)
+    parser.flag("--overwrite", "replace any file of that name")
+    parser.add("--format", None, "of the file", choices=EXPORTS, default="coco")
+
+
+def _view(parser: Parser) -> None:
+    parser.add(
+        "traces",
+        "TRACE",
+        "a trace's file, or the folder that segment wrote; several go side by side",
+        nargs="+",
+    )
+    parser.add("--out", "PAGE.html", "the page", type=Path, required=True)
+    parser.flag("--overwrite", "replace any file of that name")
+    parser.add("--video", "VIDEO", "the video, if it has moved")
+    parser.add("--truth", "DIR", "a true mask for each frame, as PNGs")
+    parser.add(
+        "--objects",
+        "ID",
+        "those of --truth that are the target (default: all)",
+        nargs="+",
+        type=int,
+    )
+    _add_encoding(parser)
+
+
+def _add_out(parser: Parser, replaced: str = "another run in DIR") -> None:
+    parser.add("--out", "DIR", "for the results", type=Path, required=True)
+    parser.flag("--overwrite", f"replace {replaced}")
+
+
+def _add_encoding(parser: Parser) -> None:
+    parser.add("--encoding", "NAME", "of text files that are not UTF-8, such as cp1252")
+
+
+def _add_video(parser: Parser) -> None:
+    parser.add("video", "VIDEO", "a video file, or a folder of frames")
+    parser.add(
+        "--start",
+        "TIME",
+        "of the part to use: seconds, a time such as 1:30, or a frame such as 300f",
+    )
+    parser.add("--end", "TIME", "the same; that moment is not included")
+
+
+def _add_dataset(parser: Parser, split: str) -> None:
+    parser.add(
+        "dataset",
+        "DATASET",
+        "such as ref-davis, mevis, revos, nextgqa, custom, custom-qa; or MODULE:BENCHMARK",
+    )
+    parser.add("root", "ROOT", "the dataset's folder")
+    parser.add("--split", "NAME", "of the dataset", default=split)
+    _add_encoding(parser)
+
+
+def _add_scoring(parser: Parser) -> None:
+    parser.add(
+        "--protocol", "NAME", "toolkit scores ref-davis as the DAVIS toolkit does", default=PROTOCOL
+    )
+    parser.add("--limit", "N", "only the first N examples", type=int)
+
+
+def _add_recipe(parser: Parser) -> None:
+    parser.add(
+        "--recipe",
+        "NAME",
+        "for questions: grpo, videorft, video-thinker, sdrl or MODULE:RECIPE "
+        "(default: as it was trained)",
+    )
+
+
+def _add_policy(parser: Parser) -> None:
+    parser.add(
+        "--policy",
+        "SPEC",
+        "auto, tracks[:MODEL], detector, a hub name, a folder, URL[#MODEL] or MODULE:FACTORY",
+        default="auto",
+    )
+    parser.add(
+        "--frames",
+        "N",
+        f"frames that the policy scans (default: as in its training, or {FRAMES})",
+        type=int,
+    )
+    parser.add("--timeout", "SECONDS", "to wait for a served model", type=float, default=TIMEOUT)
+    parser.add("--max-new-tokens", "N", "in one reply of a VLM", type=int)
+    parser.add("--batch", "N", "questions that eval puts to a VLM at once", type=int)
+    parser.repeated(
+        "--set", "KEY=VALUE", "a VLM's setting, such as temperature=0.6 or grounding=numbers"
+    )
+
+
+def _add_segmenting(parser: Parser) -> None:
+    parser.add(
+        "--method",
+        "NAME",
+        "the loop to run: rcot-seg (the default), agent-rvos, or MODULE:FUNCTION",
+    )
+    parser.add("--quality", None, "default: balanced on a CPU, exact on a GPU", choices=QUALITIES)
+    parser.add(
+        "--tracker",
+        "MODEL",
+        "a SAM2 or SAM3 hub name or folder; sam2:NAME uses Meta's package",
+        default=RunOptions.tracker,
+    )
+    parser.add(
+        "--max-rounds", "N", "keyframes judged at most", type=int, default=RunOptions.max_rounds
+    )
+    parser.add(
         "--coordinates",
         None,
         "how the VLM writes boxes, if not as its family does",
         choices=COORDINATES,
     )
-    flag, count = {"action": argparse.BooleanOptionalAction}, {"type": int, "metavar": "N"}
-    option("--presence", None, "first check that the target is there (on in agent-rvos)", **flag)
-    option("--presence-policy", None, "who checks that, if not the policy", metavar="SPEC")
-    option(
-        "--anchors",
-        None,
-        "frames to track from (default: 1, or 3 in agent-rvos)",
-        **count,
+    parser.add_argument(
+        "--presence",
+        action=argparse.BooleanOptionalAction,
+        help="first check that the target is there (on in agent-rvos)",
     )
-    option(
-        "--critic-rounds",
-        None,
-        "to mend drift (default: 0, or 2 in agent-rvos)",
-        **count,
-    )
-    option("--coarse", None, "another model's masks: a folder, or results.json", metavar="PATH")
+    parser.add("--presence-policy", "SPEC", "who checks that, if not the policy")
+    parser.add("--anchors", "N", "frames to track from (default: 1, or 3 in agent-rvos)", type=int)
+    parser.add("--critic-rounds", "N", "to mend drift (default: 0, or 2 in agent-rvos)", type=int)
+    parser.add("--coarse", "PATH", "another model's masks: a folder, or results.json")

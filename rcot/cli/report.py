@@ -6,66 +6,93 @@ from typing import Any
 
 
 def comparison(result: dict[str, Any], out: Path) -> None:
-    figure, (_, *others) = result["figure"], result["runs"].items()
+    """Each run's gain over the first."""
+    figure = result["figure"]
+    others = list(result["runs"].items())[1:]
     for name, run in others:
-        whose, (low, high) = f"{printable(name)}: " * bool(others[1:]), run["gain_interval"]
-        print(
-            f"{whose}{figure} {result['first']:.4f} to {run[figure.replace('&', '')]:.4f}: "
+        low, high = run["gain_interval"]
+        line = (
+            f"{figure} {result['first']:.4f} to {run[figure.replace('&', '')]:.4f}: "
             f"{run['gain']:+.4f} (95% interval {low:+.4f} to {high:+.4f}) over {result['count']} "
             f"expressions, {run['better']} better and {run['worse']} worse"
         )
+        print(f"{printable(name)}: {line}" if len(others) > 1 else line)
     if result["only_first"] or result["only_second"]:
         say(
-            "left out: {only_first} only in the first, {only_second} only in the second".format(
-                **result
-            )
+            f"left out: {result['only_first']} only in the first, "
+            f"{result['only_second']} only in the second"
         )
-    if cause := result.get("no_figure"):
-        say(f"there is no figure: {cause}")
+    if result.get("no_figure"):
+        say(f"there is no figure: {result['no_figure']}")
     print(f"differences: {out / 'differences.csv'}")
     print(f"tables: {out / 'comparison.md'} and .tex")
+
+
+def scores(metrics: dict[str, Any], out: Path) -> None:
+    """The figures of `eval` or `score`, and what they leave out."""
+    folder = out / metrics.get("folder", "")
+    if "accuracy" in metrics:
+        _answers(metrics, folder)
+    elif metrics["JF"] is None:
+        _submission(metrics, folder)
+    else:
+        _masks(metrics, folder)
+    for count, remark in {
+        "damaged": "are on videos with damaged frames; the table's `damaged` column lists them",
+        "left_out": "rows could not be read and are not scored; metrics.json has the causes",
+        "unknown_ids": "replies are for no question of this split",
+    }.items():
+        if metrics.get(count):
+            say(f"{metrics[count]} {remark}")
 
 
 def _answers(metrics: dict[str, Any], out: Path) -> None:
     from rcot.eval.registry import QUESTIONS
 
-    print("accuracy {accuracy:.4f} over {count} questions".format(**metrics))
-    for name, group in metrics["types"].items() if len(metrics["types"]) > 1 else ():
-        print("    {accuracy:.4f}  {0} ({count})".format(name, **group))
-    if more := _other_figures(metrics, "accuracy"):
-        print("  ".join(more))
+    print(f"accuracy {metrics['accuracy']:.4f} over {metrics['count']} questions")
+    if len(metrics["types"]) > 1:
+        for name, group in metrics["types"].items():
+            print(f"    {group['accuracy']:.4f}  {printable(name)} ({group['count']})")
+    _other_figures(metrics, "accuracy")
     print(f"metrics: {out / 'metrics.json'}")
     if metrics["missing"] or metrics["unreadable"]:
-        counts = "{missing} had no reply and {unreadable} an unreadable one".format(**metrics)
-        say(f"{counts}, and scored zero; {out / QUESTIONS.table} lists them")
-
-
-def scores(metrics: dict[str, Any], out: Path) -> None:
-    if "accuracy" in metrics:
-        return _answers(metrics, out)
-    if metrics["JF"] is None:
-        print(
-            f"{metrics['count']} expressions. This split has no masks, so it cannot be scored here"
+        say(
+            f"{metrics['missing']} had no reply and {metrics['unreadable']} an unreadable one, "
+            f"and scored zero; {out / QUESTIONS.table} lists them"
         )
-        if metrics["submission"]:
-            print(f"submission: {out / metrics['submission']}")
-        elif metrics["missing"]:
-            say("no submission, as some masks are missing; `rcot score --fill-missing` makes one")
-        return
-    print("J&F {JF:.4f}  J {J:.4f}  F {F:.4f}  over {count} expressions".format(**metrics))
+
+
+def _submission(metrics: dict[str, Any], out: Path) -> None:
+    print(f"{metrics['count']} expressions. This split has no masks, so it cannot be scored here")
+    if metrics["submission"]:
+        print(f"submission: {out / metrics['submission']}")
+    elif metrics["missing"]:
+        say("no submission, as some masks are missing; `rcot score --fill-missing` makes one")
+
+
+def _masks(metrics: dict[str, Any], out: Path) -> None:
+    print(f"J&F {_j_and_f(metrics)}  over {metrics['count']} expressions")
     groups = metrics.get("sets") or metrics["kinds"]
-    for name, group in groups.items() if len(groups) > 1 else ():
-        count = group.get("count", group.get("objects"))
-        scores = "J&F {JF:.4f}  J {J:.4f}  F {F:.4f}".format(**group)
-        print(f"    {scores[4:]}  {printable(name)} ({count})")
-    if more := _other_figures(metrics, "J", "F", "JF"):
-        print("  ".join(more))
+    if len(groups) > 1:
+        for name, group in groups.items():
+            count = group.get("count", group.get("objects"))
+            print(f"    {_j_and_f(group)}  {printable(name)} ({count})")
+    _other_figures(metrics, "J", "F", "JF")
     print(f"metrics: {out / 'metrics.json'}")
 
 
-def _other_figures(metrics: dict[str, Any], *shown: str) -> list[str]:
-    figures = {k: v for k, v in metrics.items() if isinstance(v, float) and k not in shown}
-    return [f"{name.replace('_acc', '-acc')} {value:.4f}" for name, value in figures.items()]
+def _j_and_f(figures: dict[str, Any]) -> str:
+    return f"{figures['JF']:.4f}  J {figures['J']:.4f}  F {figures['F']:.4f}"
+
+
+def _other_figures(metrics: dict[str, Any], *shown: str) -> None:
+    figures = [
+        f"{name.replace('_acc', '-acc')} {value:.4f}"
+        for name, value in metrics.items()
+        if isinstance(value, float) and name not in shown
+    ]
+    if figures:
+        print("  ".join(figures))
 
 
 def say(message: str) -> None:

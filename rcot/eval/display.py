@@ -8,7 +8,7 @@ from typing import Any
 from rcot.eval.runs import open_trace
 from rcot.render.page import embed, render_traces
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import write_text
+from rcot.runtime.output import OutputFile
 from rcot.trace import Trace, read_traces
 
 
@@ -24,13 +24,26 @@ def bundle(trace: Trace) -> dict[str, Any]:
     return {"text/html": embed(page, still), "image/png": still}
 
 
-def write_page(path: Path, sources: Sequence[str], **given: Any) -> list[str]:
+def write_page(
+    path: Path, sources: Sequence[str], overwrite: bool = False, **given: Any
+) -> list[str]:
     """Write the viewer for these traces, and return what is missing from it."""
-    if path.suffix.lower() not in (".html", ".htm"):  # or it might replace the trace itself
+    if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: the page's name must end in .html")
-    titles, traces = zip(
-        *((s, trace) for s in sources for trace in read_traces(Path(s))), strict=True
-    )
+    titles = []
+    traces = []
+    for source in sources:
+        for trace in read_traces(Path(source)):
+            titles.append(source)
+            traces.append(trace)
+    files = sorted({trace.origin.path.resolve() for trace in traces if trace.origin.path})
+    output = OutputFile(path, {"traces": list(map(str, files))}, files, overwrite, _is_rcots_page)
+    output.check()
     shown = [open_trace(trace, **given) for trace in traces]
-    write_text(path, render_traces(shown, titles if len(sources) > 1 else ()))
+    output.write(render_traces(shown, titles if len(sources) > 1 else ()))
     return [note for media in shown for note in media.missing]
+
+
+def _is_rcots_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<title>rcot: " in file.read(1024)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcot.runtime.errors import InputError
+from rcot.runtime.fingerprint import digest
 from rcot.trace import Trace
 from rcot.video import Video, image_files
 from rcot.video.folder import among
@@ -62,27 +63,40 @@ def gather(media: Media, found: Mapping[str, Any], given: Mapping[str, Any]) -> 
 
     A part that the user has `given` must fit the trace. One that was `found` is noted if not.
     """
-    trace = media.trace
-    if not trace.video.length:  # its video could not be read
+    if not media.trace.video.length:  # its video could not be read
         return media
     for part, gone in _GONE.items():
-        asked = given.get(part) is not None
-        source = given[part] if asked else {"video": trace.video.path, **found}.get(part)
+        if given.get(part) is not None:
+            media = _with(media, part, given[part], is_given=True)
+            continue
         try:
-            if part == "masks" and not (asked or trace.visible):
-                continue
-            if part == "masks" and source is None:
-                raise InputError("they are not with this trace")
-            if source is not None:
-                opened: dict[str, Any] = {
-                    part: (_video if part == "video" else _layer)(source, trace)
-                }
-                media = replace(media, **opened)
+            media = _with(media, part, found.get(part), is_given=False)
         except InputError as error:
-            if asked:
-                raise
-            media = replace(media, missing=(*media.missing, f"{gone}: {error}."))
+            media = _noting(media, f"{gone}: {error}.")
     return _choose(media, given.get("truth"), tuple(given.get("objects") or ()))
+
+
+def _with(media: Media, part: str, source: Any, is_given: bool) -> Media:
+    trace = media.trace
+    if part == "video":
+        video = open_video(trace.video.path if source is None else source, trace)
+        if is_traced_video(video, trace):
+            return replace(media, video=video)
+        if not is_given:
+            raise InputError(f"{video.path} is no longer the video that was traced")
+        note = f"The pictures are from {video.path}, whose content is not that of the traced video."
+        return _noting(replace(media, video=video), note)
+    if part == "truth":
+        return media if source is None else replace(media, truth=open_layer(source, trace))
+    if not (is_given or trace.visible):
+        return media
+    if source is None:
+        raise InputError("they are not with this trace")
+    return replace(media, masks=open_layer(source, trace, media.video.names if media.video else ()))
+
+
+def _noting(media: Media, note: str) -> Media:
+    return replace(media, missing=(*media.missing, note))
 
 
 def _choose(media: Media, source: Any, objects: tuple[int, ...]) -> Media:
@@ -96,12 +110,13 @@ def _choose(media: Media, source: Any, objects: tuple[int, ...]) -> Media:
     if len(present) > MOST_OBJECTS:
         raise InputError(f"{source}: with {len(present)} values, these are pictures and not masks")
     listed = ", ".join(map(str, present)) or "none"
-    if unknown := sorted({*objects} - {*present}):
+    unknown = sorted(set(objects) - set(present))
+    if unknown:
         raise InputError(f"{source} has no object {unknown[0]}; its objects are {listed}")
     if objects or len({*present} - {VOID}) < 2:
         return replace(media, objects=objects)
     note = f"The truth has objects {listed}, and all count as the target; choose with --objects."
-    return replace(media, missing=(*media.missing, note))
+    return _noting(media, note)
 
 
 _GONE = {
@@ -111,33 +126,48 @@ _GONE = {
 }
 
 
-def _video(source: Video | Place, trace: Trace) -> Video:
+def open_video(source: Video | Place, trace: Trace) -> Video:
+    """A video that has the traced one's size and begins as it does. It may still be another."""
     info = trace.video
-    video = (
-        source if isinstance(source, Video) else Video(source, names=info.names or None).checked()
-    )
+    if isinstance(source, Video):
+        video = source
+    else:
+        video = Video(source, names=info.names or None).checked()
     if (len(video), video.width, video.height) != (info.length, info.width, info.height):
         raise InputError(
             f"{video.path} has {len(video)} frames of {video.width}x{video.height}, "
             f"not {info.length} of {info.width}x{info.height}"
         )
-    greys = zip(*map(bytes.fromhex, (info.thumbnail, video.info.thumbnail)), strict=False)
-    if any(abs(then - now) > REENCODED for then, now in greys):
+    now = video.info
+    if info.identity and info.identity == now.identity:
+        return video
+    greys = zip(bytes.fromhex(info.thumbnail), bytes.fromhex(now.thumbnail), strict=False)
+    if any(abs(before - after) > REENCODED for before, after in greys):
         raise InputError(f"{video.path} does not look like the video that was traced")
     return video
 
 
-def _layer(source: Layer | Place, trace: Trace) -> Layer:
-    name, info = "the masks", trace.video
+def is_traced_video(video: Video, trace: Trace) -> bool:
+    """By a hash of its content. Of version 0.1's traces, only an evaluation's have one."""
+    if trace.video.identity:
+        return video.identity == trace.video.identity
+    stored = trace.settings.get("video_digest")
+    return not (stored and video.path.exists()) or digest([video.path]) == stored
+
+
+def open_layer(source: Layer | Place, trace: Trace, names: Sequence[str] = ()) -> Layer:
+    """Masks that fit the traced video. `names` picks the files of its frames from a folder."""
+    where, info = "the masks", trace.video
     if isinstance(source, str | os.PathLike):
-        if not os.path.isdir(name := os.fspath(source)):
-            raise InputError(f"{name}: no such folder")
-        source = MaskFiles(among(image_files(Path(source), (".png",)), info.names))
+        where = os.fspath(source)
+        if not os.path.isdir(where):
+            raise InputError(f"{where}: no such folder")
+        source = MaskFiles(among(image_files(Path(source), (".png",)), names or info.names))
     if len(source) != info.length:
-        raise InputError(f"{name}: {len(source)} masks for {info.length} frames")
+        raise InputError(f"{where}: {len(source)} masks for {info.length} frames")
     for frame in range(info.length):
         mask = source[frame]
-        if mask is not None and (shape := np.shape(mask)) != (info.height, info.width):
-            size = "x".join(map(str, shape[::-1]))
-            raise InputError(f"{name}: frame {frame} is {size}, not {info.width}x{info.height}")
+        if mask is not None and np.shape(mask) != (info.height, info.width):
+            size = "x".join(map(str, np.shape(mask)[::-1]))
+            raise InputError(f"{where}: frame {frame} is {size}, not {info.width}x{info.height}")
     return source

@@ -92,8 +92,9 @@ def _environment() -> Environment:
 
 def _differences(first: Media, other: Media, frames: Sequence[int]) -> dict[int, float] | None:
     """1 - IoU, on the frames where it is large enough to see. Only for one query on one video."""
-    one, two = ((m.trace.query, m.trace.video) for m in (first, other))
-    if first is other or one != two or "failed" in (first.trace.outcome, other.trace.outcome):
+    if first is other or "failed" in (first.trace.outcome, other.trace.outcome):
+        return None
+    if (first.trace.query, first.trace.video) != (other.trace.query, other.trace.video):
         return None
     shares = {}
     for frame in frames:
@@ -105,20 +106,30 @@ def _differences(first: Media, other: Media, frames: Sequence[int]) -> dict[int,
 
 
 def _view(media: Media, first: Media) -> dict[str, Any]:
-    trace, steps = media.trace, split_steps(media.trace)
+    trace = media.trace
+    video = media.video
+    steps = split_steps(trace)
     shots = playback.make_shots(media, {s.frame for s in steps if s.frame is not None})
     scores = [shot.score for shot in shots if shot.score]
-    room = playback.THUMBNAILS // max(len(trace.frames), 1)
-    video = media.video
     return {
         "trace": trace,
         "missing": media.missing,
         "steps": steps,
         "frames_of": functools.partial(frames_of, trace=trace, video=video),
+        "pixel_aspect": float(video.pixel_aspect) if video else 1.0,
         "shots": shots,
         "data": [vars(shot) for shot in shots],
         "differs": _differences(first, media, [shot.frame for shot in shots]),
         "has_truth": media.truth is not None,
         "means": [fmean(column) for column in zip(*scores, strict=True)],
-        "strip": {f: playback.encode(video[f], 200, room) if video else None for f in trace.frames},
+        "strip": _thumbnails(media),
     }
+
+
+def _thumbnails(media: Media) -> dict[int, str | None]:
+    """Of the scanned frames."""
+    frames, video = media.trace.frames, media.video
+    if video is None:
+        return dict.fromkeys(frames)
+    room = playback.THUMBNAILS // max(len(frames), 1)
+    return {frame: playback.encode(video.as_displayed(video[frame]), 200, room) for frame in frames}

@@ -151,8 +151,9 @@ def _draw_frame(axes: Any, media: Media, frame: int) -> None:
     if mask is not None and mask.any():  # a tint would change the colours that queries ask about
         picture = np.where(mask[..., None], picture, picture // 2)
         axes.contour(mask > 0, [0.5], colors="#56b4e9", linewidths=1.5)
-    axes.imshow(picture, extent=(0, width, height, 0))
-    if (true := media.true_mask(frame)) is not None and true.any():
+    axes.imshow(picture, extent=(0, width, height, 0), aspect=float(1 / media.video.pixel_aspect))
+    true = media.true_mask(frame)
+    if true is not None and true.any():
         axes.contour(true, [0.5], colors="white", linewidths=1, linestyles="--")
     if frame == trace.keyframe and trace.grounding:
         _draw_targets(axes, trace.grounding.targets, "#56b4e9", "-")
@@ -160,9 +161,11 @@ def _draw_frame(axes: Any, media: Media, frame: int) -> None:
         if sighting.anchor and sighting.frame == frame:
             _draw_targets(axes, [*filter(None, sighting.targets)], "#56b4e9", "-")
     verdict = next((r.verdict.answer for r in trace.rounds if r.frame == frame), "")
-    label = (
-        f"{frame} {verdict} {'◆' if frame in trace.anchors else '★' * (frame == trace.keyframe)}"
-    )
+    label = f"{frame} {verdict}"
+    if frame in trace.anchors:
+        label += " ◆"
+    elif frame == trace.keyframe:
+        label += " ★"
     colour = {"A": BLUE, "B": ORANGE}.get(verdict, GREY)
     axes.set_title(label, fontsize=10, color=colour, weight="bold" if verdict else None, pad=3)
     axes.set_axis_off()
@@ -180,7 +183,9 @@ def _draw_targets(axes: Any, targets: Sequence[Target], colour: str, style: str)
 
 
 def _account(media: Media) -> list[str]:
-    summary = media.trace.summary() + ". The truth is dashed." * (media.truth is not None)
+    summary = media.trace.summary()
+    if media.truth is not None:
+        summary += ". The truth is dashed."
     lines = [_short(line, 150) for line in (summary, *media.missing)]
     for step in split_steps(media.trace)[:SHOWN]:
         said = [text for _, text in step.said] or [call.reply for call in step.calls]

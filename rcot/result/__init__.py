@@ -2,23 +2,23 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from rcot.render.media import Media, Place, gather
+from rcot.data.text import text_encoding
+from rcot.render.media import Media, Place, gather, is_traced_video, open_layer, open_video
 from rcot.render.page import render_traces
 from rcot.result import correction, dataset
+from rcot.result.folder import ResultFolder, continues, same_video
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import replace_results, write_json
-from rcot.trace import Trace, read_traces, remembered
+from rcot.runtime.io import write_json
+from rcot.trace import Trace, read_traces
 from rcot.video import Video
-from rcot.video.masks import Masks
+from rcot.video.masks import Mask, Masks
 from rcot.video.overlay import write_overlay
-
-OUTPUTS = ("masks", "overlay.mp4", "trace.html", "trace.json")
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Result:
     trace: Trace
 
     def __post_init__(self) -> None:
-        # A video with a file is opened again to be shown, or a list of traces would hold them all.
         self.trace.origin.masks = self.masks
+        # A video with a file is opened again to be shown, or a list of traces would hold them all.
         self.trace.origin.video = None if self.video.path.exists() else self.video
 
     @property
@@ -39,28 +39,38 @@ class Result:
         """For a question: the letter, number or text; None if the run failed."""
         return self.trace.answer.value if self.trace.answer else None
 
-    def save(self, out: Place) -> None:
-        """Write masks/, overlay.mp4, trace.html and trace.json, replacing all four or none.
+    def save(self, out: Place, *, overwrite: bool = False) -> None:
+        """Write masks/, overlay.mp4, trace.html and trace.json, all four or none.
 
         A failed run writes its trace alone: empty masks would read as "absent". So does a question.
+        If `out` holds several queries and this is one of them, the others stay.
+
+        Args:
+            out: The folder.
+            overwrite: Replace another run, corrections that this result lacks, or edited masks.
+
+        >>> Result.load("runs/dog").correct(40, positive=[(310, 200)]).save("runs/dog")
         """
-        with replace_results(Path(out), OUTPUTS, inputs=[self.video.path]) as staging:
-            if self.trace.outcome in ("found", "absent"):
-                self.masks.save(staging / "masks")
-                write_overlay(staging / "overlay.mp4", self.video, self.masks)
-            _write_page(staging, [self])
-            (staging / "trace.json").write_text(self.trace.to_json(), encoding="utf-8")
+        _save([self], Path(out).expanduser(), overwrite, numbered=False)
 
     @staticmethod
-    def load(path: Place, *, video: Video | Place | None = None) -> "Result | ResultSet":
-        """From the folder that `save` wrote, or from one of an evaluation's traces.
+    def load(
+        path: Place, *, video: Video | Place | None = None, trust_video: bool = False
+    ) -> "Result | ResultSet":
+        """Read a saved result, or a `ResultSet` if there were several queries.
 
-        `video` says where the video has moved to.
+        Args:
+            path: The folder that `save` wrote, or one of an evaluation's traces.
+            video: Where the video has moved to.
+            trust_video: Take a video whose content differs from the traced one, as that of a
+                copy in another format does. Its frames must still fit the masks.
 
         >>> Result.load("runs/davis/traces/dog/0.json")
         """
-        first, *others = (_restore(trace, video) for trace in read_traces(Path(path)))
-        return ResultSet([first, *others]) if others else first
+        traces = read_traces(Path(path).expanduser())
+        opened = _open_traced_video(traces[0], video, trust_video)
+        results = [_restore(trace, opened) for trace in traces]
+        return ResultSet(results) if len(results) > 1 else results[0]
 
     def correct(
         self,
@@ -71,13 +81,18 @@ class Result:
         box: Sequence[float] | None = None,
         target: int = 1,
     ) -> "Result":
-        """A new result, in which `target` is mended on that frame and tracked again.
+        """A new result, in which one target is mended on one frame and tracked again.
 
-        `positive` points (x, y) are on it, `negative` ones are off it, and the `box`
-        (x0, y0, x1, y1) is around it. The number after the last target adds one.
+        Args:
+            frame: The frame that the points and the box are on.
+            positive: Points (x, y) on the target.
+            negative: Points off it.
+            box: (x0, y0, x1, y1) around it.
+            target: Its number. The number after the last target adds one.
 
         >>> result.correct(40, positive=[(310, 200)]).correct(55, negative=[(90, 240)])
         """
+        self.check_video()
         wanted = correction.check(self.video, self.trace, frame, target, box, positive, negative)
         masks, made = correction.apply(self.video, self.masks, self.trace, wanted)
         trace = replace(
@@ -87,58 +102,134 @@ class Result:
         )
         return with_masks(self.video, masks, trace)
 
-    def add_to(self, root: Place, split: str = "train") -> None:
-        """Make it a row of the `custom` dataset in `root`, with its masks as the truth.
+    def add_to(self, root: Place, split: str = "train", *, encoding: str | None = None) -> None:
+        """Make it a row of a `custom` dataset, with its masks as the truth.
 
-        A row with the same video and query gets the new masks. No earlier mask is deleted.
+        A row with the same video and query gets the new masks on these frames, and keeps its masks
+        on the others. No earlier mask is deleted.
+
+        Args:
+            root: The dataset's folder.
+            split: The name of the table that gets the row.
+            encoding: That of the table, if it is not UTF-8.
+
+        >>> result.add_to("my/data", "val")
         """
-        dataset.add(Path(root).expanduser(), split, self.video, self.masks, self.trace)
+        self.check_video()
+        with text_encoding(encoding):
+            dataset.add(Path(root).expanduser(), split, self.video, self.masks, self.trace)
+
+    def check_video(self) -> None:
+        """Refuse a video that is not the traced one, as after an edit to its file."""
+        if not is_traced_video(self.video, self.trace):
+            raise InputError(f"{self.video.path} has changed since this result was made")
 
 
 class ResultSet(tuple[Result, ...]):
     """The results of several queries on one video, in their order."""
 
-    def save(self, out: Place) -> None:
+    def save(self, out: Place, *, overwrite: bool = False) -> None:
         """As `Result.save`, with the nth query's masks in masks/n/, and in the nth colour."""
-        video, legend = self[0].video, [result.trace.query for result in self]
-        with replace_results(Path(out), OUTPUTS, inputs=[video.path]) as staging:
-            for number, result in enumerate(self, 1):
-                if result.trace.outcome != "failed":
-                    result.masks.save(staging / "masks" / str(number))
-            layers = zip(*(result.masks for result in self), strict=True)
-            numbers = np.arange(1, len(self) + 1, dtype=np.uint8)
-            merged = (np.select([mask > 0 for mask in own], numbers) for own in layers)
-            write_overlay(staging / "overlay.mp4", video, merged, legend)
-            _write_page(staging, self)
-            traces = [json.loads(result.trace.to_json()) for result in self]
-            write_json(staging / "trace.json", {"traces": traces})
+        if not self or not all(same_video(r.trace.video, self[0].trace.video) for r in self):
+            raise InputError("the results that are saved together must be of one video")
+        _save(self, Path(out).expanduser(), overwrite, numbered=True)
 
 
 def with_masks(video: Video, masks: Masks, trace: Trace) -> Result:
     """The result, whose trace says where the targets show and how sure the tracker was."""
-    known = {frame: dict(own) for frame, own in sorted(masks.confidence.items()) if own}
-    return Result(video, masks, replace(trace, visible=masks.visible(), confidence=known))
+    confidence = {
+        frame: dict(by_target) for frame, by_target in sorted(masks.confidence.items()) if by_target
+    }
+    info = replace(trace.video, damaged=video.damaged)  # tracking has read frames that were not yet
+    trace = replace(trace, video=info, visible=masks.visible(), confidence=confidence)
+    return Result(video, masks, trace)
 
 
-def _write_page(folder: Path, results: Sequence[Result]) -> None:
-    shown = [gather(Media(r.trace), {"video": r.video, "masks": r.masks}, {}) for r in results]
-    (folder / "trace.html").write_text(render_traces(shown), encoding="utf-8")
+def _save(results: Sequence[Result], out: Path, overwrite: bool, numbered: bool) -> None:
+    for result in results:
+        result.check_video()
+    folder = ResultFolder(out, results[0].video, overwrite)
+    with folder.output.replacing() as staging:
+        results = _among_the_others(results, folder.traces())
+        folder.refuse_loss([result.trace for result in results])
+        if numbered or len(results) > 1:
+            _write_several(staging, results)
+        else:
+            _write_one(staging, results[0])
+        shown = [gather(Media(r.trace), {"video": r.video, "masks": r.masks}, {}) for r in results]
+        (staging / "trace.html").write_text(render_traces(shown), encoding="utf-8")
 
 
-def _restore(trace: Trace, video: Video | Place | None) -> Result:
-    found = remembered(trace)
+def _among_the_others(results: Sequence[Result], saved: Sequence[Trace]) -> Sequence[Result]:
+    """If the results are some of the saved run's queries, the whole run with them in place."""
+    if len(results) >= len(saved):
+        return results
+    placed: dict[int, Result] = {}
+    for result in results:
+        places = [n for n, trace in enumerate(saved) if continues(result.trace, trace)]
+        free = [place for place in places if place not in placed]
+        if not free:
+            return results
+        placed[free[0]] = result
+    video = results[0].video
+    return [placed.get(n) or _restore(trace, video) for n, trace in enumerate(saved)]
+
+
+def _write_one(folder: Path, result: Result) -> None:
+    if result.trace.outcome in ("found", "absent"):
+        result.masks.save(folder / "masks")
+        write_overlay(folder / "overlay.mp4", result.video, result.masks)
+    (folder / "trace.json").write_text(result.trace.to_json(), encoding="utf-8")
+
+
+def _write_several(folder: Path, results: Sequence[Result]) -> None:
+    for number, result in enumerate(results, 1):
+        if result.trace.outcome in ("found", "absent"):
+            result.masks.save(folder / "masks" / str(number))
+    legend = [result.trace.query for result in results]
+    write_overlay(folder / "overlay.mp4", results[0].video, _by_query(results), legend)
+    traces = [json.loads(result.trace.to_json()) for result in results]
+    write_json(folder / "trace.json", {"traces": traces})
+
+
+def _by_query(results: Sequence[Result]) -> Iterator[Mask]:
+    """For each frame, one mask in which the nth query's targets have the value n."""
+    numbers = np.arange(1, len(results) + 1, dtype=np.uint8)
+    for masks in zip(*(result.masks for result in results), strict=True):
+        yield np.select([mask > 0 for mask in masks], numbers)
+
+
+def _open_traced_video(trace: Trace, source: Video | Place | None, trusted: bool) -> Video:
     if not trace.video.length:
-        raise InputError(f"{found['path']}: that run could not read its video ({trace.error})")
-    if video is None and not os.path.exists(trace.video.path):
+        raise InputError(f"{trace.origin.path}: that run could not read its video ({trace.error})")
+    if source is None and not os.path.exists(trace.video.path):
         raise InputError(f"{trace.video.path} has moved; say where to, as `video`")
-    if trace.visible and not found.get("masks"):
-        raise InputError(f"{found['path']} has no masks beside it")
-    given = {"video": trace.video.path if video is None else video}
-    media = gather(Media(trace), {}, given | ({"masks": found["masks"]} if trace.visible else {}))
-    assert media.video
-    masks = Masks(media.video)
-    for frame in range(len(masks)) if media.masks else ():
-        masks[frame] = np.asarray(media.mask(frame))
+    video = open_video(trace.video.path if source is None else source, trace)
+    if not (trusted or is_traced_video(video, trace)):
+        raise InputError(
+            f"{video.path} is not the video that was traced, or has changed since. Run it again; "
+            "or, if its pictures are the same, use Result.load(..., trust_video=True)"
+        )
+    return video
+
+
+def _restore(trace: Trace, video: Video) -> Result:
+    """The masks on disk are the result, even if someone has painted on them."""
+    folder = trace.origin.masks
+    if trace.visible and not folder:
+        raise InputError(f"{trace.origin.path} has no masks beside it")
+    masks = Masks(video)
+    has_masks = trace.outcome in ("found", "absent")
+    if trace.visible or (has_masks and folder and folder.is_dir()):
+        layer = open_layer(folder, trace, video.names)
+        for frame in range(len(masks)):
+            masks[frame] = np.asarray(layer[frame], np.uint8)
     masks.confidence.update(trace.confidence)
-    moved = replace(trace.video, path=str(media.video.path))
-    return Result(media.video, masks, replace(trace, video=moved))
+    info = replace(trace.video, path=str(video.path), identity=video.identity)
+    if not trace.video.identity:  # version 0.1 did not list them
+        info = replace(info, damaged=video.damaged)
+    restored = replace(trace, video=info, visible=masks.visible())
+    if restored.visible != trace.visible:
+        restored = replace(restored, outcome="found" if restored.visible else "absent")
+    restored.origin.path = trace.origin.path
+    return Result(video, masks, restored)

@@ -32,55 +32,65 @@ def check(
     if not 1 <= operator.index(target) <= MAX_TARGETS:
         raise InputError(f"targets count from 1 to {MAX_TARGETS}, so there is no target {target}")
 
-    def checked(prompts: Sequence[Any], kind: str) -> tuple[Any, ...]:
-        prompts = [prompts] if len(prompts) and np.isscalar(prompts[0]) else prompts  # only one
-        targets: Any = check_prompts({frame: prompts}, video).get(frame, {}).values()
-        if not all(found := tuple(getattr(each, kind) for each in targets)):
-            raise InputError("a point is (x, y), and a box is (x0, y0, x1, y1)")
-        return found
-
-    boxes = checked([] if box is None else [box], "box")
-    points = checked(positive, "point"), checked(negative, "point")
-    if not (boxes or any(points)):
-        raise InputError("a correction needs a positive point, a negative point or a box")
-    return Correction(
-        operator.index(frame), operator.index(target), next(iter(boxes), None), *points
+    boxes = _prompts(video, frame, [] if box is None else [box], "box")
+    correction = Correction(
+        frame=operator.index(frame),
+        target=operator.index(target),
+        box=boxes[0] if boxes else None,
+        positive=_prompts(video, frame, positive, "point"),
+        negative=_prompts(video, frame, negative, "point"),
     )
+    if not (correction.box or correction.positive or correction.negative):
+        raise InputError("a correction needs a positive point, a negative point or a box")
+    return correction
+
+
+def _prompts(video: Video, frame: int, given: Sequence[Any], kind: str) -> tuple[Any, ...]:
+    """The user's numbers as points or as boxes, whichever `kind` says."""
+    is_only_one = len(given) > 0 and np.isscalar(given[0])
+    checked = check_prompts({frame: [given] if is_only_one else given}, video)
+    prompts = tuple(getattr(target, kind) for target in checked.get(frame, {}).values())
+    if not all(prompts):
+        raise InputError("a point is (x, y), and a box is (x0, y0, x1, y1)")
+    return prompts
 
 
 def apply(video: Video, masks: Masks, trace: Trace, wanted: Correction) -> tuple[Masks, Correction]:
     """The other targets keep their masks, but for the pixels that this one takes."""
-    name, quality = trace.settings.get("tracker", RunOptions.tracker), trace.settings.get("quality")
-    old = masks[wanted.frame] == (number := wanted.target)
+    tracker_name = trace.settings.get("tracker", RunOptions.tracker)
+    quality = trace.settings.get("quality")
+    number = wanted.target
+    old = masks[wanted.frame] == number
     sharp = "balanced" if quality == "draft" else quality  # which is too coarse for a lone point
-    new = _mend(load_tracker(name, sharp), video, old, wanted)
-    made = replace(wanted, replaces=bool((old & new).sum() < SAME * min(old.sum(), new.sum())))
+    new = _mend(load_tracker(tracker_name, sharp), video, old, wanted)
+    is_another_object = (old & new).sum() < SAME * min(old.sum(), new.sum())
+    made = replace(wanted, replaces=bool(is_another_object))
 
-    own = [each for each in (*trace.corrections, made) if each.target == number]
-    frames = {each.frame for each in own}
-    if not any(each.replaces for each in own):
+    corrections = [each for each in (*trace.corrections, made) if each.target == number]
+    frames = {each.frame for each in corrections}
+    policy_was_right = not any(each.replaces for each in corrections)
+    if policy_was_right:
         frames |= {f for f in _policy_frames(trace, masks, number) if (masks[f] == number).any()}
     known = {frame: masks[frame] == number for frame in frames} | {made.frame: new}
     prompts = {frame: {number: mask} for frame, mask in known.items()}
-    fresh = load_tracker(name, quality).track(video, prompts)
+    tracked = load_tracker(tracker_name, quality).track(video, prompts)
 
     mended = Masks(video)
-    for frame, (before, after) in enumerate(zip(masks, fresh, strict=True)):
-        mask = mended[frame] = np.where(
-            known.get(frame, after), number, before * (before != number)
-        )
-        sure = masks.confidence[frame] | fresh.confidence[frame]
-        mended.confidence[frame] = {n: p for n, p in sure.items() if (mask == n).any()}
+    for frame, (before, after) in enumerate(zip(masks, tracked, strict=True)):
+        others = np.where(before == number, 0, before)
+        mask = np.where(known.get(frame, after), number, others)
+        mended[frame] = mask
+        confidence = masks.confidence[frame] | tracked.confidence[frame]
+        mended.confidence[frame] = {n: p for n, p in confidence.items() if (mask == n).any()}
     return mended, made
 
 
 def _mend(tracker: "Tracker", video: Video, old: Binary, wanted: Correction) -> Binary:
     if not (wanted.box or wanted.positive):  # take away the thing under each point
-        under = tracker.segment_frame(
-            video, wanted.frame, [Target(point=p) for p in wanted.negative]
-        )
+        points = [Target(point=point) for point in wanted.negative]
+        under = tracker.segment_frame(video, wanted.frame, points)
         rest = old & ~_grown(under > 0)
-        return rest & (rest.sum() >= REST * old.sum())
+        return rest if rest.sum() >= REST * old.sum() else np.zeros_like(rest)
     new = tracker.segment_frame(video, wanted.frame, [wanted]) > 0
     if not new.any():
         raise InputError(f"the tracker sees no object there on frame {wanted.frame}; try a box")

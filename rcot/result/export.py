@@ -1,152 +1,207 @@
-"""Masks for other tools: COCO's and YouTube-VIS's JSON, and MOTChallenge's boxes."""
+"""Gathering results into one file for other tools."""
 
-import itertools
+import csv
+import io
 import json
 import os
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 from pycocotools import mask as coco
 
-from rcot.result import Result
+from rcot.data.pairing import query_key
+from rcot.data.table import unescape
+from rcot.data.text import read_text
+from rcot.result import Result, formats
+from rcot.result.formats import Clip, Entry, Track
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import is_rcots, write_text
+from rcot.runtime.io import is_rcots
 from rcot.runtime.options import EXPORTS, check_choice
+from rcot.runtime.output import OutputFile
 from rcot.video import Video, image_files
+from rcot.video.folder import frames_named
 from rcot.video.masks import objects_in
 
-Entry = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Clip:
-    """A video, and its tracks: each is a query's category, and an annotation for some frames."""
-
-    about: Entry
-    frames: list[int]  # their places in the whole file or folder
-    tracks: list[tuple[int, dict[int, Entry]]]
+EVALUATION = ("run.json", "metrics.json", "expressions.csv")
 
 
 def export(
     results: Any, path: str | os.PathLike[str], format: str = "coco", *, overwrite: bool = False
 ) -> None:
-    """Write masks as `coco` or `youtube-vis` JSON, or one video's boxes as `mot` text.
+    """Write masks for other tools.
 
-    `results` are one or more of: a `Result`, a folder that `segment` wrote, or one that `evaluate`
-    wrote. Each query is a category. A video's tracks count from 1, through its queries in order.
-    `overwrite` lets it replace a file that is not JSON of rcot's.
+    Each query is a category. A video's tracks count from 1, through its queries in order.
+
+    Args:
+        results: One or more of: a `Result`, a folder that `segment` wrote, or one that
+            `evaluate` wrote.
+        path: The file to write.
+        format: `coco` or `youtube-vis` JSON, or one video's boxes as `mot` text.
+        overwrite: Replace a file of that name that is not an earlier export of these results.
 
     >>> export("runs/dog", "dog.json", "youtube-vis")
     """
     check_choice("format", format, EXPORTS)
-    path, suffixes = Path(path), (".txt", ".csv") if format == "mot" else (".json",)
+    path = Path(path).expanduser()
+    suffixes = (".txt", ".csv") if format == "mot" else (".json",)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name of a {format} file must end in {suffixes[0]}")
-    if path.exists() and not (overwrite or is_rcots(path, b"export")):
-        raise InputError(f"{path} is there already; choose another name, or --overwrite")
-    queries, clips = dict[str, int](), dict[object, _Clip]()
-    for result in _each(results):
-        video, trace = result.video, result.trace
-        if trace.outcome not in ("found", "absent"):  # no annotation would read as "absent"
-            raise InputError(
-                f"{trace.query[:80]!r} on {video.path} has no masks: {trace.summary()}"
-            )
-        if (key := (video.path, *video.names)) not in clips:
-            clips[key] = _clip(video, len(clips) + 1)
-        category = queries.setdefault(trace.query, len(queries) + 1)
-        clips[key].tracks.extend((category, track) for track in _tracks(result))
+    sources = list(_flattened(results))
+    if not sources:
+        raise InputError("there are no results to export")
+    output = OutputFile(
+        path, _about(sources), _inputs(sources), overwrite, lambda old: is_rcots(old, b"export")
+    )
+    output.check()
+    clips, categories = _collect(sources)
     if format == "mot":
         if len(clips) != 1:
             raise InputError(f"a MOT file holds one video, and these results have {len(clips)}")
-        return write_text(path, "".join(_mot(*clips.values())))
-    fields = {"format": 1, "export": format, "info": {"description": "Predicted by rcot"}}
-    fields["categories"] = [{"id": id_, "name": query} for query, id_ in queries.items()]
-    fields["videos"] = [clip.about for clip in clips.values()]
-    fields |= (_coco if format == "coco" else _youtube_vis)([*clips.values()])
-    write_text(path, json.dumps(fields) + "\n")
+        output.write("".join(formats.mot(clips[0])))
+        return
+    fields: Entry = {"format": 1, "export": format, "info": {"description": "Predicted by rcot"}}
+    fields["categories"] = categories
+    fields["videos"] = formats.videos(clips)
+    fields |= formats.coco(clips) if format == "coco" else formats.youtube_vis(clips)
+    output.write(json.dumps(fields) + "\n")
 
 
-def _each(results: Any) -> Iterator[Result]:
+def _flattened(results: Any) -> Iterator[Result | Path]:
     if isinstance(results, Result):
         yield results
-    elif not isinstance(results, str | os.PathLike):
-        yield from itertools.chain.from_iterable(map(_each, results))
-    elif Path(results, "run.json").is_file():
-        yield from _each(sorted(Path(results, "traces").rglob("*.json")))
+    elif isinstance(results, str | os.PathLike):
+        yield Path(results).expanduser()
     else:
-        yield from _each(Result.load(results))
+        for each in results:
+            yield from _flattened(each)
 
 
-def _clip(video: Video, id_: int) -> _Clip:
-    """A file's frames are called what JPEGs of them would be."""
-    if video.path.is_dir():
-        name, stored = (
-            video.path.name,
-            {f.stem: (n, f.name) for n, f in enumerate(image_files(video.path))},
-        )
+def _about(sources: Sequence[Result | Path]) -> dict[str, Any]:
+    """What tells this export from one of other results."""
+    folders = [source for source in sources if isinstance(source, Path)]
+    if folders:
+        return {"folders": sorted(str(folder.resolve()) for folder in folders)}
+    traces = [source.trace for source in sources if isinstance(source, Result)]
+    return {"queries": sorted({(trace.video.identity, trace.query) for trace in traces})}
+
+
+def _inputs(sources: Sequence[Result | Path]) -> list[Path]:
+    paths = []
+    for source in sources:
+        if isinstance(source, Path):
+            paths += [source, *(source / name for name in ("trace.json", *EVALUATION))]
+            paths += (source / "traces").rglob("*.json")
+        elif source.trace.origin.path:
+            paths.append(source.trace.origin.path)
+    return paths
+
+
+def _results_of(source: Result | Path) -> Iterator[Result]:
+    if isinstance(source, Result):
+        source.check_video()
+        yield source
+    elif (source / "run.json").is_file():
+        yield from _scored_results(source)
     else:
-        name, stored = video.path.stem, {each: (int(each), f"{each}.jpg") for each in video.names}
-    about = {"id": id_, "name": name, "width": video.width, "height": video.height}
-    about |= {"length": len(video), "file_names": [f"{name}/{stored[n][1]}" for n in video.names]}
-    return _Clip(about, [stored[each][0] for each in video.names], [])
+        loaded = Result.load(source)
+        yield from [loaded] if isinstance(loaded, Result) else loaded
 
 
-def _tracks(result: Result) -> list[dict[int, Entry]]:
-    tracks: dict[int, dict[int, Entry]] = defaultdict(dict)
-    for frame, mask in enumerate(result.masks):
-        sure = result.masks.confidence[frame]
+def _scored_results(folder: Path) -> Iterator[Result]:
+    """Those of an evaluation's table. Its `traces` may also hold rows that were deleted since."""
+    if (folder / "questions.csv").is_file():
+        raise InputError(f"{folder} holds answers to questions, which have no masks")
+    if not all((folder / name).is_file() for name in EVALUATION):
+        raise InputError(f"{folder} is an unfinished evaluation; run `rcot eval` again to end it")
+    table = folder / "expressions.csv"
+    for row in csv.DictReader(io.StringIO(read_text(table), newline="")):
+        if not (row.get("video") and row.get("expression")):
+            raise InputError(f"{table} has a row without a video and an expression")
+        trace = folder / "traces" / unescape(row["video"]) / f"{unescape(row['expression'])}.json"
+        if not trace.is_file():
+            raise InputError(f"{trace} is missing; run `rcot eval` again to make it")
+        yield from _results_of(trace)
+
+
+def _collect(sources: Sequence[Result | Path]) -> tuple[list[Clip], list[Entry]]:
+    """A clip for each video, of which results may cover different parts; and the categories."""
+    clips: dict[tuple[Path, str], Clip] = {}
+    categories: dict[str, Entry] = {}
+    for source in sources:
+        for result in _results_of(source):
+            video, trace = result.video, result.trace
+            if trace.outcome not in ("found", "absent"):  # no annotation would read as "absent"
+                raise InputError(
+                    f"{trace.query[:80]!r} on {video.path} has no masks: {trace.summary()}"
+                )
+            path = Path(os.path.abspath(video.path))
+            key = (path, "" if path.exists() else trace.video.identity)
+            clip = clips.setdefault(key, Clip(video.width, video.height))
+            files = _frame_files(video)
+            frames = list(files)
+            clip.files.update(files)
+            clip.damaged.update(frames[frame] for frame in trace.video.damaged)
+            new_category = {"id": len(categories) + 1, "name": trace.query}
+            category = categories.setdefault(query_key(trace.query), new_category)
+            clip.tracks += _tracks(result, category["id"], frames)
+    names = distinct_names([path for path, _ in clips])
+    for clip, name in zip(clips.values(), names, strict=True):
+        clip.name = name
+    return list(clips.values()), list(categories.values())
+
+
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """Each video's own name, with as many of its folders as it takes to tell it from the others.
+
+    >>> distinct_names([Path("/north/clip.mp4"), Path("/south/clip.mp4"), Path("/south/dog.mp4")])
+    ['north/clip', 'south/clip', 'dog']
+    """
+    choices = [_possible_names(path) for path in paths]
+    users = Counter(key for names in choices for key in set(map(_folded, names)))
+    distinct = []
+    for number, names in enumerate(choices, 1):
+        unique = (name for name in names if users[_folded(name)] == 1)
+        distinct.append(next(unique, f"{names[0]} ({number})"))
+    return distinct
+
+
+def _possible_names(path: Path) -> list[str]:
+    """The best first: ever longer ends of the path without a file's suffix, and then with it."""
+    bare = path if path.is_dir() else path.with_suffix("")
+    lengths = range(1, len(path.parts))
+    return ["/".join(each.parts[-length:]) for each in (bare, path) for length in lengths]
+
+
+def _folded(name: str) -> str:
+    """Names that are alike in this are one file on macOS or Windows."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _frame_files(video: Video) -> dict[int, str]:
+    """By place in the whole video. A file's frames are called what JPEGs of them would be."""
+    if not video.path.is_dir():
+        return {int(name): f"{name}.jpg" for name in video.names}
+    files = image_files(video.path)
+    places = frames_named(video.names, [file.stem for file in files])
+    return {places[name]: files[places[name]].name for name in video.names}
+
+
+def _tracks(result: Result, category: int, frames: Sequence[int]) -> list[Track]:
+    annotations: dict[int, dict[int, Entry]] = defaultdict(dict)
+    for index, mask in enumerate(result.masks):
+        confidence = result.masks.confidence[index]
         for number in objects_in(mask):
             rle = coco.encode(np.asfortranarray(mask == number, np.uint8))
-            entry = {"bbox": coco.toBbox(rle).tolist(), "area": int(coco.area(rle))}
-            entry["segmentation"] = rle | {"counts": rle["counts"].decode()}
-            tracks[number][frame] = entry | ({"score": sure[number]} if number in sure else {})
-    return [tracks[number] for number in sorted(tracks)]
-
-
-def _coco(clips: Sequence[_Clip]) -> Entry:
-    images, annotations = list[Entry](), list[Entry]()
-    for clip in clips:
-        first, shared = len(images) + 1, {key: clip.about[key] for key in ("width", "height")}
-        for frame, name in enumerate(clip.about["file_names"]):
-            place = {"video_id": clip.about["id"], "frame_id": clip.frames[frame]}
-            images.append({"id": first + frame, "file_name": name, **shared, **place})
-        for number, (category, track) in enumerate(clip.tracks, 1):
-            about = {"category_id": category, "track_id": number, "iscrowd": 0}
-            for frame, entry in track.items():
-                ids = {"id": len(annotations) + 1, "image_id": first + frame}
-                annotations.append(ids | about | entry)
-    return {"images": images, "annotations": annotations}
-
-
-def _youtube_vis(clips: Sequence[_Clip]) -> Entry:
-    annotations: list[Entry] = []
-    plurals = {
-        "segmentation": "segmentations",
-        "bbox": "bboxes",
-        "area": "areas",
-        "score": "scores",
-    }
-    for clip in clips:
-        shared = {key: clip.about[key] for key in ("width", "height", "length")}
-        for number, (category, track) in enumerate(clip.tracks, 1):
-            entry = {"id": len(annotations) + 1, "video_id": clip.about["id"], "track_id": number}
-            entry |= {"category_id": category, "iscrowd": 0, **shared}
-            for key, plural in plurals.items():
-                entry[plural] = [track.get(frame, {}).get(key) for frame in range(len(clip.frames))]
-            scores = [each["score"] for each in track.values() if "score" in each]
-            annotations.append(entry | ({"score": round(fmean(scores), 4)} if scores else {}))
-    return {"annotations": annotations}
-
-
-def _mot(clip: _Clip) -> Iterator[str]:
-    """A confidence of 0 would mean "ignore this box", and -1 is an unknown one."""
-    for frame, place in enumerate(clip.frames):
-        for number, (_, track) in enumerate(clip.tracks, 1):
-            if entry := track.get(frame):
-                box = ",".join(f"{side:g}" for side in entry["bbox"])
-                yield f"{place + 1},{number},{box},{entry.get('score', -1) or 0.0001},-1,-1,-1\n"
+            annotation = {
+                "bbox": coco.toBbox(rle).tolist(),
+                "area": int(coco.area(rle)),
+                "segmentation": rle | {"counts": rle["counts"].decode()},
+            }
+            if number in confidence:
+                annotation["score"] = confidence[number]
+            annotations[number][frames[index]] = annotation
+    return [Track(category, annotations[number]) for number in sorted(annotations)]

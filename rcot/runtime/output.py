@@ -220,6 +220,42 @@ class Output:
                 write_json(folder / RECORDS / f"{name}.json", fields)
 
 
+@dataclass(frozen=True)
+class OutputFile:
+    """One file that the user has named, such as a page. The fields are those of `Output`.
+
+    With `overwrite`, a file there that rcot did not write is moved to `rcot-backup/`.
+    """
+
+    path: Path
+    run: Mapping[str, Any]
+    inputs: Sequence[Path]
+    overwrite: bool
+    wrote: Callable[[Path], bool]
+
+    def check(self) -> None:
+        output = self._output()
+        output.check_place()
+        if self.path.is_dir():
+            raise InputError(f"{self.path} is a folder, not a file")
+        if self.path.exists() and not (self.overwrite or self._recorded() or self.wrote(self.path)):
+            raise InputError(f"{self.path} is there already; {REMEDY}")
+        output.check()
+
+    def write(self, text: str) -> None:
+        self.check()
+        with self._output().replacing() as staging:
+            (staging / self.path.name).write_bytes(text.encode())
+
+    def _recorded(self) -> bool:
+        return bool(_records_of(self.path.parent, self.path.name))
+
+    def _output(self) -> Output:
+        overwrite = self.overwrite and self._recorded()
+        names = [self.path.name]
+        return Output(self.path.parent, names, self.run, self.inputs, overwrite, lambda _: True)
+
+
 def _records_of(folder: Path, name: str) -> list[str]:
     """The record of this name, and those of any names below it."""
     below = files_under(folder, f"{RECORDS}/{name}") if (folder / RECORDS / name).is_dir() else []

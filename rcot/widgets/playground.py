@@ -157,8 +157,9 @@ class Playground(WithStill, ipywidgets.VBox):
     def _draw(self) -> None:
         result = self._history[-1]
         frame = min(self._frame.value, len(result.video) - 1)
-        painted = paint(result.video[frame], result.masks[frame])
-        self._picker.frame, self._picker.picture = frame, playback.encode(painted, 720, 150_000)
+        painted = result.video.as_displayed(paint(result.video[frame], result.masks[frame]))
+        self._picker.frame = frame
+        self._picker.picture = playback.encode(painted, 720, 150_000)
 
     def still(self) -> Figure:
         if self.result:
@@ -180,11 +181,11 @@ def _named(videos: Sequence[Clip] | Mapping[str, Clip] | Place) -> dict[str, Cli
             videos = (
                 sorted(path.glob("[!.]*")) if path.is_dir() and not image_files(path) else [path]
             )
-        names = [(clip.path if isinstance(clip, Video) else Path(clip)).name for clip in videos]
-        clips = {
-            as_text(name if names.count(name) == 1 else f"{name} ({number})"): clip
-            for number, (name, clip) in enumerate(zip(names, videos, strict=True), 1)
-        }
+        paths = [clip.path if isinstance(clip, Video) else Path(clip) for clip in videos]
+        names = [as_text(path.name) for path in paths]
+        if len(set(names)) < len(names):  # numbering only the twins could give a third one's name
+            names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+        clips = dict(zip(names, videos, strict=True))
     if not clips:
         raise InputError("the playground needs at least one video")
     return clips
