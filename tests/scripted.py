@@ -50,7 +50,11 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.replies, self.requests, self.models = [], [], ["some-vlm"]
+        self.card = {"root": "Qwen/Qwen3-VL-2B-Instruct"}  # what it says of each, as vLLM does
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def list_models(self):
+        return 200, json.dumps({"data": [{"id": name} | self.card for name in self.models]})
 
     def answer(self, request):
         return self.replies.pop(0)
@@ -58,7 +62,7 @@ class Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send(200, json.dumps({"data": [{"id": name} for name in self.server.models]}))
+        self.send(*self.server.list_models())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

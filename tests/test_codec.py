@@ -30,7 +30,7 @@ def test_what_is_taught_earns_the_full_reward(request, taught, smoke, model, sid
         row = student.row(task, reply)
         text = row["completion"][0]["content"][0]["text"]
         assert ("<think>" in text) == ("think" in str(row["prompt"])) == reasoning
-        if task.turn.step != "ground" or task.turn.frame in task.expression.evidence:
+        if task.turn.step != "ground" or task.turn.frame in task.example.evidence:
             assert (
                 min(RCOT_SEG.judge(task, text, student.policy).values()) > 0.9
             )  # boxes are rounded

@@ -86,6 +86,7 @@ def test_a_secret_in_the_url_is_refused_and_not_repeated(server):
 
 
 def test_choosing_among_models(server):
+    server.card = {}
     server.models = ["Qwen/Qwen2.5-VL-3B-Instruct", "Qwen/Qwen3-VL-2B-Instruct"]
     with pytest.raises(rcot.InputError, match=r"URL#MODEL.*Qwen3"):
         rcot.load_policy(server.url)

@@ -17,8 +17,8 @@ from rcot.data import events
 from rcot.data.demo import write_cups_clip
 from rcot.policy import Episode
 from rcot.policy.detr import Found
-from rcot.policy.tracks import planner, surveys
 from rcot.policy.tracks import policy as tracks
+from rcot.policy.tracks import surveys
 from rcot.policy.tracks.plan import PlanForm
 from rcot.policy.tracks.planner import Planner
 from rcot.policy.tracks.survey import MAX_TRACKS, survey
@@ -168,10 +168,6 @@ def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkey
         begun.wait()
         rcot.load_policy("tracks:./no-such")
     assert detector.everything.call_count == 1
-
-
-def test_auto_counts_the_downloads_of_the_models_that_tracks_uses():
-    assert rcot.policy.TRACKS_GB.keys() == {tracks.DETECTOR, tracks.RANKER, planner.BASE}
 
 
 def test_the_tracks_are_kept_on_disk_by_the_frames_content(

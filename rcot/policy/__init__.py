@@ -24,13 +24,7 @@ __all__ = ["Chat", "Episode", "Policy", "load_policy"]
 
 NO_VLM = ("tracks", "detector")
 DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
-DEFAULT_VLM_GB = 7.5
-SMALL_VLM, SMALL_VLM_GB = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2.03
-TRACKS_GB = {
-    "facebook/detr-resnet-50": 0.17,
-    "google/siglip-base-patch16-224": 0.82,
-    "HuggingFaceTB/SmolLM2-135M-Instruct": 0.27,
-}
+SMALL_VLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
 
 def load_policy(
@@ -38,43 +32,53 @@ def load_policy(
     *,
     coordinates: str | None = None,
     timeout: float = TIMEOUT,
+    check_server: bool = True,
     **settings: Any,
 ) -> Policy:
-    """The policy for `auto`, `tracks`, `detector`, a hub name, a model or adapter folder, or a URL.
+    """The policy that a name, a folder or a URL stands for.
 
-    `tracks:` before a name, folder or URL has that language model write the plans of `tracks`.
-    `module:factory` calls a class or function of your own, which gives a `Chat` or a `Policy`.
-    `coordinates` overrides how the VLM's family writes boxes: `pixels` or `thousandths`.
-    `timeout` is the wait for one reply from a URL, in seconds.
-
-    A VLM's `settings` are the fields of a `Codec`, a checkpoint whose `codec` to start from, and
-    its `batch`. The spec may also be all of these as JSON, with the `model`.
+    Args:
+        spec: `auto`, `tracks`, `detector`, a hub name, a model or adapter folder, or a URL.
+            `tracks:` before a name, folder or URL has that language model write the plans of
+            `tracks`. `module:factory` calls a class or function of your own, which gives a `Chat`
+            or a `Policy`. It may also be JSON, with the `model` and any of the other arguments.
+        coordinates: How a VLM writes boxes, `pixels` or `thousandths`, if not as its family does.
+        timeout: The wait for one reply from a URL, in seconds.
+        check_server: Whether to measure if the server at a URL resizes or drops images.
+        settings: For a VLM: the fields of a `Codec`, a checkpoint whose `codec` to start from,
+            and its `batch`.
 
     >>> load_policy("http://localhost:8000/v1", max_new_tokens=8192, temperature=0.6, batch=8)
     """
-    if (spec := os.path.expanduser(os.fspath(spec).strip())).startswith("{"):
-        given = {"coordinates": coordinates, "timeout": timeout} | parse(spec, dict, "the policy")
-        return load_policy(str(given.pop("model", "")), **given | settings)
+    spec = os.path.expanduser(os.fspath(spec).strip())
+    if spec.startswith("{"):
+        arguments = {"coordinates": coordinates, "timeout": timeout, "check_server": check_server}
+        arguments |= parse(spec, dict, "the policy")
+        model = str(arguments.pop("model", ""))
+        return load_policy(model, **arguments | settings)
+
     check_choice("coordinates", coordinates, COORDINATES)
     if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
+    check_server = validate(check_server, bool, "check_server")
     batch = validate(settings.pop("batch", 1), Count, "batch")
-    own = Path(settings.pop("codec")).expanduser() if "codec" in settings else None
-    codec = own and Codec.load(own / FILE if own.is_dir() else own)
-    Codec().with_settings(settings)  # before any download
-    policy = _open(spec, coordinates, timeout)
-    if not (settings or codec or batch > 1):
+    codec = None
+    if "codec" in settings:
+        path = Path(settings.pop("codec")).expanduser()
+        codec = Codec.load(path / FILE if path.is_dir() else path)
+    Codec().with_settings(settings)  # so that a wrong one is refused before any download
+
+    policy = _open(spec, coordinates, timeout, check_server)
+    if not settings and codec is None and batch == 1:
         return policy
     if not isinstance(policy, VLMPolicy):
-        raise InputError(
-            f"{min(settings, default='that')} is a setting of a VLM, which {spec} is not"
-        )
-    return VLMPolicy(
-        policy.chat, coordinates, (codec or policy.given).with_settings(settings), batch
-    )
+        setting = min(settings, default="that")
+        raise InputError(f"{setting} is a setting of a VLM, which {spec} is not")
+    codec = (codec or policy.given).with_settings(settings)
+    return VLMPolicy(policy.chat, coordinates, codec, batch)
 
 
-def _open(spec: str, coordinates: str | None, timeout: float) -> Policy:
+def _open(spec: str, coordinates: str | None, timeout: float, check_server: bool) -> Policy:
     if not spec:
         raise InputError("the policy is empty; leave it out to use auto")
     if spec.startswith("tracks:"):
@@ -82,15 +86,17 @@ def _open(spec: str, coordinates: str | None, timeout: float) -> Policy:
     if re.match(r"https?://", spec, re.I):
         from rcot.policy.served import ServedChat
 
-        return VLMPolicy(chat := ServedChat(spec, timeout), coordinates, chat.codec())
+        chat = ServedChat(spec, timeout, check_server)
+        return VLMPolicy(chat, coordinates, chat.codec())
     if re.match(r"[\w.-]+:\d+", spec) and not os.path.exists(spec):
         raise InputError("a served policy's URL starts with http:// or https://")
     if is_import(spec):
         return adopt(import_named(spec)(), coordinates)
     if spec == "auto":
         spec = _choose()
-    # A folder is read afresh, because training may have written to it since the last call.
-    return (_load if os.path.isdir(spec) else _load_once)(spec, coordinates)
+    if os.path.isdir(spec):  # read afresh, because training may have written to it since
+        return _load(spec, coordinates)
+    return _load_once(spec, coordinates)
 
 
 def as_policy(policy: Any) -> Policy:
@@ -116,9 +122,12 @@ def loading_for(video: Video, spec: object) -> Iterator[Any]:
 
 def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT, **settings: Any) -> VLMPolicy:
     """A policy that can answer questions: as `load_policy`, but only a VLM."""
-    if isinstance(spec, str | os.PathLike) and (spec := os.fspath(spec).strip()) not in NO_VLM:
-        spec = _choose(reading=True) if spec == "auto" else spec
-        spec = load_policy(spec, timeout=timeout, **settings)
+    if isinstance(spec, str | os.PathLike):
+        spec = os.fspath(spec).strip()
+        if spec == "auto":
+            spec = _choose(on_cpu=SMALL_VLM)
+        if spec not in NO_VLM:
+            spec = load_policy(spec, timeout=timeout, **settings)
     if hasattr(spec, "reply"):
         spec = adopt(spec)
     if not isinstance(spec, VLMPolicy):
@@ -140,25 +149,22 @@ def forget_policy() -> None:
     free_memory()
 
 
-def _choose(reading: bool = False) -> str:
-    """Pick by hardware, and say so before anything is downloaded."""
+def _choose(on_cpu: str = "tracks") -> str:
+    """Pick a policy by the hardware, and say which."""
     import torch
 
     from rcot.runtime import hub
     from rcot.runtime.device import pick_device
 
     device = pick_device()
-    if device.type == "cpu":
-        spec, why, sizes = "tracks", "there is no GPU", TRACKS_GB
-        if torch.cuda.device_count() and not torch.cuda.is_available():
-            why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
-        if reading:
-            spec, sizes = SMALL_VLM, {SMALL_VLM: SMALL_VLM_GB}
+    spec = on_cpu if device.type == "cpu" else DEFAULT_VLM
+    if device.type != "cpu":
+        why = f"there is a GPU ({device})"
+    elif torch.cuda.device_count() and not torch.cuda.is_available():
+        why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
     else:
-        spec, why, sizes = DEFAULT_VLM, f"there is a GPU ({device})", {DEFAULT_VLM: DEFAULT_VLM_GB}
-    needed = sum(size for name, size in sizes.items() if not hub.is_downloaded(name))
-    download = f"about {needed:.1f} GB" if needed else "nothing"
-    hub.announce(f"auto chose {spec}, as {why}; {download} to download for it")
+        why = "there is no GPU"
+    hub.announce(f"auto chose {spec}, as {why}")
     return spec
 
 

@@ -9,15 +9,18 @@ Message = Sequence[str | Image.Image]
 
 
 class Written(str):
-    """A reply, with its prompt's and its own `tokens`, and whether the limit has cut it off."""
+    """A reply's text, with what the back end knows of how it was written."""
 
-    tokens: tuple[int, int] | None = None
-    cut_off = False
+    tokens: tuple[int, int] | None = None  # the prompt's, and its own
+    cut_off = False  # by the limit on its length
+    schema_refused = False  # so it was written freely, though a form was asked for
+    notes: tuple[str, ...] = ()  # how the back end departed from what was asked
 
     @classmethod
     def of(cls, text: str, tokens: tuple[int, int] | None, cut_off: bool) -> "Written":
         written = cls(text)
-        written.tokens, written.cut_off = tokens, cut_off
+        written.tokens = tokens
+        written.cut_off = cut_off
         return written
 
 
@@ -31,7 +34,7 @@ class Chat:
 
     settings: Mapping[str, Any] = {}  # recorded in the trace, so no secrets
     models: Mapping[str, str | None] = {}  # name -> revision
-    coordinates = "thousandths"  # what its family was trained to write
+    coordinates: str | None = "thousandths"  # what its family writes; None if that is not known
 
     def reply(self, message: Message, max_new_tokens: int) -> str:
         """Raises `PolicyError` if the model cannot answer."""
@@ -47,6 +50,10 @@ class BatchChat(Chat):
 
     The `options` are a codec's `temperature`, `top_p` and `request`, and a `form`.
     """
+
+    def fit(self, image: Image.Image, request: dict[str, Any]) -> Image.Image:
+        """The image to send where boxes are written in pixels, so that `seen_size` is right."""
+        return image
 
     def reply(self, message: Message, max_new_tokens: int, **options: Any) -> str:
         (written,) = self.replies([message], max_new_tokens, **options)

@@ -25,7 +25,7 @@ from rcot.trace import Box, Call, Presence, Target
 if TYPE_CHECKING:
     from rcot.policy.detector import DetectorPolicy
 
-CHECKER, CHECKER_GB = "Salesforce/blip-vqa-base", 1.54
+CHECKER = "Salesforce/blip-vqa-base"
 
 # A logistic regression on BLIP's log-odds for a whole frame and for two crops, SigLIP's best
 # logit, and whether the query is roundabout, which both models take for a poor fit.
@@ -105,8 +105,6 @@ class DetectorAdvisor(Advisor):
 
 @functools.cache
 def _blip() -> tuple[Any, Any, str | None]:
-    if not hub.is_downloaded(CHECKER):
-        hub.announce(f"about {CHECKER_GB:.1f} GB to download for the presence check")
     device = pick_device()
     model = hub.load_model(BlipForQuestionAnswering, CHECKER, dtype=pick_dtype(device)).to(device)
     return model, hub.load(AutoProcessor, CHECKER), hub.revision(CHECKER)

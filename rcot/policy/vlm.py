@@ -1,27 +1,39 @@
-"""The policy that asks a vision-language model, local or served."""
+"""The policy that asks a vision-language model (VLM), local or served."""
 
 import time
 from collections.abc import Sequence
 from typing import Any
 
+from PIL import Image
+
 from rcot.policy import batching, nano
 from rcot.policy.base import Episode, Pick, Turn
-from rcot.policy.chat import BatchChat, Chat, Message
+from rcot.policy.chat import BatchChat, Chat, Message, Written
 from rcot.policy.codec import Codec
 from rcot.policy.form import Form
 from rcot.policy.prompts import Prompt
 from rcot.policy.replies import Canvas, MalformedReply
 from rcot.runtime.errors import InputError, PolicyError, UnusableReplies
-from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
+from rcot.trace import Call, Grounding, Proposal, Round, Scan, Step, Verdict
 
 ATTEMPTS = 3  # replies to one question before the run fails
 MAX_NEW_TOKENS = 768
-MORE = (1, 4, 16)  # times the default limit, for a served model that thinks for longer
+MORE = (4, 16)  # times the default limit, for a served model that thinks for longer
 SAMPLING = {"temperature", "top_p", "request"}
 
 
 class VLMPolicy:
-    """`batch` is how many questions an evaluation or a teacher puts to it at once."""
+    """Answers each of the loop's questions by prompting a model and parsing its reply.
+
+    Args:
+        chat: The model.
+        coordinates: How it writes boxes, if not as its codec or its family says.
+        codec: Its prompts, image sizes and sampling.
+        batch: How many questions an evaluation or a teacher puts to it at once.
+
+    >>> policy = VLMPolicy(LocalChat("Qwen/Qwen2.5-VL-3B-Instruct"))
+    >>> policy.scan(Episode(video, "the dog that jumps", video.sample(12)))
+    """
 
     def __init__(
         self,
@@ -30,30 +42,37 @@ class VLMPolicy:
         codec: Codec | None = None,
         batch: int = 1,
     ) -> None:
-        self.given = codec = codec or Codec()  # `codec` has this one's gaps filled in
-        self.batch = batch
+        codec = codec or Codec()
         if coordinates and codec.language == "nano":
             raise InputError(f"a nano model cannot write {coordinates}; leave the coordinates out")
-        self.coordinates = coordinates or codec.coordinates or chat.coordinates
+        self.chat = chat
+        self.batch = batch
+
+        known_coordinates = coordinates or codec.coordinates or chat.coordinates
+        self._knows_coordinates = known_coordinates is not None
+        self.coordinates = known_coordinates or "thousandths"
         self.max_new_tokens = codec.max_new_tokens or MAX_NEW_TOKENS
-        chosen = {"coordinates": self.coordinates, "max_new_tokens": self.max_new_tokens}
-        self.chat, self.codec = chat, codec.model_copy(update=chosen)
+        self.given = codec  # `self.codec` is this one with its gaps filled in
+        self.codec = codec.model_copy(
+            update={"coordinates": self.coordinates, "max_new_tokens": self.max_new_tokens}
+        )
+
         self.sampling = codec.model_dump(include=SAMPLING, exclude_defaults=True)
         if self.sampling and not isinstance(chat, BatchChat):
             raise InputError(f"a back end of your own cannot be given a {min(self.sampling)}")
+
         self.models = dict(chat.models)
         if codec.grounding == "numbers":
             from rcot.policy.detr import load_detector
 
             self.models |= load_detector(False).models
-        always = {"scan_pixels", "keyframe_pixels"}
-        self.settings = (
-            dict(chat.settings or {"kind": type(chat).__name__})
-            | self.codec.model_dump(exclude_defaults=True, exclude={"wording"})
-            | self.codec.model_dump(include=always)
-        )
+        self.settings = dict(chat.settings or {"kind": type(chat).__name__})
+        self.settings |= self.codec.model_dump(exclude_defaults=True, exclude={"wording"})
+        self.settings |= self.codec.model_dump(include={"scan_pixels", "keyframe_pixels"})
 
     def scan(self, episode: Episode) -> Scan:
+        if self.codec.grounding == "boxes":
+            self._check_coordinates()  # now, so that no time is spent before the error
         return self.ask(episode, Turn("scan"))
 
     def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
@@ -71,50 +90,67 @@ class VLMPolicy:
         return self.ask(marked, Pick("ground", description, frame, candidates=candidates))
 
     def ask(self, episode: Episode, turn: Turn) -> Any:
-        """The parsed reply. A malformed one is sent back with its fault."""
-        canvas, codec = self.canvas(episode, turn), self.codec
-        parts = prompt = codec.prompt(episode, turn, canvas)
-        frames = tuple(part for part in prompt if isinstance(part, int))
-        message = self.message(episode, turn, prompt)
+        """The parsed reply. A malformed one is asked for again, and the model is told its fault.
+
+        Every attempt is added to the episode's calls.
+        """
+        canvas = self.canvas(episode, turn)
+        first_prompt = self.codec.prompt(episode, turn, canvas)
+        first_message = self.message(episode, turn, first_prompt)
+        prompt = first_prompt
         for attempt in range(1, ATTEMPTS + 1):
-            reply, fault, form, started = "", None, None, time.perf_counter()
+            form = None
             if self._constrains(attempt):
-                form = Form.of(episode, turn, canvas, codec.reasoning, self.max_new_tokens)
+                form = Form.of(episode, turn, canvas, self.codec.reasoning, self.max_new_tokens)
+            retry_text = [str(part) for part in prompt[len(first_prompt) :]]
+
+            reply = Written("")
+            fault = None
+            started = time.perf_counter()
             try:
-                added = map(str, parts[len(prompt) :])  # a retry adds only text
-                reply = self.say([*message, *added], form=form)
-                if getattr(reply, "cut_off", False) and "</answer>" not in reply.lower():
-                    raise MalformedReply("it was cut off at max_new_tokens")
-                return codec.parse(str(reply), episode, turn, canvas)
+                reply = self.say([*first_message, *retry_text], form=form)
+                return self._parse(reply, episode, turn, canvas)
             except MalformedReply as error:
-                empty = not (reply.strip() or getattr(reply, "cut_off", False))
-                fault = "it is empty" if empty else str(error)
+                is_empty = not reply.strip() and not reply.cut_off
+                fault = "it is empty" if is_empty else str(error)
             except PolicyError as error:
                 fault = str(error)
                 raise
             finally:
-                text = "".join(f"[frame {p}]\n" if isinstance(p, int) else p for p in parts)
-                used = time.perf_counter() - started, fault, getattr(reply, "tokens", None)
-                episode.calls.append(Call(turn.step, frames, text, str(reply), *used, bool(form)))
-            parts = codec.retry(prompt, fault, attempt)
+                seconds = time.perf_counter() - started
+                episode.calls.append(_call(turn.step, prompt, form, reply, seconds, fault))
+            prompt = self.codec.retry(first_prompt, fault, attempt)
         raise UnusableReplies(f"no usable {turn.step} reply in {ATTEMPTS} attempts: {fault}")
 
-    def say(self, message: Message, limit: int | None = None, form: Form | None = None) -> str:
-        """The model's raw reply. A server gets more tokens as needed, unless a limit was set."""
-        options = self.sampling | ({"form": form} if form else {})
-        grows = self.chat.settings.get("kind") == "served" and not self.given.max_new_tokens
-        for times in MORE if grows else MORE[:1]:
-            reply = batching.reply(
-                self.chat, message, times * (limit or self.max_new_tokens), **options
-            )
-            if not getattr(reply, "cut_off", False):
-                break
-        return reply
+    def say(self, message: Message, limit: int | None = None, form: Form | None = None) -> Written:
+        """The model's raw reply, of at most `limit` tokens.
 
-    def _constrains(self, attempt: int) -> bool:
-        """By default a model's first reply is its own, as it is in training."""
-        able = isinstance(self.chat, BatchChat) and self.codec.language == "english"
-        return able and self.codec.constrain in ("always", "retries")[:attempt]
+        A served model that is cut off is asked again with more, as far as the server has room,
+        unless the user has set `max_new_tokens`.
+        """
+        limit = limit or self.max_new_tokens
+        options = dict(self.sampling)
+        if form:
+            options["form"] = form
+
+        def write(max_new_tokens: int) -> Written:
+            text = batching.reply(self.chat, message, max_new_tokens, **options)
+            return text if isinstance(text, Written) else Written(text)
+
+        reply = write(limit)
+        if self.chat.settings.get("kind") != "served" or self.given.max_new_tokens:
+            return reply
+        window = getattr(self.chat, "window", None)
+        tried = limit
+        for times in MORE:
+            larger = times * limit
+            if window and reply.tokens:
+                larger = min(larger, window - reply.tokens[0])
+            if not reply.cut_off or larger <= tried:
+                break
+            reply = write(larger)
+            tried = larger
+        return reply
 
     def question(self, episode: Episode, turn: Turn) -> Message:
         """What `ask` first sends."""
@@ -123,12 +159,64 @@ class VLMPolicy:
 
     def message(self, episode: Episode, turn: Turn, prompt: Prompt) -> Message:
         """The prompt with its frames as images."""
-        video, image = episode.video, self.codec.image
-        return [image(video[part], turn.step) if isinstance(part, int) else part for part in prompt]
+        return [
+            self._image(episode, turn, part) if isinstance(part, int) else part for part in prompt
+        ]
 
     def canvas(self, episode: Episode, turn: Turn) -> Canvas:
         """The range of the coordinates that the model writes in this turn."""
-        extent = (nano.GRID, nano.GRID) if self.coordinates == "grid" else (1000, 1000)
+        if _asks_for_boxes(turn):
+            self._check_coordinates()
+        width = height = nano.GRID if self.coordinates == "grid" else 1000
         if self.coordinates == "pixels" and turn.step == "ground" and turn.frame is not None:
-            extent = self.chat.seen_size(self.codec.image(episode.video[turn.frame], "ground"))
-        return Canvas(*extent, episode.video.width, episode.video.height)
+            width, height = self.chat.seen_size(self._image(episode, turn, turn.frame))
+        return Canvas(width, height, episode.video.width, episode.video.height)
+
+    def _image(self, episode: Episode, turn: Turn, frame: int) -> Image.Image:
+        image = self.codec.image(episode.video[frame], turn.step)
+        needs_exact_size = self.coordinates == "pixels" and _asks_for_boxes(turn)
+        if needs_exact_size and isinstance(self.chat, BatchChat):
+            return self.chat.fit(image, self.codec.request)
+        return image
+
+    def _parse(self, reply: Written, episode: Episode, turn: Turn, canvas: Canvas) -> Any:
+        if reply.cut_off and "</answer>" not in reply.lower():
+            raise MalformedReply("it was cut off at max_new_tokens")
+        return self.codec.parse(str(reply), episode, turn, canvas)
+
+    def _constrains(self, attempt: int) -> bool:
+        """By default a model's first reply is its own, as it is in training."""
+        if not isinstance(self.chat, BatchChat) or self.codec.language != "english":
+            return False
+        if self.codec.constrain == "retries":
+            return attempt > 1
+        return self.codec.constrain == "always"
+
+    def _check_coordinates(self) -> None:
+        if not self._knows_coordinates:
+            raise InputError(
+                f"the name {self.settings.get('model')} does not show how the model writes boxes; "
+                "pass --coordinates pixels if it is a Qwen2.5-VL or was trained from one, "
+                "and otherwise --coordinates thousandths"
+            )
+
+
+def _asks_for_boxes(turn: Turn) -> bool:
+    return turn.step == "ground" and not isinstance(turn, Pick)
+
+
+def _call(
+    step: Step, prompt: Prompt, form: Form | None, reply: Written, seconds: float, fault: str | None
+) -> Call:
+    """One attempt, as the trace records it."""
+    return Call(
+        step=step,
+        frames=tuple(part for part in prompt if isinstance(part, int)),
+        prompt="".join(f"[frame {part}]\n" if isinstance(part, int) else part for part in prompt),
+        reply=str(reply),
+        seconds=seconds,
+        error=fault,
+        tokens=reply.tokens,
+        constrained=form is not None and not reply.schema_refused,
+        notes=reply.notes,
+    )

@@ -18,6 +18,10 @@ from transformers import utils
 from transformers.utils import logging
 
 from rcot.runtime.errors import InputError, first_line
+from rcot.runtime.io import read_json
+
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in the order that transformers tries them
+LOADING_ERRORS = (OSError, ValueError, ImportError, RuntimeError, SafetensorError, httpx.HTTPError)
 
 
 def announce(text: str) -> None:
@@ -35,7 +39,7 @@ def loading(name: str) -> Iterator[None]:
         constants.HF_HUB_OFFLINE = not _reachable(name)
     try:
         yield
-    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+    except LOADING_ERRORS as error:
         cause = first_line(error)
         if not (os.path.isdir(name) or cached_file(name, "config.json")):
             cause = "it is not a folder, and the hub has no such model or cannot be reached"
@@ -84,11 +88,37 @@ def load(loader: Any, name: str, **options: Any) -> Any:
 
 
 def load_model(loader: Any, name: str, **options: Any) -> Any:
-    """As `load`, but refuses a checkpoint that would leave some weights random."""
+    """As `load`, but announces a download, and refuses to leave any weights random."""
+    if not (os.path.isdir(name) or constants.HF_HUB_OFFLINE or is_downloaded(name)):
+        with loading(name):
+            _announce_download(name)
     model, report = load(loader, name, output_loading_info=True, **options)
-    if missing := sorted(report["missing_keys"]):
+    missing = sorted(report["missing_keys"])
+    if missing:
         raise InputError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
     return model
+
+
+def _announce_download(name: str) -> None:
+    """Say how large the weights are that have yet to be fetched, as the hub gives them."""
+    if optional_file(name, "config.json") is None:
+        return  # loading it will say what is wrong
+    for weights in WEIGHTS:
+        if huggingface_hub.file_exists(name, weights):
+            files = [weights]
+        elif index := optional_file(name, f"{weights}.index.json"):
+            files = [shard for shard in _shards(index) if not cached_file(name, shard)]
+        else:
+            continue
+        urls = [huggingface_hub.hf_hub_url(name, file) for file in files]
+        size = sum(huggingface_hub.get_hf_file_metadata(url).size or 0 for url in urls)
+        announce(f"downloading {name} ({size / 1e9:.2f} GB)")
+        return
+
+
+def _shards(index: Path) -> list[str]:
+    """The files among which a large model's weights are split."""
+    return sorted(set(read_json(index, dict)["weight_map"].values()))
 
 
 def cached_file(name: str, filename: str) -> Path | None:
@@ -111,9 +141,16 @@ def optional_file(name: str, filename: str) -> Path | None:
 
 
 def is_downloaded(name: str) -> bool:
-    """Whether the model's weights are on this machine."""
-    config = cached_file(name, "config.json")
-    return config is not None and any(config.parent.glob("*.safetensors"))
+    """Whether all of the model's weights are on this machine."""
+    if not cached_file(name, "config.json"):
+        return False
+    for weights in WEIGHTS:
+        if cached_file(name, weights):
+            return True
+        index = cached_file(name, f"{weights}.index.json")
+        if index:
+            return all(cached_file(name, shard) for shard in _shards(index))
+    return False
 
 
 def revision(name: str) -> str | None:
