@@ -274,7 +274,7 @@ def test_mot_boxes_are_enough_to_train_and_to_score(tmp_path):
         ("lab.txt", "1,1,,10,20,20,1,1,1", "line 1 is not frame"),
         ("lab.xml", "<annotations>", "no element found"),
         ("lab.xml", "<html/>", "CVAT did not write it"),
-        ("lab.json", '{"images": 3}', "not iterable"),
+        ("lab.json", '{"images": 3}', "images: Input should be a valid list"),
         ("lab.json", '{"images": []}', "lacks 'annotations'"),
         ("lab.json", '[{"image": "a.png"}]', "not JSON-MIN"),
         ("lab.json", "[" * 5000, "not valid JSON"),
@@ -288,7 +288,7 @@ def test_a_faulty_export_is_reported(tmp_path, name, content, cause):
 
 
 @pytest.mark.parametrize(
-    "line", ['"2","4","10","10","40","30",', "2;4;10,2;10;40;30\n;;", "2 4  10 10 40 30"]
+    "line", ['"2","4","11","11","40","30",', "2;4;11,2;11;40;30\n;;", "2 4  11 11 40 30"]
 )
 def test_mot_as_a_spreadsheet_saves_it(tmp_path, line):
     save(tmp_path / "masks/lab.csv", line)

@@ -1,5 +1,6 @@
 """Benchmarks whose predictions are masks."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from rcot.data.predictions import (
     open_predictions,
     track_of,
 )
+from rcot.data.real import RealExpression
+from rcot.data.tools import ToolTruth
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
 from rcot.eval.reasoning import presence, reasoning_figures
 from rcot.eval.tables import Row
@@ -26,7 +29,6 @@ from rcot.metrics import j_and_f
 from rcot.runtime.errors import InputError, UnusableExample
 from rcot.trace import Trace
 from rcot.video import Video
-from rcot.video.targets import filled_boxes
 
 SCORES = ("J", "F", "JF")
 
@@ -86,17 +88,20 @@ class MaskBenchmark(Benchmark):
             return row | counts | {"predicted": any(shown)}
         frames = example.labelled()
         scores, visible = np.zeros((len(frames), 2 + len(self.figures))), []
+        truth_digest = 0  # so that runs which were scored against other truth can be told apart
         for n, (frame, truth) in enumerate(zip(frames, example.truth(), strict=True)):
+            truth_digest = zlib.crc32(np.packbits(truth), truth_digest)
             visible.append(bool(truth.any()))
             if (mask := predictions.mask(example, frame, names[frame])) is None:
                 row["missing_frames"] += 1
                 continue
             check_size(mask, truth.shape, predictions.where(example, names[frame]), "true mask")
             row["predicted"] |= bool(mask.any())
-            if getattr(example, "has_boxes", False):
-                mask = filled_boxes(mask, apart=len(example.targets(frame)) > 1)
+            if isinstance(example, RealExpression) and isinstance(example.masks, ToolTruth):
+                mask = example.masks.comparable(mask, truth, names[frame])
             more = (figure(example, frame, mask) for figure in self.figures.values())
             scores[n] = [*np.ravel(j_and_f([truth], [mask])), *more]
+        row["truth_digest"] = f"{truth_digest:08x}"
         j, f, *others = scores.mean(axis=0).tolist()
         row |= {
             "J": j,

@@ -1,77 +1,146 @@
-"""What a labelling tool's export comes down to: shapes on frames."""
+"""What every labelling tool's export comes down to: clips, their frames, and shapes on those."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
-import cv2
 import numpy as np
 
+from rcot.data.tools.rectangles import Rectangle, Size, fill, turn
 from rcot.data.truth import Binary, decode
 
-Size = tuple[int, int]  # height and width
+Numbering = Literal["natural", "lexicographical", "name"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
-    """`draw` is given the frame's size, and raises `ValueError` if the shape is faulty."""
+    """One shape on one frame.
 
-    label: str
-    track: int | None
-    draw: Callable[[Size], Binary]
-    is_box: bool = False
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """One frame that somebody has labelled, by its name or by its position from 0.
-
-    `size` and `length` are those that the tool took the video to have.
+    `draw` is given the frame's size, and raises `ValueError` if the shape is faulty. It is called
+    only for the shapes that decide a target's mask, so a fault in another one does no harm.
     """
 
-    video: str
-    frame: str | int
+    # "other" has no area that rcot can draw. "skipped" marks a frame that its track passes over.
+    kind: Literal["area", "box", "other", "skipped"]
+    draw: Callable[[Size], Binary | Rectangle]
+    labels: tuple[str, ...] = ()
+    track: int | None = None
+    group: int | None = None
+    layer: int = 0  # an area hides the areas on lower layers
+    is_hole: bool = False  # it is no object, and erases the areas under it
+    is_ignored: bool = False  # it is no object, and what is predicted in it does not count
+    is_lone: bool = False  # its track id belongs to no other frame
+
+    def mask(self, size: Size) -> Binary:
+        drawn = self.draw(size)
+        if isinstance(drawn, Rectangle):
+            return fill([drawn], size)
+        if drawn.shape != size:
+            raise ValueError(f"a mask is {size_text(drawn.shape)}, not {size_text(size)}")
+        return drawn
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A labelled frame, by its image's name or by its number.
+
+    `size` is the one that the tool took it to have. `fault` says why it cannot be used.
+    """
+
+    key: str | int
     shapes: list[Shape] = field(default_factory=list)
     size: Size | None = None
-    length: int | None = None
+    fault: str = ""
 
 
-def on_image(path: str, shapes: list[Shape], size: Size | None) -> Labelled:
-    """The image's folder names its video. What Label Studio and Roboflow add to a name is cut."""
-    image = PurePosixPath(path.replace("\\", "/"))
-    name = re.sub(r"(?i)\.(jpe?g|png|bmp|tiff?|webp)$", "", image.name)
-    name = re.sub(r"^[0-9a-f]{8}-|_(jpe?g|png)\.rf\.\w+$", "", name)
-    return Labelled(image.parent.name, name, shapes, size)
+@dataclass(frozen=True)
+class Clock:
+    """How a tool that does not count a video's frames divided its length into frames of its own."""
+
+    seconds: float  # 0 if the export does not say
+    rate: float | None  # frames a second, if the export says
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The labelled frames of one video. `names` are the paths that the export knows it by."""
+
+    names: tuple[str, ...]
+    frames: list[Frame]
+    numberings: tuple[Numbering, ...] = ("natural",)  # what its frames' numbers may mean
+    first: int = 0  # the number of the first frame, where frames are counted
+    length: int | None = None  # the frames that the tool took the video to have
+    clock: Clock | None = None
+    is_sparse: bool = False  # the frames that are not listed are labelled too, as empty
+
+
+def clips_of_images(images: Iterable[tuple[str, Frame]], name: str = "") -> list[Clip]:
+    """A clip for each folder, given each image's folder and frame.
+
+    `name` is what the export calls the video, apart from its images' paths.
+    """
+    folders: dict[str, list[Frame]] = {}
+    for folder, frame in images:
+        folders.setdefault(folder, []).append(frame)
+    return [Clip((folder, name), frames) for folder, frames in folders.items()]
+
+
+def original_paths(paths: Sequence[str]) -> list[tuple[str, str]]:
+    """Each image's folder and its name, without a suffix or what Label Studio and Roboflow add."""
+    files = [PurePosixPath(path.replace("\\", "/")) for path in paths]
+    # Label Studio puts eight random hexadecimal digits before a name. A date has no letters.
+    marks = [re.match(r"[0-9a-f]{8}(-|__)", file.name) for file in files]
+    all_marked = all(marks) and any(mark and re.search("[a-f]", mark[0]) for mark in marks)
+    originals = []
+    for file, mark in zip(files, marks, strict=True):
+        folder = "/".join(part for part in file.parent.parts if part not in ("/", ".."))
+        name = file.name
+        was_uploaded = re.search(r"(^|/)upload(/\d+)?$", folder)
+        if mark and (all_marked or was_uploaded):
+            name = name[mark.end() :]
+            folder = re.sub(r"(^|.*/)(upload|images)(/\d+)?$", "", folder)
+        name = re.sub(r"(?i)\.(jpe?g|png|bmp|tiff?|webp)$", "", name)
+        name = re.sub(r"_(jpe?g|png)\.rf\.\w+$", "", name)
+        originals.append((folder, name))
+    return originals
 
 
 def polygons(rings: Sequence[Any], size: Size) -> Binary:
-    """Each is x and y in turn, in pixels."""
+    """Each ring is x and y in turn, in pixels."""
     from pycocotools import mask
 
-    flat = [np.asarray_chkfinite(ring, float).reshape(-1, 2).ravel() for ring in rings]
-    if any(abs(ring).max(initial=0) > 10 * max(size) for ring in flat):
-        raise ValueError("a shape lies far outside the frame")
-    if not (drawn := [ring.tolist() for ring in flat if len(ring) >= 6]):
+    drawable = []
+    for ring in rings:
+        points = np.asarray_chkfinite(ring, float).reshape(-1, 2)
+        if abs(points).max(initial=0) > 10 * max(size):
+            raise ValueError("a shape lies far outside the frame")
+        if len(points) >= 3:
+            drawable.append(points.ravel().tolist())
+    if not drawable:
         raise ValueError("a polygon has fewer than three points")
-    return decode(mask.merge(mask.frPyObjects(drawn, *size)), "a polygon")
+    return decode(mask.merge(mask.frPyObjects(drawable, *size)), "a polygon")
 
 
-def box(corners: Sequence[float], size: Size, degrees: float = 0) -> Binary:
+def ellipse(centre: complex, radii: Sequence[float], degrees: float, size: Size) -> Binary:
     """It is turned clockwise about its centre."""
-    x0, y0, x1, y1 = map(float, corners)
-    if not (x0 <= x1 and y0 <= y1):
-        raise ValueError("a box has a negative width or height")
-    centre, sides = ((x0 + x1) / 2, (y0 + y1) / 2), (x1 - x0, y1 - y0)
-    return polygons([cv2.boxPoints((centre, sides, degrees))], size)
-
-
-def ellipse(centre: Sequence[float], radii: Sequence[float], size: Size, degrees: float) -> Binary:
     angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
-    ring = (radii[0] * np.cos(angles) + 1j * radii[1] * np.sin(angles)) * 1j ** (degrees / 90)
-    return polygons([np.column_stack([ring.real, ring.imag]) + centre], size)
+    upright = radii[0] * np.cos(angles) + 1j * radii[1] * np.sin(angles)
+    ring = upright * turn(degrees) + centre
+    return polygons([np.column_stack([ring.real, ring.imag])], size)
 
 
-def unknown(kind: str, size: Size) -> NoReturn:
+def cannot_draw(kind: str, size: Size) -> NoReturn:
     raise ValueError(f"a shape of the kind {kind[:40]!r} cannot be made into a mask")
+
+
+def refuse_unknown(fields: Iterable[str]) -> None:
+    """A field that the reader does not know could move the shape."""
+    unknown = sorted(fields)
+    if unknown:
+        raise ValueError(f"a shape has the field {unknown[0][:40]!r}, which rcot does not know")
+
+
+def size_text(size: Sequence[int]) -> str:
+    return f"{size[1]}x{size[0]}"
