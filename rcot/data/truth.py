@@ -16,10 +16,9 @@ import numpy as np
 from rcot.data.mask_images import Binary, PngTruth
 from rcot.data.text import given_encoding, read_annotations
 from rcot.runtime.errors import InputError
+from rcot.video.decoding import MAX_SIDE
 
 __all__ = ["Binary", "PngTruth", "RleFile", "RleTruth", "decode"]
-
-MAX_PIXELS = 2**27  # in one mask: four times 8K video
 
 
 class RleFile:
@@ -110,8 +109,8 @@ def _read(rle: Any, where: str) -> tuple[int, int, list[int]]:
     try:
         height, width = map(int, rle["size"])
         counts = rle["counts"]
-        if not (min(height, width) > 0 and height * width <= MAX_PIXELS):
-            raise ValueError(f"its size is {width}x{height}")
+        if not (min(height, width) > 0 and max(height, width) <= MAX_SIDE):
+            raise ValueError(f"its size is {width}x{height}, and a side may be {MAX_SIDE}")
         runs = list(map(operator.index, counts)) if isinstance(counts, list) else _runs(counts)
         if min(runs) < 0 or sum(runs) != height * width:
             raise ValueError(f"its runs do not cover {width}x{height} pixels")

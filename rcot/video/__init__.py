@@ -150,6 +150,11 @@ class Video:
         return [f"{self.path}: some frames are damaged ({as_stretches(damaged)})"]
 
     @property
+    def is_stored(self) -> bool:
+        """Whether its frames are those at `path`, and not drawn or edited in memory."""
+        return self._reader is not None
+
+    @property
     def reader(self) -> str:
         """The library that reads the frames."""
         return self._reader.library if self._reader else "NumPy"

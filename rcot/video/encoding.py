@@ -19,15 +19,19 @@ def write_video(
     for_sampling: bool = False,
     time: Callable[[int], float] | None = None,
     pixel_aspect: Fraction = Fraction(1),
+    comment: str = "",
 ) -> None:
     """H.264 in 4:2:0 with the index first. That needs even sides, so odd ones gain a pixel.
 
     `for_sampling` makes every frame a keyframe, and keeps odd sides by using 4:4:4.
     `time` gives each frame's second, where they are not evenly spaced.
     `pixel_aspect` is a pixel's width over its height, by which players stretch the picture.
+    `comment` goes into the file's metadata.
     """
     options = {"preset": "veryfast"} | ({"crf": "14", "g": "1"} if for_sampling else {"crf": "20"})
     with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
+        if comment:
+            container.metadata["comment"] = comment
         rate = Fraction(min(max(fps, 0.01), 240)).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)

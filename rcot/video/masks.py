@@ -10,11 +10,12 @@ from typing import Any, Protocol
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
-from rcot.runtime.errors import InputError, first_line
+from rcot.runtime.errors import InputError
 from rcot.trace import Box
 from rcot.video import Video
+from rcot.video.folder import is_16_bit, open_image, read_16_bits
 
 Mask = NDArray[np.uint8]
 
@@ -41,7 +42,8 @@ class Masks:
     """
 
     def __init__(self, video: Video) -> None:
-        self.names, self._shape = video.names, (video.height, video.width)
+        self.names = video.names
+        self._shape = (video.height, video.width)
         self.confidence: dict[int, dict[int, float]] = defaultdict(dict)
         self._stored: dict[int, tuple[Sequence[int], bytes]] = {}  # a rectangle, and what is in it
 
@@ -49,7 +51,8 @@ class Masks:
         return len(self.names)
 
     def __getitem__(self, index: int) -> Mask:
-        index, mask = range(len(self))[operator.index(index)], np.zeros(self._shape, np.uint8)
+        index = range(len(self))[operator.index(index)]
+        mask = np.zeros(self._shape, np.uint8)
         if index in self._stored:
             (x, y, width, height), packed = self._stored[index]
             inside = np.frombuffer(zlib.decompress(packed), np.uint8)
@@ -57,7 +60,8 @@ class Masks:
         return mask
 
     def __setitem__(self, index: int, mask: Mask) -> None:
-        index, mask = range(len(self))[operator.index(index)], mask.astype(np.uint8)
+        index = range(len(self))[operator.index(index)]
+        mask = mask.astype(np.uint8)
         if mask.shape != self._shape:
             raise InputError(f"a mask of shape {mask.shape} does not fit frames of {self._shape}")
         x, y, width, height = rectangle = cv2.boundingRect(mask)
@@ -106,20 +110,35 @@ def read_mask(path: Path) -> Mask:
 
 
 def read_pixels(path: Path, in_colour: bool = False) -> tuple[NDArray[Any], bool]:
-    """A mask's values, or its colours, which are black where it is transparent; and whether the
-    values are indices of a palette. A palette that does not start with the background is no ids."""
-    try:
-        with Image.open(path) as image:
-            in_colour = image.mode == "P" and (in_colour or _is_shuffled(image))
-            if len(image.getbands()) == 1 and not in_colour:
-                return np.asarray(image), image.mode == "P"
-            colours, alpha = np.split(np.asarray(image.convert("RGBA")), [3], axis=2)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: not a readable mask ({first_line(error)})") from error
+    """A mask, upright as its EXIF says; and whether its values are the indices of a palette.
+
+    A mask with several channels gives its colours, which are black where it is transparent.
+    So does one with a palette, if `in_colour` is set or the palette's indices are not ids.
+    """
+    with open_image(path, "mask") as image:
+        has_one_channel = len(image.getbands()) == 1
+        if is_16_bit(image) and not has_one_channel:
+            deep = read_16_bits(path)
+            if 0 < deep.max() < 256:  # ids, of which the top 8 bits hold nothing
+                return deep.astype(np.uint8), False
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode != "P" and has_one_channel:
+            return np.asarray(image), False
+        if image.mode == "P" and not (in_colour or _is_shuffled(image)):
+            return np.asarray(image), not _is_grey(image)
+        colours, alpha = np.split(np.asarray(image.convert("RGBA")), [3], axis=2)
     if alpha.min() > 0:
         return colours, False
-    shown = alpha > alpha.max() / 2
-    return shown * (colours if (shown * colours).any() else np.full_like(colours, 255)), False
+    opaque = alpha > alpha.max() / 2
+    shown = np.where(opaque, colours, np.uint8(0))
+    if not shown.any():  # it is drawn in black, or in the alpha channel alone
+        shown[opaque[..., 0]] = 255
+    return shown, False
+
+
+def _is_grey(image: Image.Image) -> bool:
+    """Whether each index of its palette stands for that grey, as when a grey image is converted."""
+    return image.getpalette() == np.arange(256).repeat(3).tolist()
 
 
 def _is_shuffled(image: Image.Image) -> bool:
