@@ -44,6 +44,19 @@ def encode(
     return path
 
 
+def spoil(path, number, middle=False):
+    """Overwrite the length of a packet's first unit, or else the second half of its data."""
+    with av.open(str(path)) as file:
+        packet = list(file.demux(video=0))[number]
+    data = bytearray(path.read_bytes())
+    start = data.index(bytes(packet), packet.pos)
+    if middle:
+        data[start + packet.size // 2 : start + packet.size] = bytes(packet.size - packet.size // 2)
+    else:
+        data[start : start + 4] = b"\x7f\xff\xff\xff"
+    path.write_bytes(data)
+
+
 def save_frames(folder, frames, suffix=".png"):
     folder.mkdir(parents=True)
     for index, frame in enumerate(frames):

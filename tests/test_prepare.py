@@ -1,7 +1,7 @@
 import importlib.util
 
 import numpy as np
-from clips import encode, numbered
+from clips import encode, number_on, numbered, spoil
 
 import rcot
 from rcot.data.prepare import prepare_videos
@@ -26,3 +26,13 @@ def test_videos_are_copied_for_decord_and_the_rest_are_reported(tmp_path):
     original, copy = np.array(list(rcot.Video(clip)), int), rcot.Video(tmp_path / "out" / good.copy)
     for index in (17, 3, 23, 0):
         assert np.abs(original - copy[index]).mean(axis=(1, 2, 3)).argmin() == index
+
+
+def test_a_copy_follows_its_source_and_names_the_damaged_frames(tmp_path):
+    (tmp_path / "in").mkdir()
+    for first in (0, 10):
+        frames = map(numbered, range(first, first + 4))
+        spoil(encode(tmp_path / "in/a.mp4", frames, g="1", aspect="2/1"), 2)
+        (prepared,) = prepare_videos(tmp_path / "in", tmp_path / "out")
+        copy = rcot.Video(tmp_path / "out" / prepared.copy)
+        assert (number_on(copy[0]), copy.pixel_aspect, prepared.damaged) == (first, 2, "2")

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from clips import encode, number_on, numbered, save_frames
+from clips import encode, number_on, numbered, save_frames, spoil
 from PIL import Image
 
 from rcot import InputError, Masks, Video
@@ -25,19 +25,6 @@ def any_length(request, monkeypatch):
     if request.param == "long":
         monkeypatch.setattr("rcot.video.decoding.LONG", 20)
         monkeypatch.setattr("rcot.video.decoding.SAMPLE", 8)
-
-
-def spoil(path, number, middle=False):
-    """Overwrite the length of a packet's first unit, or else the second half of its data."""
-    with av.open(str(path)) as file:
-        packet = list(file.demux(video=0))[number]
-    data = bytearray(path.read_bytes())
-    start = data.index(bytes(packet), packet.pos)
-    if middle:
-        data[start + packet.size // 2 : start + packet.size] = bytes(packet.size - packet.size // 2)
-    else:
-        data[start : start + 4] = b"\x7f\xff\xff\xff"
-    path.write_bytes(data)
 
 
 def changed(video, sound):
@@ -156,7 +143,7 @@ def test_a_sensors_bits_in_a_16_bit_video(tmp_path):
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip"])
 def test_identity_follows_the_content(tmp_path, name):
-    write = encode if "." in name else save_frames
+    write = encode if "." in name else save_frames, spoil
     path = write(tmp_path / name, FRAMES[:6])
     video = Video(path)
     before = video.identity

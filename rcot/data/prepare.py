@@ -3,20 +3,29 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
+
 from rcot.runtime.errors import InputError
 from rcot.video import Video
+from rcot.video.damage import as_stretches
 from rcot.video.encoding import write_video
+
+COPY_OF = "rcot's copy of "  # and then the source's identity, in a copy's comment
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`dropped` is the reason, for a file that has no copy."""
+    """`dropped` is the reason, for a file that has no copy.
+
+    `damaged` lists the source's damaged frames, which the copy shows as they were decoded.
+    """
 
     source: str
     copy: str | None = None
     frames: int = 0
     reader: str | None = None
     dropped: str | None = None
+    damaged: str = ""
 
 
 def prepare_videos(source: Path, out: Path) -> list[Prepared]:
@@ -36,12 +45,37 @@ def _prepare(source: Path, name: Path, out: Path) -> Prepared:
     if len(video) < 2:
         return Prepared(name.as_posix(), dropped="it is a single picture")
     copy = out / f"{name}.mp4"  # the old suffix stays, or a.mov and a.mkv would collide
-    if not copy.exists():
+    comment = COPY_OF + video.identity
+    if not copy.exists() or _is_outdated(copy, comment):
         copy.parent.mkdir(parents=True, exist_ok=True)
         partial = copy.with_name(f".{copy.name}")
-        write_video(partial, video, video.fps, for_sampling=True, time=video.time)
+        write_video(
+            partial,
+            video,
+            video.fps,
+            for_sampling=True,
+            time=video.time,
+            pixel_aspect=video.pixel_aspect,
+            comment=comment,
+        )
         partial.replace(copy)
     made = Video(copy)
     if (len(made), made.width, made.height) != (len(video), video.width, video.height):
-        raise RuntimeError(f"{made} is not a true copy of {video}")
-    return Prepared(name.as_posix(), f"{name.as_posix()}.mp4", len(made), made.reader)
+        raise InputError(f"{copy} is not a copy of {video.path}; move it, or choose another folder")
+    return Prepared(
+        source=name.as_posix(),
+        copy=f"{name.as_posix()}.mp4",
+        frames=len(made),
+        reader=made.reader,
+        damaged=as_stretches(video.damaged),
+    )
+
+
+def _is_outdated(copy: Path, comment: str) -> bool:
+    """Whether rcot made it from other content. A file that does not say so is never replaced."""
+    try:
+        with av.open(str(copy)) as container:
+            stored = container.metadata.get("comment", "")
+    except av.FFmpegError:
+        return False  # opening it as a video gives the cause
+    return stored.startswith(COPY_OF) and stored != comment
