@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from rcot.data.mask_images import HEX, LABELS, PngTruth
@@ -15,6 +16,7 @@ from rcot.runtime.errors import InputError
 from rcot.video.folder import frames_named, image_files
 
 COLUMNS = ("video", "query")
+CORRECTED = "corrected"  # the folder of the masks that `add_to` writes
 # Where the truth is in an unpacked export: CVAT's XML, COCO, MOT, CVAT's colours, and MOTS.
 INSIDE: tuple[str, ...] = ("annotations.xml", "annotations/*.json", "result.json", "gt/gt.txt")
 INSIDE += ("SegmentationClass", "*/instances")
@@ -23,55 +25,92 @@ Names = tuple[str, ...] | None  # of a folder's frames
 
 
 def read_custom(root: Path, split: str) -> list[RealExpression]:
-    table = Table(first_of(root, f"{plain_name(split, 'the split')}.csv"), COLUMNS)
-    files, expressions, counts = _Files(root), [], Counter[str]()
-    for where, row in table:
-        source = files.named(files.videos / _relative(row["video"], where))
-        name = source.relative_to(files.videos)
-        video = (name.with_suffix("") if source.is_file() else name).as_posix()
+    """The rows of `<split>.csv` in `root`, in their order."""
+    path = first_of(root, f"{plain_name(split, 'the split')}.csv")
+    return expressions_in(Table(path, COLUMNS))
+
+
+def expressions_in(table: Table) -> list[RealExpression]:
+    """One for each row. The videos and masks are those beside the table."""
+    files = _Files(table.path.parent)
+    rows = list(table)
+    sources = [files.named(files.videos / _relative(row["video"], where)) for where, row in rows]
+    names = _video_names(sources, files.videos)
+    counts = Counter[str]()
+    expressions = []
+    for (where, row), source in zip(rows, sources, strict=True):
+        video = names[source]
         masks = files.truth(row, where, video, source) if "objects" in row else None
-        id_ = plain_name(row.get("id") or str(counts[video]), where)
-        kind = row.get("kind") or ("absent" if masks and masks.ids == () else "referring")
-        place = (" ".join(row["query"].split()), source, files.frames(source))
-        evident = _evidence(row.get("evidence", ""), where)
+        is_absent = masks is not None and masks.ids == ()
         expressions.append(
-            RealExpression("custom", video, id_, *place, masks, kind, evident=evident)
+            RealExpression(
+                dataset="custom",
+                video=video,
+                id=plain_name(row.get("id") or str(counts[video]), where),
+                query=" ".join(row["query"].split()),
+                source=source,
+                frames=files.frames(source),
+                masks=masks,
+                kind=row.get("kind") or ("absent" if is_absent else "referring"),
+                evident=_evidence(row.get("evidence", ""), where),
+            )
         )
         counts[video] += 1
     return expressions
+
+
+def _video_names(sources: Sequence[Path], videos: Path) -> dict[Path, str]:
+    """Each one's path under `videos`. A file keeps its suffix only if its name needs that."""
+    short = {source: _short_name(source, videos) for source in sources}
+    counts = Counter(map(fold, short.values()))
+    return {
+        source: name if counts[fold(name)] == 1 else source.relative_to(videos).as_posix()
+        for source, name in short.items()
+    }
+
+
+def _short_name(source: Path, videos: Path) -> str:
+    name = source.relative_to(videos)
+    return (name.with_suffix("") if source.is_file() else name).as_posix()
 
 
 class _Files:
     """Each folder is listed once, and each export read once, however many rows name it."""
 
     def __init__(self, root: Path) -> None:
-        self.root, self.videos = root, first_of(root, "videos")
-        self.listing, self.frames = functools.cache(_listing), functools.cache(_frames)
-        self.images, self.export = functools.cache(self._images), functools.cache(Export)
+        self.root = root
+        self.videos = first_of(root, "videos")
+        self.listing = functools.cache(_listing)
+        self.frames = functools.cache(_frames)
+        self.images = functools.cache(self._images)
+        self.export = functools.cache(Export)
         self.inside = functools.cache(_inside)
+        self._video_of: dict[Path, Path] = {}  # of each truth that was found by a video's name
 
     def named(self, path: Path) -> Path:
         """The file or folder of that name, with or without its suffix, in any letter case."""
         names = self.listing(path.parent)
-        found = names.get(_fold(path.name)) or names.get(whole(path.name), [])
-        if len(found) > 1 and path not in found:
+        matches = names.get(fold(path.name)) or names.get(whole(path.name), [])
+        if len(matches) > 1 and path not in matches:
             raise InputError(
-                f"{path} could be {found[0].name} or {found[1].name}; give its whole name"
+                f"{path} could be {matches[0].name} or {matches[1].name}; give its whole name"
             )
-        return found[0] if len(found) == 1 else path
+        return matches[0] if len(matches) == 1 else path
 
     def truth(
         self, row: dict[str, str], where: str, video: str, source: Path
     ) -> PngTruth | ToolTruth:
-        ids, shared = _objects(row["objects"], where), False
-        if ids == ():
+        ids = _objects(row["objects"], where)
+        cell = row.get("masks", "")
+        if ids == () and not cell.startswith(f"{CORRECTED}/"):  # which says on what frames
             return PngTruth(self.root / "masks" / video, ())
-        if row.get("masks"):
-            path = self.root / _relative(row["masks"], where)
-        elif not (path := self._beside(self.root / "masks" / video)).exists():
-            files = (self.root / f"masks{suffix}" for suffix in SUFFIXES)
-            path, shared = next(((file, True) for file in files if file.is_file()), (path, False))
-        if (path := self.inside(path)).is_file():
+        shared = False
+        if cell:
+            path = self.root / _relative(cell, where)
+        else:
+            path, shared = self._by_name(source, where)
+        path = self.inside(path)
+        if path.is_file():
             opener = functools.partial(open_source, source, self.frames(source))
             return ToolTruth(self.export(path), ids, video, opener, shared)
         if 0 in (ids or ()):
@@ -86,6 +125,24 @@ class _Files:
             )
         return PngTruth(path, ids, self.images(path, source))
 
+    def _by_name(self, source: Path, where: str) -> tuple[Path, bool]:
+        """The truth of a row that has no `masks` cell, and whether all the videos share it."""
+        path = self.root / "masks" / source.relative_to(self.videos)
+        if not path.is_dir():
+            path = self._beside(self.root / "masks" / _short_name(source, self.videos))
+        if not path.exists():
+            for suffix in SUFFIXES:
+                if (self.root / f"masks{suffix}").is_file():
+                    return self.root / f"masks{suffix}", True
+            return path, False
+        other = self._video_of.setdefault(path, source)
+        if other != source and other.exists() and source.exists():
+            raise InputError(
+                f"{where}: {path} could be the truth of {other.name} or of {source.name}; "
+                "give each row's truth in a `masks` column"
+            )
+        return path, False
+
     def _beside(self, folder: Path) -> Path:
         """A folder comes before a file of the same name, such as the zip that it came from."""
         return folder if folder.is_dir() else self.named(folder)
@@ -96,9 +153,12 @@ class _Files:
         if images and re.match(r"task-\d+-annotation-", images[0].name):
             raise InputError(f"{folder}: Label Studio's PNGs do not name their frames; export JSON")
         stems = [image.stem for image in images]
-        if (frames := self.frames(source)) is None:  # a file's frames are named by their numbers
-            frames = tuple({f"{int(n[0]):05}" for s in stems if (n := re.search(r"\d{1,9}$", s))})
-        places, files = frames_named(stems, frames), dict[str, Path]()
+        frames = self.frames(source)
+        if frames is None:  # a file's frames are named by their numbers
+            numbers = [re.search(r"\d{1,9}$", stem) for stem in stems]
+            frames = tuple({f"{int(number[0]):05}" for number in numbers if number})
+        places = frames_named(stems, frames)
+        files: dict[str, Path] = {}
         for image in images:
             name = frames[places[image.stem]] if image.stem in places else image.stem
             if files.setdefault(name, image) != image:
@@ -107,11 +167,17 @@ class _Files:
 
 
 def _inside(path: Path) -> Path:
-    found = (sorted(path.glob(pattern)) for pattern in INSIDE) if path.is_dir() else iter(())
-    first, *others = next(filter(None, found), [path])
-    if others:
-        raise InputError(f"{path} holds {first.name} and {others[0].name}; name one as `masks`")
-    return first
+    """The truth in an unpacked export; or else `path` itself."""
+    if not path.is_dir():
+        return path
+    for pattern in INSIDE:
+        matches = sorted(path.glob(pattern))
+        if len(matches) > 1:
+            first, second = (match.relative_to(path) for match in matches[:2])
+            raise InputError(f"{path} holds {first} and {second}; name one as `masks`")
+        if matches:
+            return matches[0]
+    return path
 
 
 def _frames(source: Path) -> Names:
@@ -122,11 +188,12 @@ def _listing(folder: Path) -> dict[str, list[Path]]:
     names = defaultdict(list)
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         for name in {path.name, path.name if path.is_dir() else path.stem}:
-            names[_fold(name)].append(path)
+            names[fold(name)].append(path)
     return names
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """What is left of a file's name without its letter case and its form of Unicode."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
@@ -141,7 +208,8 @@ def _objects(cell: str, where: str) -> tuple[int | str, ...] | None:
     words = [whole(word) for word in re.split(r"[\s,;+|]+", cell.strip("[]"))]
     if all(re.fullmatch(r"\d{1,9}", word) or HEX.fullmatch(word) for word in words):
         return tuple(dict.fromkeys(int(word) if word.isdecimal() else word for word in words))
-    if not all(labels := [" ".join(label.split()) for label in cell.split("|")]):
+    labels = [" ".join(label.split()) for label in cell.split("|")]
+    if not all(labels):
         raise InputError(f"{where}: objects must be all, none, or the targets' ids or labels")
     return tuple(dict.fromkeys(labels))
 

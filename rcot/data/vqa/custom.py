@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import field_validator
@@ -43,16 +43,28 @@ class _Own(Entry):
 
 
 def read_custom_qa(root: Path, split: str) -> list[Question]:
-    path, videos = split_file(root, f"{split}.jsonl", f"{split}.csv"), Videos(root)
-    questions, columns = [], ("video", "question", "answer")
+    """The questions in `<split>.jsonl` or `<split>.csv`. `root` may be that file itself."""
+    path = split_file(root, f"{split}.jsonl", f"{split}.csv")
+    videos = Videos(root)
+    columns = ("video", "question", "answer")
     decimal_commas = path.suffix.lower() == ".csv" and Table(path, columns).delimiter == ";"
+    questions = []
+    named_as: dict[Path, str] = {}
     for number, (where, fields) in enumerate(read_records(path, columns)):
-        given = {key.lower(): value for key, value in fields.items() if value not in ("", None)}
+        given = _filled(fields, where)
         lettered = [given.get(letter, "") for letter in LETTERS.lower()]
         while lettered and lettered[-1] == "":
             lettered.pop()
         row = validate({"options": lettered} | given, _Own, where)
-        source, stem = videos.by_path(row.video), whole(row.video)
+        source = videos.by_path(row.video)
+        if not source.exists() and not Path(whole(row.video)).suffix:
+            source = videos.by_id(whole(row.video))
+        other = named_as.setdefault(source, row.video)
+        if _in_other_folders(row.video, other):
+            raise InputError(
+                f"{where}: {row.video} and {other} both lead to {source}; "
+                f"give each video's path from {videos.root}"
+            )
         textual = row.options or row.type.lower() not in ("", "numerical", "regression")
         figure = None if textual else _as_number(row.answer, where, decimal_commas)
         questions.append(
@@ -67,11 +79,26 @@ def read_custom_qa(root: Path, split: str) -> list[Question]:
                 summary=row.summary,
                 dataset="custom-qa",
                 video=row.video,
-                source=source if source.exists() or Path(stem).suffix else videos.by_id(stem),
+                source=source,
                 segments=tuple(Segment(*span) for span in row.spans),
             )
         )
     return questions
+
+
+def _filled(fields: dict[str, Any], where: str) -> dict[str, Any]:
+    """The fields that are not empty, by their names in lower case."""
+    filled: dict[str, Any] = {}
+    for key, value in fields.items():
+        if value not in ("", None) and filled.setdefault(key.lower(), value) != value:
+            raise InputError(f"{where}: {key.lower()} is there twice, in different letter case")
+    return filled
+
+
+def _in_other_folders(first: str, second: str) -> bool:
+    """Whether neither path is the end of the other, as with `day1/cam.mp4` and `day2/cam.mp4`."""
+    folders = [PurePosixPath(path.replace("\\", "/")).parts[:-1] for path in (first, second)]
+    return any(a != b for a, b in zip(reversed(folders[0]), reversed(folders[1]), strict=False))
 
 
 def _read_list(cell: str) -> Any:
@@ -80,7 +107,7 @@ def _read_list(cell: str) -> Any:
     try:
         if cell.startswith('["') and '",' in cell:
             return json.loads(cell)
-        return ast.literal_eval(re.sub(quoted, lambda m: m[1] + "," * bool(m[2]), cell))
+        return ast.literal_eval(re.sub(quoted, lambda m: f"{m[1]}," if m[2] else m[1], cell))
     except (SyntaxError, RecursionError, MemoryError, TypeError, ValueError) as error:
         raise ValueError("it starts with [ but is no list; or put | between the items") from error
 
@@ -89,7 +116,8 @@ def _as_number(cell: str, where: str, decimal_commas: bool) -> str | None:
     """The number in plain digits, if the cell is one as a spreadsheet shows it."""
     text = re.sub(r"(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))", "", cell.strip().replace("−", "-"))
     if decimal_commas and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        plain, fraction = text.replace(",", ""), text.replace(",", ".")
+        plain = text.replace(",", "")
+        fraction = text.replace(",", ".")
         raise InputError(
             f"{where}: the answer {cell} could be {plain} or {fraction}; write one of those"
         )
