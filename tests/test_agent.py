@@ -224,7 +224,7 @@ def test_presence_can_be_another_policy_s_job_in_either_method(video, tiny_sam2,
     assert (trace.outcome, trace.settings["method"], trace.anchors) == ("found", "rcot-seg", [3])
     options["presence_policy"] = scripted("hm", "hm", "hm")
     result = rcot.segment(video, "the bar", **options)
-    result.save(tmp_path)
+    result.save(tmp_path, overwrite=True)
     assert result.trace.outcome == "failed" and not (tmp_path / "masks").exists()
 
 

@@ -94,3 +94,9 @@ def test_an_export_replaces_only_its_own_unedited_file(cups, tmp_path, exported,
     path.write_text(path.read_text().replace("15", "16"))
     with pytest.raises(rcot.InputError, match="was changed"):
         exported(result(cups), form)
+
+
+def test_an_export_does_not_replace_what_another_command_wrote(cups, tmp_path):
+    result(cups).save(tmp_path / "run")
+    with pytest.raises(rcot.InputError, match="is there already"):
+        rcot.export(result(cups), tmp_path / "run/trace.json")

@@ -37,7 +37,8 @@ def write_page(
             titles.append(source)
             traces.append(trace)
     files = sorted({trace.origin.path.resolve() for trace in traces if trace.origin.path})
-    output = OutputFile(path, {"traces": list(map(str, files))}, files, overwrite, _is_rcots_page)
+    run = {"traces": list(map(str, files))}
+    output = OutputFile(path, "view", run, files, overwrite, _is_rcots_page)
     output.check()
     shown = [open_trace(trace, **given) for trace in traces]
     output.write(render_traces(shown, titles if len(sources) > 1 else ()))

@@ -53,9 +53,7 @@ def export(
     sources = list(_flattened(results))
     if not sources:
         raise InputError("there are no results to export")
-    output = OutputFile(
-        path, _about(sources), _inputs(sources), overwrite, lambda old: is_rcots(old, b"export")
-    )
+    output = OutputFile(path, "export", _about(sources), _inputs(sources), overwrite, _is_export)
     output.check()
     clips, categories = _collect(sources)
     if format == "mot":
@@ -68,6 +66,10 @@ def export(
     fields["videos"] = formats.videos(clips)
     fields |= formats.coco(clips) if format == "coco" else formats.youtube_vis(clips)
     output.write(json.dumps(fields) + "\n")
+
+
+def _is_export(path: Path) -> bool:
+    return is_rcots(path, b"export")
 
 
 def _flattened(results: Any) -> Iterator[Result | Path]:

@@ -110,7 +110,7 @@ def _loss(earlier: Trace, trace: Trace) -> str | None:
     is_answer = trace.outcome == "answered"
     if is_answer != (earlier.outcome == "answered") or trace.options != earlier.options:
         return "which was asked in another way"
-    settings = json.loads(json.dumps(trace.settings))
+    settings = json.loads(trace.to_json())["settings"]  # as the earlier ones were read
     if trace.settings.get("keyframe") is not None:  # that is a correction, and it skips the rounds
         settings.pop("keyframe")
         settings.pop("max_rounds", None)

@@ -139,7 +139,7 @@ class Output:
         """Sort what is there by who wrote it, and refuse whatever may not be replaced."""
         contents = _Contents()
         for name in self.names:
-            records = self._read_records(name)
+            records = _read_records(self.folder, name)
             record_of = {file: record for record in records.values() for file in record.files}
             files = files_under(self.folder, name)
             foreign = []
@@ -176,7 +176,7 @@ class Output:
         if self.wrote:
             return self.wrote(self.folder / file)
         marker = self.names[-1]
-        if self._read_records(marker):
+        if _read_records(self.folder, marker):
             return False
         return file in self.names and is_rcots(self.folder / marker)
 
@@ -203,15 +203,6 @@ class Output:
     def _record_files(self, folder: Path) -> list[str]:
         return [file for name in self.names for file in _records_of(folder, name)]
 
-    def _read_records(self, name: str) -> dict[Path, _Record]:
-        """By the name that each is for. One that is empty, as after a power cut, is none."""
-        records = {}
-        for file in _records_of(self.folder, name):
-            if (self.folder / file).stat().st_size:
-                covered = Path(file).relative_to(RECORDS).with_suffix("")
-                records[covered] = read_json(self.folder / file, _Record)
-        return records
-
     def _write_records(self, folder: Path, names: Sequence[str]) -> None:
         for name in names:
             hashes = {file: _sha256(folder / file) for file in files_under(folder, name)}
@@ -222,12 +213,13 @@ class Output:
 
 @dataclass(frozen=True)
 class OutputFile:
-    """One file that the user has named, such as a page. The fields are those of `Output`.
+    """One file that the user has named for a `command`. The other fields are those of `Output`.
 
     With `overwrite`, a file there that rcot did not write is moved to `rcot-backup/`.
     """
 
     path: Path
+    command: str
     run: Mapping[str, Any]
     inputs: Sequence[Path]
     overwrite: bool
@@ -238,8 +230,11 @@ class OutputFile:
         output.check_place()
         if self.path.is_dir():
             raise InputError(f"{self.path} is a folder, not a file")
-        if self.path.exists() and not (self.overwrite or self._recorded() or self.wrote(self.path)):
-            raise InputError(f"{self.path} is there already; {REMEDY}")
+        if self.path.exists() and not self.overwrite:
+            record = self._record()
+            is_recorded = record is not None and record.run.get("command") == self.command
+            if not (is_recorded or self.wrote(self.path)):
+                raise InputError(f"{self.path} is there already; {REMEDY}")
         output.check()
 
     def write(self, text: str) -> None:
@@ -247,13 +242,28 @@ class OutputFile:
         with self._output().replacing() as staging:
             (staging / self.path.name).write_bytes(text.encode())
 
-    def _recorded(self) -> bool:
-        return bool(_records_of(self.path.parent, self.path.name))
+    def _record(self) -> _Record | None:
+        return _read_records(self.path.parent, self.path.name).get(Path(self.path.name))
 
     def _output(self) -> Output:
-        overwrite = self.overwrite and self._recorded()
-        names = [self.path.name]
-        return Output(self.path.parent, names, self.run, self.inputs, overwrite, lambda _: True)
+        return Output(
+            self.path.parent,
+            [self.path.name],
+            run={"command": self.command, **self.run},
+            inputs=self.inputs,
+            overwrite=self.overwrite and self._record() is not None,
+            wrote=lambda path: True,  # `check` has decided that, and the file is only moved
+        )
+
+
+def _read_records(folder: Path, name: str) -> dict[Path, _Record]:
+    """By the name that each is for. One that is empty, as after a power cut, is none."""
+    records = {}
+    for file in _records_of(folder, name):
+        if (folder / file).stat().st_size:
+            covered = Path(file).relative_to(RECORDS).with_suffix("")
+            records[covered] = read_json(folder / file, _Record)
+    return records
 
 
 def _records_of(folder: Path, name: str) -> list[str]:
