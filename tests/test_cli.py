@@ -57,6 +57,15 @@ def test_bad_input_gets_one_line(segment, tmp_path, capsys, options, arguments, 
     assert not (tmp_path / "out").exists()
 
 
+def test_the_same_command_runs_again_and_another_asks_nothing(segment, server, capsys):
+    server.replies = [SCAN, ACCEPT, NOTHING] * 3
+    same = ["--quality", "draft", "--end", "3f"]
+    assert segment(*same) == 0 and segment(*same) == 0
+    assert segment(*same, "--max-rounds", "2") == 2 and len(server.requests) == 6
+    assert "other settings (max_rounds)" in capsys.readouterr().err
+    assert segment(*same, "--max-rounds", "2", "--overwrite") == 0
+
+
 def test_a_server_that_is_down(segment, capsys):
     with socket.socket() as silent:  # holds the port, and listens to nobody
         silent.bind(("127.0.0.1", 0))

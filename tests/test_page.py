@@ -44,7 +44,8 @@ def visit(browser):
 @pytest.fixture
 def view(tmp_path):
     def view(*arguments):
-        assert main(["view", *map(str, arguments), "--out", str(tmp_path / "page.html")]) == 0
+        out = ["--out", str(tmp_path / "page.html"), "--overwrite"]
+        assert main(["view", *map(str, arguments), *out]) == 0
         return tmp_path / "page.html"
 
     return view

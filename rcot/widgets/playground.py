@@ -62,14 +62,18 @@ class Playground(WithStill, ipywidgets.VBox):
         as_loop(options.get("method", RunOptions.method))
         RunOptions(**{name: options[name] for name in vars(RunOptions()) if name in options})
         self._history: list[Result] = []  # the policy's own result, and each change to it
-        self._clips, self._policy, self._options = _named(videos), policy, options
+        self._clips = _named(videos)
+        self._policy = policy
+        self._options = options
         grow = {"flex": "1 1 16em", "width": "auto"}
         self._video = ipywidgets.Dropdown(options=list(self._clips), description="Video")
         self._query = ipywidgets.Text(query, description="Query", layout=grow)
         self._frame = ipywidgets.IntSlider(description="Frame", layout=grow)
         self._target = ipywidgets.BoundedIntText(1, min=1, max=MAX_TARGETS, description="Target")
         self._target.layout.width = "11em"
-        self._picker, self._note, self._viewer = _Picker(), ipywidgets.HTML(), Viewer()
+        self._picker = _Picker()
+        self._note = ipywidgets.HTML()
+        self._viewer = Viewer()
         self._log = ipywidgets.Output()  # progress bars, and the traceback of any bug
         logged = self._log.capture(clear_output=True)
         actions = {"Run": self.run, "Track from here": self._track_again, "Undo": self._undo}
@@ -95,11 +99,11 @@ class Playground(WithStill, ipywidgets.VBox):
         self._change(lambda: self._segment(as_video(clip), query, None), afresh=True)
 
     def _track_again(self) -> None:
-        own = self._history[0]
+        first = self._history[0]
         if self._asked != (self._video.value, self._query.value):
             self._note.value = "The video or the query has changed, so press Run first."
             return
-        self._change(lambda: self._segment(own.video, own.trace.query, self._frame.value))
+        self._change(lambda: self._segment(first.video, first.trace.query, self._frame.value))
 
     def _correct(self, frame: int, kind: str, place: list[float]) -> None:
         result = self._history[-1]
@@ -116,17 +120,17 @@ class Playground(WithStill, ipywidgets.VBox):
         return segment(video, query, policy=self._policy, keyframe=keyframe, **self._options)
 
     def _change(self, make: Callable[[], Result], afresh: bool = False) -> None:
-        self._note.value, note = "Running…", "It stopped with an error."
+        self._note.value = "Running…"
+        note = "It stopped with an error."
         self._enable(False)
         try:
-            result, note = make(), HELP
+            result = make()
+            note = HELP
             self._history = [result] if afresh else [*self._history, result]
             if afresh:
                 self._asked = self._video.value, self._query.value
-                self._frame.max, self._frame.value = (
-                    len(result.video) - 1,
-                    result.trace.keyframe or 0,
-                )
+                self._frame.max = len(result.video) - 1
+                self._frame.value = result.trace.keyframe or 0
             self._show()
         except InputError as error:
             note = str(error)
@@ -135,22 +139,20 @@ class Playground(WithStill, ipywidgets.VBox):
             self._enable(True)
 
     def _enable(self, idle: bool) -> None:
-        self._run.disabled, self._picker.busy = not idle, not idle
+        self._run.disabled = self._picker.busy = not idle
         self._frame.disabled = self._target.disabled = not self._history
         self._again.disabled = not (idle and self._history)
         self._back.disabled = not (idle and self._history[1:])
 
     def _show(self) -> None:
-        own, latest = self._history[0], self._history[-1]
-        if latest is own:
-            self._viewer._show([open_trace(own)])
+        first, latest = self._history[0], self._history[-1]
+        if latest is first:
+            self._viewer._show([open_trace(first)])
         else:
-            mine = (
-                "Corrected"
-                if latest.trace.corrections
-                else f"Your keyframe, {latest.trace.keyframe}"
-            )
-            self._viewer._show([open_trace(own), open_trace(latest)], ["The policy's own", mine])
+            title = f"Your keyframe, {latest.trace.keyframe}"
+            if latest.trace.corrections:
+                title = "Corrected"
+            self._viewer._show([open_trace(first), open_trace(latest)], ["The policy's own", title])
         self._draw()
         self._enable(True)
 
@@ -169,23 +171,29 @@ class Playground(WithStill, ipywidgets.VBox):
 
 
 def _named(videos: Sequence[Clip] | Mapping[str, Clip] | Place) -> dict[str, Clip]:
+    """Each video under a name of its own, for the menu."""
     if isinstance(videos, Mapping):
-        clips = {as_text(str(name)): clip for name, clip in videos.items()}
+        clips = list(videos.values())
+        names = [as_text(str(name)) for name in videos]
     else:
-        if isinstance(videos, Video):
-            videos = [videos]
-        elif isinstance(videos, str) or not isinstance(videos, Sequence):
-            path = Path(videos)
-            if not path.exists():
-                raise InputError(f"{path}: no such file or folder")
-            videos = (
-                sorted(path.glob("[!.]*")) if path.is_dir() and not image_files(path) else [path]
-            )
-        paths = [clip.path if isinstance(clip, Video) else Path(clip) for clip in videos]
+        clips = _listed(videos)
+        paths = [clip.path if isinstance(clip, Video) else Path(clip) for clip in clips]
         names = [as_text(path.name) for path in paths]
-        if len(set(names)) < len(names):  # numbering only the twins could give a third one's name
-            names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
-        clips = dict(zip(names, videos, strict=True))
     if not clips:
         raise InputError("the playground needs at least one video")
-    return clips
+    if len(set(names)) < len(names):  # numbering only the twins could give a third one's name
+        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    return dict(zip(names, clips, strict=True))
+
+
+def _listed(videos: Sequence[Clip] | Clip) -> list[Clip]:
+    if isinstance(videos, Video):
+        return [videos]
+    if isinstance(videos, Sequence) and not isinstance(videos, str):
+        return list(videos)
+    path = Path(videos)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if path.is_dir() and not image_files(path):
+        return [*sorted(path.glob("[!.]*"))]
+    return [path]
