@@ -52,6 +52,7 @@ def test_an_ignore_region_is_no_part_of_all(tmp_path, first, second, more):
     only_void = drawn(np.zeros_like(first), second, **more)
     row = row_of(tmp_path, "all", only_void, drawn(first, second, **more))
     assert np.array_equal(list(row.truth()), [ONE & False, ONE])
+    assert np.array_equal(row.masks.comparable(ONE | TWO, ONE, "00001"), ONE)
 
 
 @pytest.mark.parametrize(

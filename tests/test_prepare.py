@@ -35,4 +35,4 @@ def test_a_copy_follows_its_source_and_names_the_damaged_frames(tmp_path):
         spoil(encode(tmp_path / "in/a.mp4", frames, g="1", aspect="2/1"), 2)
         (prepared,) = prepare_videos(tmp_path / "in", tmp_path / "out")
         copy = rcot.Video(tmp_path / "out" / prepared.copy)
-        assert (number_on(copy[0]), copy.pixel_aspect, prepared.damaged) == (first, 2, "2")
+        assert (number_on(copy[0]), copy.pixel_aspect, prepared.damaged) == (first, 2, (2,))

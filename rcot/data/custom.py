@@ -11,7 +11,7 @@ from rcot.data.mask_images import HEX, LABELS, PngTruth
 from rcot.data.real import RealExpression, open_source
 from rcot.data.table import Table
 from rcot.data.text import first_of, plain_name, whole
-from rcot.data.tools import SUFFIXES, Export, ToolTruth
+from rcot.data.tools import SUFFIXES, Export, Reading, ToolTruth
 from rcot.runtime.errors import InputError
 from rcot.video.folder import frames_named, image_files
 
@@ -112,7 +112,8 @@ class _Files:
         path = self.inside(path)
         if path.is_file():
             opener = functools.partial(open_source, source, self.frames(source))
-            return ToolTruth(self.export(path), ids, video, opener, shared)
+            reading = Reading.from_row(row, where)
+            return ToolTruth(self.export(path), ids, video, opener, shared, reading)
         if 0 in (ids or ()):
             raise InputError(
                 f"{where}: objects must be mask values above 0, which is the background"

@@ -81,6 +81,13 @@ class PngTruth:
             ]
         return [values == self._value(id_) for id_ in self.ids]
 
+    def comparable(self, predicted: Binary, truth: Binary, name: str) -> Binary:
+        """A predicted mask without what it has in that frame's ignore region."""
+        if self.ids == ():
+            return predicted
+        values, indexed = read_values(self._file(name), merged=True)
+        return predicted & (truth | ~self._void(values, indexed))
+
     def _file(self, name: str) -> Path:
         path = self.folder / f"{name}.png" if self.files is None else self.files[name]
         if not path.is_file():

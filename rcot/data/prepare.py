@@ -7,7 +7,6 @@ import av
 
 from rcot.runtime.errors import InputError
 from rcot.video import Video
-from rcot.video.damage import as_stretches
 from rcot.video.encoding import write_video
 
 COPY_OF = "rcot's copy of "  # and then the source's identity, in a copy's comment
@@ -25,7 +24,7 @@ class Prepared:
     frames: int = 0
     reader: str | None = None
     dropped: str | None = None
-    damaged: str = ""
+    damaged: tuple[int, ...] = ()
 
 
 def prepare_videos(source: Path, out: Path) -> list[Prepared]:
@@ -67,7 +66,7 @@ def _prepare(source: Path, name: Path, out: Path) -> Prepared:
         copy=f"{name.as_posix()}.mp4",
         frames=len(made),
         reader=made.reader,
-        damaged=as_stretches(video.damaged),
+        damaged=video.damaged,
     )
 
 

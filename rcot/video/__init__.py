@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from rcot.runtime.errors import InputError
-from rcot.trace import VideoInfo
-from rcot.video.damage import as_stretches
+from rcot.trace import VideoInfo, as_stretches
 from rcot.video.decoding import DecordReader, PyAVReader, open_file
 from rcot.video.folder import FOLDER_FPS, Folder, image_files
 from rcot.video.identity import combined, file_hash

@@ -1,6 +1,6 @@
-"""Which frames of a file suffer from a damaged one, and how to say so."""
+"""Which frames of a file suffer from a damaged one."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 
 def spread(
@@ -30,18 +30,3 @@ def spread(
         if spreading or places[stamp] < sound_from:
             damaged.add(places[stamp])
     return damaged
-
-
-def as_stretches(frames: Iterable[int]) -> str:
-    """Frame numbers in short.
-
-    >>> as_stretches([3, 4, 5, 9])
-    '3-5, 9'
-    """
-    listed = set(frames)
-    firsts = sorted(frame for frame in listed if frame - 1 not in listed)
-    lasts = sorted(frame for frame in listed if frame + 1 not in listed)
-    stretches = zip(firsts, lasts, strict=True)
-    return ", ".join(
-        str(first) if first == last else f"{first}-{last}" for first, last in stretches
-    )
