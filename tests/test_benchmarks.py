@@ -23,6 +23,7 @@ from pycocotools import mask as coco
 import rcot
 from rcot.cli import main
 from rcot.data import truth
+from rcot.data.text import text_encoding
 
 TRAINABLE = {name: "train" if name == "ref-youtube-vos" else "val" for name in MAKERS}
 
@@ -73,7 +74,8 @@ def test_files_as_people_save_them(make, dataset, encoding):
             (path / "._00000.png").write_bytes(b"\0\5")
         elif path.suffix in (".json", ".txt", ".csv"):
             path.write_bytes(path.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
-    assert contents(dataset, root) == clean
+    with text_encoding("latin-1" if encoding == "latin-1" else None):
+        assert contents(dataset, root) == clean
 
 
 @pytest.mark.parametrize("dataset", ["mevis", "revos", "reasonvos", "ref-youtube-vos"])
@@ -278,3 +280,24 @@ def test_the_check_finds_a_video_in_another_dataset(make):
     save_video(custom / "videos/other", FRAMES)
     found = rcot.check("mevis", mevis, against=[("custom", custom, "train")])
     assert found.notes == ["u1 looks the same as kitchen of custom train"]
+
+
+@pytest.mark.parametrize("has_own_list", [True, False])
+def test_youtube_s_released_validation_masks_are_scored(make, tmp_path, has_own_list):
+    """The authors link to them in github.com/skynbe/Refer-Youtube-VOS/issues/7. The layout is the
+    one that public projects read: a 0/255 PNG for each expression and frame."""
+    root = make("ref-youtube-vos")
+    for id_ in (0, 1):
+        (folder := root / f"valid/Annotations/y1/{id_}").mkdir(parents=True)
+        for frame, name in enumerate(FRAMES):
+            Image.fromarray(shape(id_ + 1, frame) * np.uint8(255)).save(folder / f"{name}.png")
+    if has_own_list:
+        entries = {"0": {"exp": "the box", "obj_id": "3"}, "1": {"exp": "the disc", "obj_id": "7"}}
+        videos = {"y1": {"frames": FRAMES, "expressions": entries}}
+        save_json(root / "valid/meta_expressions_challenge.json", {"videos": videos})
+        shutil.rmtree(root / "meta_expressions/test")
+    guess = shutil.copytree(root / "valid/Annotations", tmp_path / "guess")
+    shutil.rmtree(guess / "y1/1")
+    metrics = rcot.score("ref-youtube-vos", root, guess, tmp_path / "out")
+    assert (metrics["JF"], metrics["count"]) == (0.5, 2)
+    assert not (tmp_path / "out/submission.zip").exists()

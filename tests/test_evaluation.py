@@ -11,6 +11,7 @@ from scripted import ACCEPT, BOX, NOTHING, SCAN, scripted
 
 import rcot
 from rcot.data.davis import read_ref_davis
+from rcot.data.text import text_encoding
 
 FOUND, ABSENT, FAILED = [SCAN, ACCEPT, BOX], [SCAN, ACCEPT, NOTHING], ["?"] * 3
 
@@ -46,7 +47,8 @@ def test_text_files_as_people_save_them(davis, encoding):
     for path in davis.rglob("*.txt"):
         text = path.read_text("utf-8").replace("\n", " \r\n\r\n").replace(" 1 ", "\t1\t")
         path.write_bytes(text.encode(encoding))
-    assert listed(davis) == clean
+    with text_encoding("latin-1" if encoding == "latin-1" else None):
+        assert listed(davis) == clean
 
 
 @pytest.mark.parametrize(
@@ -201,3 +203,10 @@ def test_a_run_records_the_libraries_versions(evaluate, tmp_path):
     trace = rcot.Trace.load(tmp_path / "out/traces/classic-car/0.json")
     assert recorded["transformers"] == transformers.__version__
     assert trace.settings["versions"] == recorded
+
+
+def test_the_second_annotator_s_files_are_latin_1_as_published(davis):
+    path = davis / "davis_text_annotations/Davis17_annot2.txt"
+    for encoding in ("latin-1", "utf-8"):
+        path.write_text('classic-car 1 "a coupé"\n', encoding)
+        assert [query for _, _, query, _ in listed(davis)] == ["a car", "a coupé", "a café sign"]

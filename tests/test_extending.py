@@ -140,7 +140,7 @@ def test_a_benchmark(bars, tiny_sam2, tmp_path):
         (tmp_path / "true" / video / "0").symlink_to(bars / "masks")
     true = rcot.score("bars", bars, tmp_path / "true", tmp_path / "b")
     assert (true["JF"], true["area"]) == (1, 1 / 8) and "area" in metrics
-    gain = rcot.compare(tmp_path / "a", tmp_path / "b", tmp_path / "c")["gain"]
+    gain = rcot.compare([tmp_path / "a", tmp_path / "b"], tmp_path / "c")["gain"]
     assert gain == pytest.approx(1 - metrics["JF"])
     assert not rcot.check("bars", bars).problems
 

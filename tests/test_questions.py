@@ -14,6 +14,7 @@ import rcot
 from rcot.cli import main
 from rcot.data.shapes import captions
 from rcot.data.shapes.questions import draw, write_questions
+from rcot.data.text import text_encoding
 from rcot.data.vqa.captioned import read_captioned
 from rcot.eval.registry import BENCHMARKS
 from rcot.trace import Segment
@@ -198,7 +199,8 @@ def test_a_table_as_people_save_it(tmp_path, encoding):
     rows = ["Video;Question;Answer;A;B;Options;Spans", "v;Café?;b;x;y;;1-2|3-4", ";;;;;;"]
     rows += ["v;How many?;3;;;;", "v;Which?;y;;;x | y;"]
     (tmp_path / "val.csv").write_bytes("\r\n".join(rows).encode(encoding))
-    first, second, third = read_dataset("custom-qa", tmp_path, "val")
+    with text_encoding("cp1252" if encoding == "cp1252" else None):
+        first, second, third = read_dataset("custom-qa", tmp_path, "val")
     assert (first.query, first.answer, len(first.segments)) == ("Café?", "B", 2)
     assert (second.type, third.options, third.answer) == ("numerical", ("x", "y"), "B")
 
@@ -215,7 +217,8 @@ def test_a_file_named_in_another_letter_case_is_found(tmp_path, name):
 )
 def test_encodings(tmp_path, question, encoding):
     (tmp_path / "val.csv").write_text(f"video,question,answer\nv,{question},x\n", encoding)
-    assert read_dataset("custom-qa", tmp_path, "val")[0].query == question
+    with text_encoding("cp1252" if encoding == "cp1252" else None):
+        assert read_dataset("custom-qa", tmp_path, "val")[0].query == question
 
 
 @pytest.mark.parametrize(
@@ -319,7 +322,7 @@ def test_an_evaluation_resumes_and_can_be_scored_again(quiz, server, tmp_path, c
     ]
     server.replies.append("A")
     assert main([*command, "--limit", "1"]) == 0 and main([*command, "--anchors", "2"]) == 2
-    both = rcot.compare(out, tmp_path / "one", tmp_path / "both")
+    both = rcot.compare([out, tmp_path / "one"], tmp_path / "both")
     assert (both["worse"], both["only_first"], both["figure"]) == (1, 2, "accuracy")
 
 
@@ -329,7 +332,7 @@ def test_anyone_s_replies(quiz, tmp_path):
         "results": [{"problem_id": 0, "output": "y"}, {"problem_id": 1, "output": "no idea"}]
     }
     for path in (tmp_path / "a.csv", write(tmp_path / "a.json", results)):
-        metrics = rcot.score("custom-qa", quiz, path, tmp_path / "out")
+        metrics = rcot.score("custom-qa", quiz, path, tmp_path / path.suffix[1:])
         assert (metrics["accuracy"], metrics["missing"] + metrics["unreadable"]) == (1 / 3, 2)
     for rows, cause in (
         ([{"id": "other", "reply": "A"}], "no reply for this split"),
@@ -345,7 +348,7 @@ def test_unanswered_questions_count_in_a_comparison(tmp_path):
     for name, replies in {"all": {0: "1", 1: "2"}, "half": {0: "1"}}.items():
         (tmp_path / f"{name}.json").write_text(json.dumps(replies))
         rcot.score("custom-qa", tmp_path, tmp_path / f"{name}.json", tmp_path / name)
-    both = rcot.compare(tmp_path / "all", tmp_path / "half", tmp_path / "both")
+    both = rcot.compare([tmp_path / "all", tmp_path / "half"], tmp_path / "both")
     assert (both["count"], both["gain"], both["figure"]) == (2, -0.5, "accuracy")
 
 

@@ -32,7 +32,7 @@ class Case:
 
     def score(self, predictions=None, out=None, **options):
         given = (self.dataset, self.root, predictions or self.masks, out or self.out)
-        return rcot.score(*given, split=self.split, **options)
+        return rcot.score(*given, split=self.split, overwrite=True, **options)
 
 
 def near(metrics, tolerance, **official):
@@ -197,7 +197,7 @@ def test_two_runs_compared(tmp_path, capsys):
     first = case.score(out=tmp_path / "a")
     shutil.rmtree(case.masks / "UVO/all/-CiPki3XuVI/3")
     second = case.score(out=tmp_path / "b")
-    result = rcot.compare(tmp_path / "a", tmp_path / "b", tmp_path / "c")
+    result = rcot.compare([tmp_path / "a", tmp_path / "b"], tmp_path / "c")
     assert result["gain"] == pytest.approx(second["JF"] - first["JF"]) == pytest.approx(-0.15)
     assert (result["interval"], result["better"], result["worse"]) == ([-0.3, 0.0], 0, 1)
 

@@ -17,22 +17,28 @@ from rcot.runtime.errors import InputError
 from rcot.video.folder import image_files, in_order
 
 META = "meta_expressions.json"
+RELEASED_META = "meta_expressions_challenge.json"  # with Ref-YouTube-VOS's validation masks
 REVOS_KINDS = {"0": "referring", "1": "reason", "2": "absent"}
 
 
 def _as_id(value: Any) -> Any:
-    whole = isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0
-    return str(int(value)) if whole else value.strip() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip()
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return str(int(value)) if is_number and value % 1 == 0 else value
 
 
 def _as_frame(value: Any) -> Any:
     if isinstance(value, str):
         return re.sub(r"\.(jpe?g|png)$", "", value.strip(), flags=re.I)
-    return id_.zfill(5) if isinstance(id_ := _as_id(value), str) else value
+    number = _as_id(value)
+    return number.zfill(5) if isinstance(number, str) else value
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 Id = Annotated[str, BeforeValidator(_as_id)]
@@ -46,6 +52,10 @@ class _Entry(BaseModel):
     anno_id: Ids | None = None
     type_id: Id | None = None
 
+    @property
+    def query(self) -> str:
+        return " ".join(self.text.split())
+
 
 class _Video(BaseModel):
     frames: tuple[Annotated[str, BeforeValidator(_as_frame)], ...] = ()
@@ -56,7 +66,8 @@ class _Video(BaseModel):
     @classmethod
     def _listed(cls, fields: Any) -> Any:
         """ReasonVOS has a list where the others have a mapping from ids."""
-        if isinstance(fields, dict) and isinstance(entries := fields.get("expressions"), dict):
+        entries = fields.get("expressions") if isinstance(fields, dict) else None
+        if isinstance(entries, dict):
             listed = [e | {"exp_id": k} if isinstance(e, dict) else e for k, e in entries.items()]
             return fields | {"expressions": listed}
         return fields
@@ -71,15 +82,20 @@ def read_mevis(root: Path, split: str) -> list[RealExpression]:
     split = plain_name("valid_u" if split == "val" else split, "the split")
     names = [f"meta_expressions{v}{r}.json" for v in ("", "_v2") for r in ("", "_release")]
     folder = root if root.name == split else first_of(root, split, f"mevis/{split}")
-    meta, file = first_of(folder, *names), None
+    meta = first_of(folder, *names)
+    file = None
     if split not in ("valid", "test") or (folder / "mask_dict.json").exists():
         file = RleFile(first_of(folder, "mask_dict.json", "mask_dict_v2.json"))
     expressions = []
     for name, video, entry in _entries(meta):
         masks = _rle(meta, name, video, entry, file) if file else None
         kind = "absent" if masks and not masks.ids else "referring"
-        place = (folder / "JPEGImages" / name, video.frames)
-        expressions.append(RealExpression("mevis", name, *_asked(entry), *place, masks, kind))
+        images = folder / "JPEGImages" / name
+        expressions.append(
+            RealExpression(
+                "mevis", name, entry.exp_id, entry.query, images, video.frames, masks, kind
+            )
+        )
     return expressions
 
 
@@ -88,59 +104,86 @@ def read_revos(root: Path, split: str) -> list[RealExpression]:
     meta = first_of(root, *(f"{top}meta_expressions_{split}_.json" for top in ("", "ReVOS/")))
     root = meta.parent
     images = root / "JPEGImages" if (root / "JPEGImages").is_dir() else root  # as Sa2VA keeps it
-    file, extra = RleFile(first_of(root, "mask_dict.json")), root / "mask_dict_foreground.json"
-    foreground = RleFile(extra) if extra.exists() else None
+    file = RleFile(first_of(root, "mask_dict.json"))
+    foreground_file = root / "mask_dict_foreground.json"
+    foreground = RleFile(foreground_file) if foreground_file.exists() else None
     expressions = []
     for name, video, entry in _entries(meta):
-        if not (kind := REVOS_KINDS.get(entry.type_id or "")):
+        kind = REVOS_KINDS.get(entry.type_id or "")
+        if not kind:
             raise InputError(f"{meta}: {name}, expression {entry.exp_id}: type_id is not 0, 1 or 2")
         if kind == "absent":
             entry = entry.model_copy(update={"anno_id": ()})
-        masks, place = (
-            _rle(meta, name, video, entry, file, foreground),
-            (images / name, video.frames),
+        masks = _rle(meta, name, video, entry, file, foreground)
+        expressions.append(
+            RealExpression(
+                "revos", name, entry.exp_id, entry.query, images / name, video.frames, masks, kind
+            )
         )
-        expressions.append(RealExpression("revos", name, *_asked(entry), *place, masks, kind))
     return expressions
 
 
 def read_youtube(root: Path, split: str, dataset: str = "ref-youtube-vos") -> list[RealExpression]:
-    """Also reads Ref-DAVIS17 once ReferFormer's script has given it this layout."""
+    """Also reads Ref-DAVIS17 once ReferFormer's script has given it this layout.
+
+    The masks of `train` hold all of a video's objects. Those that were released for `valid` have
+    a folder for each expression, and a list of expressions of their own.
+    """
     split = plain_name("valid" if split == "val" else split, "the split")
-    meta = first_of(root, f"meta_expressions/{split}/{META}", f"{split}/{META}", META)
-    test = root / "meta_expressions" / "test" / META
-    # The file for `valid` also lists the test videos, which the server does not take.
-    others = read_annotations(test, _Meta).videos if split == "valid" and test.exists() else {}
-    annotations, expressions = root / split / "Annotations", []
-    entries = [each for each in _entries(meta) if each[0] not in others]
+    root_is_split = split == "valid" and (root / RELEASED_META).is_file()
+    folder = root if root_is_split else root / split
+    if (folder / RELEASED_META).is_file():
+        meta = folder / RELEASED_META
+        entries = list(_entries(meta))
+    else:
+        meta = first_of(root, f"meta_expressions/{split}/{META}", f"{split}/{META}", META)
+        test_videos = _test_videos(root) if split == "valid" else set()
+        entries = [listed for listed in _entries(meta) if listed[0] not in test_videos]
+    annotations = folder / "Annotations"
+    by_expression = any((annotations / name / entry.exp_id).is_dir() for name, _, entry in entries)
     # YouTube-VOS ships first-frame masks for `valid`, but no object ids to go with them.
-    has_truth = split == "train" or (annotations.is_dir() and any(e.obj_id for *_, e in entries))
+    has_ids = any(entry.obj_id for _, _, entry in entries)
+    by_object = split == "train" or (annotations.is_dir() and has_ids)
+    expressions = []
     for name, video, entry in entries:
         masks = None
-        if has_truth:
+        if by_expression:
+            masks = PngTruth(annotations / name / entry.exp_id, None)
+        elif by_object:
             if not (entry.obj_id and all(id_.isdecimal() for id_ in entry.obj_id)):
                 raise InputError(f"{meta}: {name}, expression {entry.exp_id} has no whole obj_id")
             masks = PngTruth(annotations / name, tuple(map(int, entry.obj_id)))
-        place = (root / split / "JPEGImages" / name, video.frames)
-        expressions.append(RealExpression(dataset, name, *_asked(entry), *place, masks))
+        images = folder / "JPEGImages" / name
+        expressions.append(
+            RealExpression(dataset, name, entry.exp_id, entry.query, images, video.frames, masks)
+        )
     return expressions
+
+
+def _test_videos(root: Path) -> set[str]:
+    """The first list for `valid` also has these, which are no part of it."""
+    meta = root / "meta_expressions" / "test" / META
+    return set(read_annotations(meta, _Meta).videos) if meta.exists() else set()
 
 
 def read_reasonvos(root: Path, split: str) -> list[RealExpression]:
     """It has no splits. Every JPEG is segmented, and the frames that have a PNG are scored."""
     meta = first_of(root, META, f"ReasonVOS/{META}", "meta_expressions_.json")
-    annotations, expressions = first_of(meta.parent, "Annotations"), []
+    annotations = first_of(meta.parent, "Annotations")
+    expressions = []
     for name, video, entry in _entries(meta, needs_frames=False):
         if not (video.source and len(entry.obj_id) == 1):
             raise InputError(f"{meta}: {name}, expression {entry.exp_id} lacks a source or obj_id")
         key = plain_name(f"{video.source}_{name}_{entry.obj_id[0]}", meta, nested=True)
-        images, folder = meta.parent / "JPEGImages" / name, annotations / key
-        files = {file.stem: file for file in _images(folder, ".png")}
+        images = meta.parent / "JPEGImages" / name
+        files = {file.stem: file for file in _images(annotations / key, ".png")}
         names = {*files, *(file.stem for file in _images(images, ".jpg", ".jpeg", ".png"))}
         frames = tuple(in_order(names)) or video.frames
-        masks = PngTruth(folder, None, files)
+        masks = PngTruth(annotations / key, None, files)
         expressions.append(
-            RealExpression("reasonvos", key, *_asked(entry), images, frames, masks, "reason", name)
+            RealExpression(
+                "reasonvos", key, entry.exp_id, entry.query, images, frames, masks, "reason", name
+            )
         )
     return expressions
 
@@ -155,10 +198,6 @@ def _entries(meta: Path, needs_frames: bool = True) -> Iterator[tuple[str, _Vide
         for entry in video.expressions:
             plain_name(entry.exp_id, where)
             yield name, video, entry
-
-
-def _asked(entry: _Entry) -> tuple[str, str]:
-    return entry.exp_id, " ".join(entry.text.split())
 
 
 def _rle(

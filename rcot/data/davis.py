@@ -31,7 +31,11 @@ def read_ref_davis(root: Path, split: str) -> list[RealExpression]:
     annotations = first_of(davis, "Annotations_unsupervised/480p", "Annotations/480p")
     texts = first_of(davis, "davis_text_annotations", "../davis_text_annotations")
     listing = first_of(davis, f"ImageSets/2017/{'val' if split == 'valid' else split}.txt")
-    videos = {line.casefold(): plain_name(line, where) for where, line in _lines(listing)}
+    videos: dict[str, str] = {}  # the text files may spell a name in another letter case
+    for where, line in _lines(listing):
+        other = videos.setdefault(line.casefold(), plain_name(line, where))
+        if other != line:
+            raise InputError(f"{where}: {line} and {other} differ only in case; rename one")
 
     found: dict[tuple[str, int], str] = {}
     files = {file.name.casefold(): file for file in texts.iterdir()}
@@ -71,7 +75,12 @@ def _frames(images: Path, annotations: Path) -> tuple[str, ...] | None:
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, and where it stands."""
-    text = read_text(file)
+    try:
+        text = read_text(file)
+    except InputError:
+        if "annot2" not in file.name.lower():
+            raise
+        text = read_text(file, "latin-1")  # the second annotator's files were published so
     lines = text.splitlines()
     if lines and text.endswith(lines[-1]) and lines[-1].count('"') == 1:
         raise InputError(f"{file}, line {len(lines)}: the file is cut off inside an expression")

@@ -25,6 +25,7 @@ class Saved:
     asked: Asked
     failed: bool
     video_path: Path
+    damaged: tuple[int, ...]  # frames of the video
     is_named: bool  # False in version 0.1, which noted no name and hashed videos in another way
 
 
@@ -60,7 +61,8 @@ def read_saved(file: Path, masks: Path, place: Path) -> Saved | None:
         options=None if failed else options_text(trace.options),
         digest=trace.settings.get(VIDEO_DIGEST),
     )
-    return Saved(file, masks, asked, failed, Path(trace.video.path), VIDEO_NAME in trace.settings)
+    is_named = VIDEO_NAME in trace.settings
+    return Saved(file, masks, asked, failed, Path(trace.video.path), trace.video.damaged, is_named)
 
 
 def results_for(
@@ -99,7 +101,8 @@ class _OlderTraces:
     def _video_name(self, saved: Saved) -> str:
         """The name of the one video whose path ends most like the trace's."""
         videos = self._by_stem.get(saved.video_path.stem, {})
-        likeness = {name: shared_ending(path, saved.video_path) for name, path in videos.items()}
+        traced = saved.video_path.with_suffix("")
+        likeness = {name: shared_ending(path, traced) for name, path in videos.items()}
         best = [name for name in likeness if likeness[name] == max(likeness.values())]
         return best[0] if len(best) == 1 else str(saved.video_path)
 
@@ -107,7 +110,8 @@ class _OlderTraces:
     def _by_stem(self) -> dict[str, dict[str, Path]]:
         videos: dict[str, dict[str, Path]] = {}
         for example in self.examples:
-            videos.setdefault(example.source.stem, {})[example.video] = example.source
+            path = example.source.with_suffix("")
+            videos.setdefault(path.name, {})[example.video] = path
         return videos
 
     @functools.cached_property

@@ -15,16 +15,16 @@ def find_faults(expressions: Sequence[Expression]) -> dict[tuple[str, str], list
     """The causes for each (video, id) that cannot be used."""
     require_masks(expressions)
     faults = {}
-    for group in progress(
-        by_clip(expressions).values(), "checking", unit="video", delay=2, leave=False
-    ):
+    groups = by_clip(expressions).values()
+    for group in progress(groups, "checking", unit="video", delay=2, leave=False):
         videos: dict[object, tuple[list[str], tuple[int, int] | None]] = {}
         for e in group:
-            frames = e.frames if isinstance(e, RealExpression) else None
-            if frames not in videos:
-                videos[frames] = _check_video(e)
-            causes, shape = videos[frames]
-            if causes := causes + _check_expression(e, shape):
+            video = e.source, getattr(e, "frames", None)
+            if video not in videos:
+                videos[video] = _check_video(e)
+            video_causes, shape = videos[video]
+            causes = video_causes + _check_expression(e, shape)
+            if causes:
                 faults[e.video, e.id] = causes
     return faults
 
@@ -42,11 +42,11 @@ def usable(expressions: Sequence[Expression]) -> list[Expression]:
 
 def frame_count(e: Expression) -> str | None:
     listed = len(e.names())
-    found = len(image_files(e.source)) if isinstance(e, RealExpression) and e.source.is_dir() else 0
-    if found > listed:
-        return f"{e.video}: {found} images on disk, of which the {listed} listed are used"
-    if e.has_truth and (scored := len(e.labelled())) != listed:
-        return f"{e.video}: {scored} of its {listed} frames have a mask, and are scored"
+    on_disk = len(image_files(e.source)) if e.source.is_dir() else 0
+    if on_disk > listed:
+        return f"{e.video}: {on_disk} images on disk, of which the {listed} listed are used"
+    if e.has_truth and len(e.labelled()) != listed:
+        return f"{e.video}: {len(e.labelled())} of its {listed} frames have a mask, and are scored"
     return None
 
 
@@ -81,10 +81,12 @@ def _check_video(expression: Expression) -> tuple[list[str], tuple[int, int] | N
 
 
 def _check_expression(e: Expression, shape: tuple[int, int] | None) -> list[str]:
-    causes = [] if e.query.strip() else [f"{e.video}, expression {e.id}: the query is empty"]
+    causes = [] if e.query.strip() else [f"{e.video}, id {e.id}: the query is empty"]
     try:
-        if e.has_truth and (shapes := {mask.shape for mask in e.truth()} - {shape}) and shape:
-            size, right = ("{1}x{0}".format(*each) for each in (shapes.pop(), shape))
+        true_shapes = {mask.shape for mask in e.truth()} if e.has_truth else set()
+        if shape and true_shapes - {shape}:
+            height, width = (true_shapes - {shape}).pop()
+            size, right = f"{width}x{height}", f"{shape[1]}x{shape[0]}"
             causes.append(f"{e.video}: a true mask is {size}, but its frames are {right}")
         if isinstance(e, RealExpression) and e.has_truth and e.evident:
             _ = e.evidence

@@ -62,9 +62,9 @@ class Asked:
 
     def agrees_with(self, other: "Asked") -> bool:
         """Whether nothing that is known of both says that they differ."""
-        if self.options is not None and other.options is not None:
-            if query_key(self.options) != query_key(other.options):
-                return False
+        both_have_options = self.options is not None and other.options is not None
+        if both_have_options and query_key(self.options or "") != query_key(other.options or ""):
+            return False
         if self.digest and other.digest and self.digest != other.digest:
             return False
         return not (self.truth and other.truth and self.truth != other.truth)

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
+from rcot.data.evaluated import MASKS, evaluation_at, results_for, saved_results, shared_ending
 from rcot.data.expression import Expression
+from rcot.data.pairing import query_key
 from rcot.data.text import read_annotations, whole
 from rcot.data.truth import Binary, decode
 from rcot.runtime.errors import InputError
@@ -38,19 +40,21 @@ class PngFolder:
         return self.home(expression).is_dir()
 
     def mask(self, expression: Expression, frame: int, name: str) -> Binary | None:
-        return read_mask(path) > 0 if (path := self.file(expression, name)) else None
+        path = self.file(expression, name)
+        return read_mask(path) > 0 if path else None
 
     def where(self, expression: Expression, name: str) -> str:
         return str(self.home(expression) / f"{name}.png")
 
     def home(self, expression: Expression) -> Path:
-        own = self.folder / expression.video / expression.id
-        return own if own.is_dir() else own.with_name(whole(expression.id))
+        folder = self.folder / expression.video / expression.id
+        return folder if folder.is_dir() else folder.with_name(whole(expression.id))
 
     def file(self, expression: Expression, name: str) -> Path | None:
         """In a folder where no file has a frame's own name, they go by their numbers."""
-        if (path := (home := self.home(expression)) / f"{name}.png").is_file():
-            return path
+        home = self.home(expression)
+        if (home / f"{name}.png").is_file():
+            return home / f"{name}.png"
         if home not in self._listed:
             self._listed.clear()
             self._listed[home] = _by_frame(home, expression.names()) if home.is_dir() else {}
@@ -62,10 +66,33 @@ def _by_frame(folder: Path, names: Sequence[str]) -> dict[str, Path]:
     if not files.keys().isdisjoint(names):
         return files
     places = frames_named(files, names)
-    if len({*places.values()}) < len(files):  # perhaps they count from 1, and the frames from 0
+    if len(set(places.values())) < len(files):  # perhaps they count from 1, and the frames from 0
         odd = next((stem for stem in files if stem not in places), next(iter(files)))
         raise InputError(f"{files[odd]} is no one frame's mask; name them {names[0]}.png and so on")
     return {names[frame]: files[stem] for stem, frame in places.items()}
+
+
+@dataclass(frozen=True)
+class EvaluatedFolder(PngFolder):
+    """An evaluation's masks. Its traces say whose they are, wherever their rows now stand."""
+
+    homes: Mapping[tuple[str, str], Path] = field(default_factory=dict)
+
+    @staticmethod
+    def open(folder: Path, expressions: Sequence[Expression]) -> "EvaluatedFolder":
+        results = results_for(expressions, saved_results(folder), share=True)
+        pairs = zip(expressions, results, strict=True)
+        homes = {(e.video, e.id): saved.masks for e, saved in pairs if saved}
+        return EvaluatedFolder(folder / MASKS, homes=homes)
+
+    def has(self, expression: Expression) -> bool:
+        return (expression.video, expression.id) in self.homes
+
+    def home(self, expression: Expression) -> Path:
+        return self.homes.get((expression.video, expression.id)) or super().home(expression)
+
+    def file(self, expression: Expression, name: str) -> Path | None:
+        return super().file(expression, name) if self.has(expression) else None
 
 
 class MergedFolder(PngFolder):
@@ -102,13 +129,15 @@ class ResultsFile:
     """Sa2VA's results.json: an RLE mask for each frame, by video and expression id."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.videos = path, read_annotations(path, dict[str, dict[str, dict[str, Any]]])
+        self.path = path
+        self.videos = read_annotations(path, dict[str, dict[str, dict[str, Any]]])
 
     def has(self, expression: Expression) -> bool:
         return bool(self._entry(expression))
 
     def mask(self, expression: Expression, frame: int, name: str) -> Binary | None:
-        if not (entry := self._entry(expression)):
+        entry = self._entry(expression)
+        if not entry:
             return None
         masks, names = entry.get("prediction_masks"), entry.get("frames")
         if not isinstance(masks, list):
@@ -123,8 +152,21 @@ class ResultsFile:
         return f"{self.path}: {expression.video}, expression {expression.id}, frame {name}"
 
     def _entry(self, expression: Expression) -> dict[str, Any] | None:
-        video = self.videos.get(expression.video) or self.videos.get(expression.clip, {})
-        return video.get(expression.id)
+        """An entry that gives its query as `exp` belongs to that, whatever its id."""
+        entries = self.videos.get(expression.video) or self.videos.get(expression.clip, {})
+        named = entries.get(expression.id)
+        if named and ("exp" not in named or _is_for(named, expression.query)):
+            return named
+        return next((entry for entry in entries.values() if _is_for(entry, expression.query)), None)
+
+
+def _is_for(entry: dict[str, Any], query: str) -> bool:
+    """By its words alone, as loaders differ in the punctuation that they keep."""
+    return "exp" in entry and _words(str(entry["exp"])) == _words(query)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", query_key(text))
 
 
 def open_predictions(
@@ -135,9 +177,13 @@ def open_predictions(
     """Whichever form holds some of these expressions. `layouts` are a benchmark's own forms."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    forms: list[Predictions] = [ResultsFile(path)] if path.is_file() else [PngFolder(path)]
-    if path.is_dir():
-        forms += [PngFolder(path / name) for name in ("Annotations", "predictions")]
+    forms: list[Predictions]
+    if path.is_file():
+        forms = [ResultsFile(path)]
+    elif evaluation := evaluation_at(path, MASKS):
+        forms = [EvaluatedFolder.open(evaluation, expressions)]
+    else:
+        forms = [PngFolder(path), PngFolder(path / "Annotations"), PngFolder(path / MASKS)]
         forms += [layout(path) for layout in layouts]
     for form in forms:
         if any(map(form.has, expressions)):
@@ -150,12 +196,8 @@ def open_predictions(
 
 def track_of(found: Predictions, expression: Expression, video: Video) -> Layer:
     """One expression's predictions, as a mask for each frame of its video."""
-    pairs = list(enumerate(video.names))
-    return _checked(
-        _Lazy(len(pairs), lambda n: found.mask(expression, *pairs[n])),
-        video,
-        found.where(expression, "*"),
-    )
+    layer = _Lazy(len(video), lambda frame: found.mask(expression, frame, video.names[frame]))
+    return _checked(layer, video, found.where(expression, "*"))
 
 
 def open_coarse(source: Any, video: Video, query: str) -> Layer:
@@ -163,22 +205,35 @@ def open_coarse(source: Any, video: Video, query: str) -> Layer:
     has this one's name and whose `exp` is the query."""
     if not isinstance(source, str | os.PathLike):
         return _checked(source, video, "the coarse track")
-    if (path := Path(source).expanduser()).is_dir():
-        files = image_files(path / "masks" if (path / "masks").is_dir() else path, (".png",))
-        files = among(files, video.info.names)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        folder = path / "masks" if (path / "masks").is_dir() else path
+        files = among(image_files(folder, (".png",)), video.info.names)
         return _checked(_Lazy(len(files), lambda n: read_mask(files[n])), video, path)
+    videos = ResultsFile(path).videos
+    entries = videos.get(_name_among(list(videos), video, path), {}).values()
+    masks = next((e.get("prediction_masks") for e in entries if _is_for(e, query)), None)
+    if not isinstance(masks, list):
+        name = video.path.stem
+        raise InputError(f"{path} has no masks for {query[:80]!r} in a video named {name}")
+    layer = _Lazy(len(masks), lambda n: _decode(masks[n], f"{path}, mask {n}"))
+    return _checked(layer, video, path)
 
-    def plain(text: object) -> list[str]:
-        return re.findall(r"\w+", str(text).casefold())
 
-    own = (video.path.name, video.path.stem)
-    videos = [v for name, v in ResultsFile(path).videos.items() if name.split("/")[-1] in own]
-    found = [e for v in videos for e in v.values() if plain(e.get("exp")) == plain(query)]
-    if not found or not isinstance(masks := found[0].get("prediction_masks"), list):
-        raise InputError(f"{path} has no masks for {query[:80]!r} in a video named {own[1]}")
-    return _checked(
-        _Lazy(len(masks), lambda n: _decode(masks[n], f"{path}, mask {n}")), video, path
-    )
+def _name_among(names: Sequence[str], video: Video, where: Path) -> str:
+    """The name that ends most like the video's path, as `north/clip` does for north/clip.mp4."""
+    paths = (video.path, video.path.with_suffix(""))
+    likeness = {name: max(shared_ending(Path(name), path) for path in paths) for name in names}
+    most = max(likeness.values(), default=0)
+    if not most:
+        return ""
+    best = [name for name in names if likeness[name] == most]
+    if len(best) > 1:
+        raise InputError(
+            f"{where}: {video.path} could be its {best[0]} or its {best[1]}; "
+            "put the video under a path that ends as one of those"
+        )
+    return best[0]
 
 
 @dataclass(frozen=True)
@@ -211,5 +266,5 @@ def _decode(rle: Any, where: str) -> Binary | None:
 
 def check_size(mask: Binary, shape: tuple[int, ...], where: str, other: str) -> None:
     if mask.shape != shape:
-        size, right = ("{1}x{0}".format(*each) for each in (mask.shape, shape))
+        size, right = f"{mask.shape[1]}x{mask.shape[0]}", f"{shape[1]}x{shape[0]}"
         raise InputError(f"{where} is {size}, but the {other} is {right}")

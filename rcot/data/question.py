@@ -53,14 +53,17 @@ class Question(Clip):
     summary: str = ""
 
 
-def unreadable(clips: Sequence[Clip]) -> dict[Path, str]:
-    """The cause, for each video that cannot be read."""
+def unreadable(clips: Sequence[Clip], notes: list[str] | None = None) -> dict[Path, str]:
+    """The cause, for each video that cannot be read. What is odd about others goes to `notes`."""
     causes = {}
     for source, clip in {clip.source: clip for clip in clips}.items():
         try:
-            clip.open()
+            video = clip.open()
         except InputError as error:
             causes[source] = str(error)
+        else:
+            if notes is not None:
+                notes += video.notes
     return causes
 
 

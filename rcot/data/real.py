@@ -14,6 +14,7 @@ from rcot.runtime.errors import InputError
 from rcot.trace import Target
 from rcot.video import Video
 from rcot.video.folder import last_number
+from rcot.video.identity import identity_of
 from rcot.video.masks import MAX_TARGETS, Mask
 from rcot.video.targets import left_to_right, target_of
 
@@ -50,20 +51,22 @@ class RealExpression:
     def evidence(self) -> tuple[int, ...]:
         if self.judged is not None:
             return self.judged
-        if not (self.has_target and self.evident):
-            return keyframes.by_area(self) if self.has_target else ()
+        if not self.has_target:
+            return ()
+        if not self.evident:
+            return keyframes.by_area(self)
         names = self.names()
-        numbers = {frame: last_number(names[frame]) for frame in self.labelled()}
-        stretches = [list(map(last_number, ends)) for ends in self.evident]
-        named = (
-            f
-            for f, n in numbers.items()
-            if n is not None and any(a <= n <= b for a, b in stretches)
-        )
-        if not (found := tuple(frame for frame in named if self.mask(frame).any())):
+        named = [frame for frame in self.labelled() if self._is_evident(names[frame])]
+        showing = tuple(frame for frame in named if self.mask(frame).any())
+        if not showing:
             where = f"{self.video}, expression {self.id}"
             raise InputError(f"{where}: none of its evidence frames has a mask of the target")
-        return found
+        return showing
+
+    def _is_evident(self, name: str) -> bool:
+        number = last_number(name)
+        stretches = [list(map(last_number, ends)) for ends in self.evident]
+        return number is not None and any(first <= number <= last for first, last in stretches)
 
     @property
     def has_boxes(self) -> bool:
@@ -100,24 +103,33 @@ class RealExpression:
 
     def objects(self, frame: int) -> list[Binary]:
         """Each target's own mask. They may overlap."""
-        if not self.has_target:
-            return [np.zeros(self._shape, bool)]
-        name = (self.frames or self.names())[frame]
-        found = self._masks.objects(frame, name)
-        masks = [np.zeros(self._shape, bool) if mask is None else mask for mask in found]
-        if len({mask.shape for mask in masks}) > 1:
-            raise InputError(f"{self.video}, frame {name}: its true masks differ in size")
-        return masks
+        return list(self._each_object(frame))
 
     def mask(self, frame: int) -> Mask:
-        objects = self.objects(frame)
-        mask = np.zeros(objects[0].shape, np.uint8)
-        for number, own in enumerate(objects, 1):
-            mask[own] = min(number, MAX_TARGETS)
+        objects = self._each_object(frame)
+        mask = next(objects).astype(np.uint8)
+        for number, pixels in enumerate(objects, 2):
+            mask[pixels] = min(number, MAX_TARGETS)
         return mask
 
     def targets(self, frame: int) -> tuple[Target, ...]:
-        return left_to_right([target_of(own.view(np.uint8), 1) for own in self.objects(frame)])
+        objects = self._each_object(frame)
+        return left_to_right([target_of(pixels.view(np.uint8), 1) for pixels in objects])
+
+    def _each_object(self, frame: int) -> Iterator[Binary]:
+        """One at a time, as a frame may have hundreds."""
+        if not self.has_target:
+            yield np.zeros(self._shape, bool)
+            return
+        name = (self.frames or self.names())[frame]
+        sizes = set()
+        for pixels in self._masks.objects(frame, name):
+            if pixels is None:
+                pixels = np.zeros(self._shape, bool)
+            sizes.add(pixels.shape)
+            if len(sizes) > 1:
+                raise InputError(f"{self.video}, frame {name}: its true masks differ in size")
+            yield pixels
 
     @property
     def _masks(self) -> PngTruth | RleTruth | ToolTruth:
@@ -136,11 +148,11 @@ class RealExpression:
 
 def open_source(source: Path, frames: tuple[str, ...] | None) -> Video:
     if source.is_file():
-        return _open_file(source, frames, source.stat().st_mtime_ns)
+        return _open_file(source, frames, identity_of(source))
     return Video(source, names=frames)
 
 
 @functools.lru_cache(maxsize=8)
-def _open_file(source: Path, frames: tuple[str, ...] | None, modified: int) -> Video:
+def _open_file(source: Path, frames: tuple[str, ...] | None, content: str) -> Video:
     """Opening a file decodes all of it, and a file's expressions come one after another."""
     return Video(source, names=frames)

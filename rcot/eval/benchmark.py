@@ -1,12 +1,14 @@
 """A benchmark as a value: how it is read, how each example is scored, and how scores are summed."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from rcot.data.example import Kept, left_out_of
 from rcot.eval.tables import Row, means
 from rcot.result import Result
 from rcot.runtime.errors import InputError
@@ -51,30 +53,52 @@ class Benchmark:
     def table(self) -> str:
         return f"{self.noun}.csv"
 
-    def examples(self, root: str | os.PathLike[str], split: str) -> list[Any]:
-        if not (examples := list(self.read(Path(root).expanduser(), split))):
+    def examples(self, root: str | os.PathLike[str], split: str) -> Kept[Any]:
+        """The split's examples. The list's `left_out` says why any row is not among them.
+
+        >>> BENCHMARKS["mevis"].examples("data/mevis", "val")
+        """
+        listed = self.read(Path(root).expanduser(), split)
+        examples = Kept(listed, left_out_of(listed))
+        if not examples:
             raise InputError(f"{root}: the split {split} of {self.name} has no {self.noun}")
-        # An id names a file, and some file systems take two names that differ in case as one.
-        names = Counter(self.place(e).with_name(f"{e.id.lower()}") for e in examples)
-        ((place, count),) = names.most_common(1)
-        if count > 1:
-            of = f" of {place.parent.as_posix()}" if place.parent.name else ""
-            raise InputError(f"{root}: {count} {self.noun}{of} have the id {place.name}")
+        self._refuse_shared_places(examples, root)
         return examples
 
+    def _refuse_shared_places(self, examples: Sequence[Any], root: object) -> None:
+        """A place names files, and some file systems take names that differ in case as one."""
+        places = [Path(unicodedata.normalize("NFC", str(self.place(e))).lower()) for e in examples]
+        counts = Counter(places)
+        for example, place in zip(examples, places, strict=True):
+            if counts[place] > 1:
+                of = f" of {example.video}" if place.parent.name else ""
+                raise InputError(
+                    f"{root}: {counts[place]} {self.noun}{of} have the id {example.id}"
+                )
+            if any(parent in counts for parent in place.parents):
+                raise InputError(
+                    f"{root}: the results of the video {example.video} would lie inside those of "
+                    "another video's row; give that row another id"
+                )
+
     def check_protocol(self, protocol: str) -> None:
-        if protocol not in (known := (PROTOCOL, *self.protocols)):
+        known = (PROTOCOL, *self.protocols)
+        if protocol not in known:
             choices = ", ".join(known)
             raise InputError(f"{self.name} has no protocol {protocol!r}; choose from {choices}")
 
     def summarise(self, rows: Sequence[Row]) -> Metrics:
         """The weighted mean of each figure, some counts, and plain means for each kind."""
         metrics = means(rows, self.weigh(rows)) | self.counts(rows)
+        if "damaged" in rows[0]:
+            metrics["damaged"] = sum(bool(row.get("damaged")) for row in rows)
         for column in self.groups:
             values = sorted({row.get(column, "") for row in rows} - {""})
             groups = {value: [row for row in rows if row.get(column) == value] for value in values}
             metrics[f"{column}s"] = {value: means(group) for value, group in groups.items()}
-        return metrics | (self.summary(metrics) if self.summary else {})
+        if self.summary:
+            metrics |= self.summary(metrics)
+        return metrics
 
     # What differs between masks and answers.
 

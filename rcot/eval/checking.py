@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from rcot.data.example import by_clip
 from rcot.data.expression import Expression
 from rcot.data.faults import find_faults, frame_count
 from rcot.data.question import unreadable
 from rcot.data.real import RealExpression
+from rcot.data.text import text_encoding
 from rcot.eval.benchmark import Benchmark
 from rcot.eval.leakage import shared_videos
-from rcot.eval.questions import QuestionBenchmark, too_long
+from rcot.eval.questions import QuestionBenchmark, unusable_text
 from rcot.eval.registry import as_benchmark
 from rcot.eval.sheets import draw_overlays
 from rcot.runtime.errors import InputError
@@ -37,36 +39,77 @@ def check(
     *,
     split: str = "val",
     against: Iterable[tuple[str, str, str]] = (),
+    overwrite: bool = False,
+    encoding: str | None = None,
 ) -> Findings:
-    """Read every frame and mask, and draw a few overlays in `out`.
+    """Read every query, frame and mask of a split, and report all that `evaluate` could not use.
 
-    Videos are looked for on the other side of the dataset's own divide between training and test,
-    and in each (dataset, root, split) of `against`.
-    Of a set of questions, only the videos are read.
+    Args:
+        dataset: A benchmark, or its name.
+        root: The dataset's folder.
+        out: A folder in which to draw a few true masks on their frames.
+        split: The part of the dataset to read. Its videos are looked for on the other side of the
+            dataset's own divide between training and test.
+        against: Each (dataset, root, split) in which to look for its videos too.
+        overwrite: Replace overlays that were edited since.
+        encoding: That of the dataset's text files, if it is not UTF-8.
+
+    >>> check("custom", "data/lab", "runs/check", split="train").problems
     """
     benchmark = as_benchmark(dataset)
-    expressions = benchmark.examples(root, split)
-    if isinstance(benchmark, QuestionBenchmark):
-        causes = [*unreadable(expressions).values(), *filter(None, map(too_long, expressions))]
-        return Findings(len(by_clip(expressions)), len(expressions), causes, [], [])
-    others = {f"{d} {s}": as_benchmark(d).examples(r, s) for d, r, s in against}
+    notes: list[str] = []
+    overlays: list[Path] = []
+    with text_encoding(encoding):
+        examples = benchmark.examples(root, split)
+        others = _other_splits(benchmark, root, split, against, notes)
+        problems = [*examples.left_out, *filter(None, map(unusable_text, examples))]
+        if isinstance(benchmark, QuestionBenchmark):
+            problems += unreadable(examples, notes).values()
+        else:
+            faults = find_faults(examples)
+            problems += [cause for causes in faults.values() for cause in causes]
+            good = [e for e in examples if (e.video, e.id) not in faults]
+            notes += _notes_on_videos(good)
+            if out:
+                overlays = draw_overlays(good, Path(out), overwrite)
+        for name, theirs in others:
+            named, alike = shared_videos(examples, theirs)
+            problems += [f"{video} is also in {name}" for video in named]
+            notes += [f"{video} looks the same as {alike[video]} of {name}" for video in alike]
+    problems = list(dict.fromkeys(problems))
+    return Findings(len(by_clip(examples)), len(examples), problems, notes, overlays)
+
+
+def _notes_on_videos(expressions: Sequence[Expression]) -> list[str]:
     notes = []
-    for name in benchmark.held_out if split == "train" else ["train"] * bool(benchmark.held_out):
+    for expression in {(e.video, e.source): e for e in expressions}.values():
+        if note := frame_count(expression):
+            notes.append(note)
+        if expression.source.is_file():
+            notes += expression.open().notes
+    return notes
+
+
+def _other_splits(
+    benchmark: Benchmark,
+    root: str | os.PathLike[str],
+    split: str,
+    against: Iterable[tuple[str, str, str]],
+    notes: list[str],
+) -> list[tuple[str, list[Any]]]:
+    """Those that should share no video with this one, by name. Two may have the same name."""
+    others: list[tuple[str, list[Any]]] = []
+    for dataset, their_root, their_split in against:
+        examples = as_benchmark(dataset).examples(their_root, their_split)
+        others.append((f"{dataset} {their_split}", examples))
+    if not benchmark.held_out:
+        return others
+    for name in benchmark.held_out if split == "train" else ["train"]:
         try:
-            others[f"{benchmark.name} {name}"] = benchmark.examples(root, name)
+            others.append((f"{benchmark.name} {name}", benchmark.examples(root, name)))
         except InputError as error:
             notes.append(f"not compared with {name}: {error}")
-    faults = find_faults(expressions)
-    problems = list(dict.fromkeys(cause for causes in faults.values() for cause in causes))
-    for name, (named, alike) in ((n, shared_videos(expressions, o)) for n, o in others.items()):
-        problems += [f"{video} is also in {name}" for video in named]
-        notes += [f"{video} looks the same as {twin} of {name}" for video, twin in alike.items()]
-    good = [e for e in expressions if (e.video, e.id) not in faults]
-    notes += filter(None, map(frame_count, {e.video: e for e in good}.values()))
-    files = {e.source: e for e in good if e.source.is_file()}
-    notes += [note for e in files.values() for note in e.open().notes]
-    drawn = draw_overlays(good, Path(out)) if out else []
-    return Findings(len(by_clip(expressions)), len(expressions), problems, notes, drawn)
+    return others
 
 
 def survey(splits: Mapping[str, Sequence[Expression]]) -> dict[str, dict[str, list[str]]]:
@@ -77,12 +120,11 @@ def survey(splits: Mapping[str, Sequence[Expression]]) -> dict[str, dict[str, li
             if isinstance(expression, RealExpression):
                 groups[expression.dataset, split].append(expression)
     faults, shared = {}, {}
-    for (name, split), own in groups.items():
-        faults[f"{name} {split}"] = [
-            f"{v} {i}: {why[0]}" for (v, i), why in find_faults(own).items()
-        ]
-        for (other, held), theirs in groups.items():
-            if split == "train" != held:
-                named, alike = shared_videos(own, theirs)
-                shared[f"{name} train, {other} {held}"] = [*named, *alike]
+    for (name, split), expressions in groups.items():
+        causes = find_faults(expressions).items()
+        faults[f"{name} {split}"] = [f"{video} {id_}: {why[0]}" for (video, id_), why in causes]
+        for (other, other_split), theirs in groups.items():
+            if split == "train" and other_split != "train":
+                named, alike = shared_videos(expressions, theirs)
+                shared[f"{name} train, {other} {other_split}"] = [*named, *alike]
     return {"faults": faults, "shared": shared}

@@ -1,6 +1,5 @@
 """Runs on one benchmark, example by example."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from rcot.data.pairing import Asked, content, pair, query_key
+from rcot.data.text import text_encoding
 from rcot.eval import sheets, typeset
 from rcot.eval.benchmark import Benchmark
 from rcot.eval.registry import BENCHMARKS, MASKS, QUESTIONS
@@ -16,14 +17,14 @@ from rcot.eval.scoring import FORMAT, METRICS, SOURCES, read_run
 from rcot.eval.tables import Row, clip_of, read_rows, write_table
 from rcot.metrics.intervals import bootstrap
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import check_out, read_json, replace_results
+from rcot.runtime.io import read_json, write_json
+from rcot.runtime.output import Output
 
 OUTPUTS = ("differences.csv", *(f"comparison.{kind}" for kind in ("md", "tex", "png", "json")))
 SAME = 1e-4  # a smaller difference is rounding
 SHOWN = 2  # examples in the figure
 
 Place = str | os.PathLike[str]
-Key = tuple[str, str, str]  # an example's video, id and query
 
 
 @dataclass(frozen=True)
@@ -31,71 +32,82 @@ class _Run:
     folder: Path
     about: dict[str, Any]
     benchmark: Benchmark
-    rows: dict[Key, Row]
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class _Example:
+    """What it asks, as the first run that has it says, and its row in each such run, by name."""
+
+    asked: Asked
+    rows: dict[str, Row]
 
 
 def compare(
-    first: Place | Sequence[Place] | Mapping[str, Place],
-    second: Place | None = None,
-    out: Place | None = None,
+    runs: Sequence[Place] | Mapping[str, Place],
+    out: Place,
     *,
     show: Sequence[str] = (),
+    overwrite: bool = False,
 ) -> dict[str, Any]:
-    """What each run gains over the first. A run is a folder that `eval` or `score` wrote.
+    """What each run gains over the first, in tables and a figure.
 
-    Give two runs, or a list of them, or a mapping from the names that the tables are to have.
-    `show` names the figure's examples as `video/id`. By default, it has those that differ most.
+    Rows are paired by their video and query. An example that a run left unanswered counts as 0,
+    as it does in that run's own score. Those that not every run has, as after a `limit` or a
+    change to the dataset, enter no figure, and are counted.
 
-    An example that a run left unanswered counts as 0, as it does in that run's own score. Those
-    that not every run lists, as after a `limit`, enter no figure.
+    Args:
+        runs: Folders that `evaluate` or `score` wrote; or a mapping to them from the names that
+            the tables are to have.
+        out: The folder for the tables and the figure.
+        show: The figure's examples, as `video/id`. By default, those that differ most.
+        overwrite: Replace a comparison of other runs, or files that were edited since.
 
-    >>> compare({"SFT": "runs/sft", "GRPO": "runs/grpo"}, out="runs/table")
+    >>> compare({"SFT": "runs/sft", "GRPO": "runs/grpo"}, out="runs/table")["gain"]
     """
-    if isinstance(first, str | os.PathLike):
-        first = [first] if second is None else [first, second]
-    elif out is None:
-        out = second
-    if out is None or not first:
-        raise InputError("compare needs runs, and a folder `out` for its tables")
-    check_out(Path(out), OUTPUTS)
-    runs = {name: _read(Path(folder)) for name, folder in _named(first).items()}
-    base, *others = runs.values()
-    shared = [key for key in base.rows if all(key in run.rows for run in others)]
-    if not shared or any(run.about.get("dataset") != base.about.get("dataset") for run in others):
-        listed = " and ".join(f"{run.folder} ({run.about.get('dataset')})" for run in runs.values())
-        raise InputError(f"{listed} share no expression")
-    headline, last = base.benchmark.headline, [base, *others][-1]
-    table = {name: _figures(run, base, shared) for name, run in runs.items()}
-    ends = [[*table.values()][n] for n in (0, -1)]
-    result = {"format": FORMAT, "figure": headline.replace("JF", "J&F"), "count": len(shared)}
-    result |= {"first": ends[0][headline], "second": ends[1][headline]}
-    result |= {"interval": ends[1]["gain_interval"]} | {
-        k: ends[1][k] for k in ("gain", "better", "worse")
-    }
-    result |= {
+    if isinstance(runs, str | os.PathLike) or not runs:
+        raise InputError("compare needs a list of runs, and a folder `out` for its tables")
+    folders = {name: Path(folder) for name, folder in _named(runs).items()}
+    compared = [os.path.relpath(path.resolve(), Path(out).resolve()) for path in folders.values()]
+    output = Output(Path(out), OUTPUTS, {"runs": compared}, list(folders.values()), overwrite)
+    output.check()
+    named = {name: _read(folder) for name, folder in folders.items()}
+    names = list(named)
+    base, last = named[names[0]], named[names[-1]]
+    examples = _line_up(named)
+    shared = [example for example in examples if len(example.rows) == len(named)]
+    if not shared or len({run.about.get("dataset") for run in named.values()}) > 1:
+        listed = [f"{run.folder} ({run.about.get('dataset')})" for run in named.values()]
+        raise InputError(f"{' and '.join(listed)} share no expression")
+
+    headline = base.benchmark.headline
+    table = {name: _figures(base.benchmark, shared, name, names[0]) for name in names}
+    final = table[names[-1]]
+    result = {
+        "format": FORMAT,
+        "figure": headline.replace("JF", "J&F"),
+        "count": len(shared),
+        "first": table[names[0]][headline],
+        "second": final[headline],
+        "interval": final["gain_interval"],
+        "gain": final["gain"],
+        "better": final["better"],
+        "worse": final["worse"],
         "only_first": len(base.rows) - len(shared),
         "only_second": len(last.rows) - len(shared),
+        "runs": table,
     }
-    result["runs"] = table
-
-    keys = dict.fromkeys(key for run in runs.values() for key in run.rows)
-    scores: dict[Key, Any] = {
-        key: [run.rows.get(key, {}).get(headline) for run in runs.values()] for key in keys
-    }
-    order = sorted(scores, key=lambda key: -2 if None in scores[key] else -np.ptp(scores[key]))
-    gains = {key: scores[key][-1] - scores[key][0] for key in shared}
-    columns = ("first", "second") if len(runs) == 2 else runs
-    with replace_results(Path(out), OUTPUTS) as staging:
-        differences = ((*key, *scores[key], gains.get(key)) for key in order)
-        write_table(
-            staging / OUTPUTS[0], ("video", "expression", "query", *columns, "gain"), differences
-        )
+    shared.sort(key=lambda example: -np.ptp([row[headline] for row in example.rows.values()]))
+    unshared = [example for example in examples if len(example.rows) < len(named)]
+    with output.replacing() as staging:
+        _write_differences(staging / OUTPUTS[0], [*unshared, *shared], names, headline)
         for name, form in (("comparison.md", typeset.markdown), ("comparison.tex", typeset.latex)):
             (staging / name).write_text(form(table, headline), "utf-8", errors="replace")
         if headline == MASKS.headline:
-            chosen = _choose([key for key in order if key in gains], runs, show)
-            result["no_figure"] = _draw(staging / "comparison.png", runs, chosen)
-        (staging / OUTPUTS[-1]).write_text(json.dumps(result, indent=1) + "\n")
+            chosen = _choose(shared, show)
+            with text_encoding(base.about.get("encoding")):
+                result["no_figure"] = _draw(staging / "comparison.png", named, chosen)
+        write_json(staging / OUTPUTS[-1], result)
     return result
 
 
@@ -104,79 +116,126 @@ def _named(runs: Sequence[Place] | Mapping[str, Place]) -> Mapping[str, Place]:
     if isinstance(runs, Mapping):
         return runs
     for names in ([Path(run).absolute().name for run in runs], [os.fspath(run) for run in runs]):
-        if len({*names}) == len(runs):
+        if len(set(names)) == len(runs):
             return dict(zip(names, runs, strict=True))
     return {f"{run} ({number})": run for number, run in enumerate(runs, 1)}
 
 
-def _figures(run: _Run, base: _Run, shared: Sequence[Key]) -> dict[str, Any]:
-    rows, headline = [run.rows[key] for key in shared], base.benchmark.headline
-    share, clips = base.benchmark.weigh([base.rows[key] for key in shared]), [*map(clip_of, rows)]
-    names = [name for name in ("J", "F", headline) if name in rows[0]]
-    values = {name: np.array([row[name] for row in rows]) for name in names}
-    gains = values[headline] - [base.rows[key][headline] for key in shared]
-    means = {
-        name: float(np.average(own, weights=share))
-        for name, own in (values | {"gain": gains}).items()
-    }
+def _read(folder: Path) -> _Run:
+    about = read_json(folder / METRICS, dict)
+    if about.get("format") != FORMAT:
+        raise InputError(f"{folder / METRICS}: not rcot's metrics of format {FORMAT}")
+    plain = QUESTIONS if QUESTIONS.headline in about else MASKS
+    benchmark = BENCHMARKS.get(str(about.get("dataset")), plain)
+    columns = ("video", benchmark.id_column, "query", benchmark.headline)
+    rows = read_rows(folder / benchmark.table, columns)
+    if any(row[benchmark.headline] is None for row in rows):
+        raise InputError(f"{folder} has no scores to compare: its split has no masks")
+    if (folder / SOURCES).is_file():
+        about = read_json(folder / SOURCES, dict) | about
+    elif run := read_run(folder):
+        about = run | {"predictions": folder / benchmark.stored} | about
+    return _Run(folder, about, benchmark, rows)
+
+
+def _line_up(runs: Mapping[str, _Run]) -> list[_Example]:
+    """Every example that some run has."""
+    examples: list[_Example] = []
+    for name, run in runs.items():
+        asked = [_asked(row, run.benchmark) for row in run.rows]
+        pairs = pair(asked, [example.asked for example in examples])
+        for position, row in enumerate(run.rows):
+            if position in pairs:
+                examples[pairs[position]].rows[name] = row
+            else:
+                examples.append(_Example(asked[position], {name: row}))
+    return examples
+
+
+def _asked(row: Row, benchmark: Benchmark) -> Asked:
+    return Asked(
+        video=row["video"],
+        id=row[benchmark.id_column],
+        query=row["query"],
+        options=row.get("options"),
+        digest=row.get("video_digest") or None,
+        truth=row.get("truth_digest") or row.get("true"),
+    )
+
+
+def _figures(
+    benchmark: Benchmark, shared: Sequence[_Example], name: str, base: str
+) -> dict[str, Any]:
+    headline = benchmark.headline
+    rows = [example.rows[name] for example in shared]
+    base_rows = [example.rows[base] for example in shared]
+    weights = benchmark.weigh(base_rows)
+    clips = [clip_of(row) for row in base_rows]
+    columns = [column for column in ("J", "F", headline) if column in rows[0]]
+    values = {column: np.array([row[column] for row in rows]) for column in columns}
+    gains = values[headline] - [row[headline] for row in base_rows]
+    means = {column: float(np.average(values[column], weights=weights)) for column in columns}
     return means | {
-        "interval": list(bootstrap(values[headline], clips, share)),
-        "gain_interval": list(bootstrap(gains, clips, share)),
+        "gain": float(np.average(gains, weights=weights)),
+        "interval": list(bootstrap(values[headline], clips, weights)),
+        "gain_interval": list(bootstrap(gains, clips, weights)),
         "better": int((gains > SAME).sum()),
         "worse": int((gains < -SAME).sum()),
     }
 
 
-def _choose(order: Sequence[Key], runs: Mapping[str, _Run], show: Sequence[str]) -> list[Key]:
-    """An example with no target, or on which a run has failed, has little to show."""
-    known = {f"{key[0]}/{key[1]}": key for key in order}
-    if missing := [name for name in show if name not in known]:
-        raise InputError(f"the runs share no example {missing[0]}; one is {next(iter(known))}")
+def _write_differences(
+    path: Path, examples: Sequence[_Example], names: Sequence[str], headline: str
+) -> None:
+    lines = []
+    for example in examples:
+        scores = [example.rows.get(name, {}).get(headline) for name in names]
+        gain = None if None in scores else np.subtract(scores[-1], scores[0])
+        lines.append((example.asked.video, example.asked.id, example.asked.query, *scores, gain))
+    columns = ("first", "second") if len(names) == 2 else names
+    write_table(path, ("video", "expression", "query", *columns, "gain"), lines)
 
-    def is_blank(key: Key) -> bool:
-        rows = [run.rows[key] for run in runs.values()]
+
+def _choose(shared: Sequence[_Example], show: Sequence[str]) -> list[Asked]:
+    """An example with no target, or on which a run has failed, has little to show."""
+    by_name = {f"{example.asked.video}/{example.asked.id}": example.asked for example in shared}
+    for name in show:
+        if name not in by_name:
+            raise InputError(f"the runs share no example {name}; one is {next(iter(by_name))}")
+    if show:
+        return [by_name[name] for name in show]
+
+    def is_blank(example: _Example) -> bool:
+        rows = example.rows.values()
         return any(row.get("missing_frames") or not row.get("has_target") for row in rows)
 
-    by_video: dict[str, Key] = {}
-    for key in sorted(order, key=is_blank):
-        by_video.setdefault(key[0], key)
-    return [known[name] for name in show] or [*by_video.values()][:SHOWN]
+    by_video: dict[str, Asked] = {}
+    for example in sorted(shared, key=is_blank):
+        by_video.setdefault(example.asked.video, example.asked)
+    return list(by_video.values())[:SHOWN]
 
 
-def _draw(path: Path, runs: Mapping[str, _Run], chosen: Sequence[Key]) -> str | None:
+def _draw(path: Path, runs: Mapping[str, _Run], chosen: Sequence[Asked]) -> str | None:
     """Why there is no figure, if there is none. The tables need no video and no mask."""
     base = next(iter(runs.values()))
     try:
-        if lost := [run.folder for run in runs.values() if "root" not in run.about]:
-            raise InputError(f"{lost[0]} does not say where its dataset and its masks are")
+        for run in runs.values():
+            if "root" not in run.about:
+                raise InputError(f"{run.folder} does not say where its dataset and its masks are")
         if base.about["dataset"] not in BENCHMARKS:
             raise InputError(f"no benchmark named {base.about['dataset']} is registered")
+        queries = {query_key(asked.query) for asked in chosen}
         listed = base.benchmark.examples(base.about["root"], base.about["split"])
-        examples = {(e.video, e.id, e.query): e for e in listed}
-        if not all(key in examples for key in chosen):
+        candidates = [e for e in listed if query_key(e.query) in queries]
+        pairs = pair(chosen, [Asked(e.video, e.id, e.query, digest=content(e)) for e in candidates])
+        if len(pairs) < len(chosen):
             raise InputError(f"{base.about['root']} has changed since the runs were made")
-        found = {
+        examples = [candidates[pairs[position]] for position in range(len(chosen))]
+        masks = {
             name: base.benchmark.open_predictions(Path(run.about["predictions"]), listed)
             for name, run in runs.items()
         }
-        sheets.side_by_side([examples[key] for key in chosen], found).save(path, dpi=(300, 300))
+        sheets.side_by_side(examples, masks).save(path, dpi=(300, 300))
     except InputError as error:
         return str(error)
     return None
-
-
-def _read(folder: Path) -> _Run:
-    if (about := read_json(folder / METRICS, dict)).get("format") != FORMAT:
-        raise InputError(f"{folder / METRICS}: not rcot's metrics of format {FORMAT}")
-    benchmark = BENCHMARKS.get(
-        str(about.get("dataset")), QUESTIONS if QUESTIONS.headline in about else MASKS
-    )
-    video, id_, query = columns = ("video", benchmark.id_column, "query")
-    rows = read_rows(folder / benchmark.table, (*columns, benchmark.headline))
-    if any(row[benchmark.headline] is None for row in rows):
-        raise InputError(f"{folder} has no scores to compare: its split has no masks")
-    if root := read_run(folder).get("root"):
-        about = {"root": root, "predictions": folder / benchmark.stored} | about
-    elif (folder / SOURCES).is_file():
-        about = read_json(folder / SOURCES, dict) | about
-    return _Run(folder, about, benchmark, {(row[video], row[id_], row[query]): row for row in rows})

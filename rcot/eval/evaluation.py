@@ -1,38 +1,37 @@
 """Run a policy on every example of a dataset, then score the results."""
 
-import json
 import os
-import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rcot.data.example import in_chunks
+from rcot.data.evaluated import MASKS, RUN_FILE, VIDEO_DIGEST, VIDEO_NAME
+from rcot.data.example import Kept
+from rcot.data.pairing import content
 from rcot.data.predictions import PngFolder
+from rcot.data.text import text_encoding
 from rcot.eval import scoring
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
+from rcot.eval.folder import FEWER, EvaluationFolder
 from rcot.eval.masks import MaskBenchmark
 from rcot.eval.registry import as_benchmark
 from rcot.eval.tables import Row
-from rcot.eval.videos import Videos, content
-from rcot.inference import clean_query
+from rcot.eval.videos import Videos, run_examples
 from rcot.policy import batch_of
-from rcot.policy.batching import Batcher, batches
 from rcot.policy.custom import parts
 from rcot.recipes import GRPO, METHODS
 from rcot.runtime.distributed import Team, join
 from rcot.runtime.errors import InputError
 from rcot.runtime.fingerprint import code_fingerprint, is_yours
-from rcot.runtime.io import check_out, exclusive, require_same, write_json, write_text, writing
+from rcot.runtime.io import exclusive, require_same, write_json
 from rcot.runtime.options import PROTOCOL, check_least
 from rcot.runtime.progress import progress
 from rcot.trace import Trace
 
-CONTENT = "video_digest"  # in a trace's settings
 PATIENCE = 8  # examples in a row for which the model could not be reached, or refused the request
+REMEDY = "use a new folder, or --overwrite"
 
 
 def evaluate(
@@ -45,41 +44,64 @@ def evaluate(
     protocol: str = PROTOCOL,
     policy: Any = "auto",
     overwrite: bool = False,
+    encoding: str | None = None,
     **options: Any,
 ) -> Metrics:
-    """Predict, score, and return the metrics. `options` are those of `segment`; for a set of
-    questions, they are `ask`'s `recipe`, `frames` and `method`.
+    """Predict, score, and return the metrics.
 
     A second call on the same folder does only the examples that are unfinished, failed or changed.
-    It refuses other settings, models or code of your own, unless `overwrite` has it start afresh.
     Under `accelerate launch`, each process takes a share of the videos.
-    """
-    benchmark, out = as_benchmark(dataset), Path(out)
-    examples = check_request(benchmark, root, out, split, limit, protocol)
-    predictor = benchmark.predictor(examples, policy, **options)
-    about: Metrics = {"dataset": benchmark.name, "split": split}
-    run = about | predictor.about | {"code": _custom_code(predictor)}
-    if isinstance(benchmark, MaskBenchmark):
-        about |= {"protocol": protocol, "quality": run["quality"]}
-    else:
-        about |= {"recipe": run["recipe"], "frames": run["frames"]}
 
-    with join() as team, ExitStack() as held:
+    Args:
+        dataset: A benchmark, or its name.
+        root: The dataset's folder.
+        out: The folder for the predictions, the traces and the scores.
+        split: The part of the dataset to run.
+        limit: Run only the first so many examples. If `out` has the scores of more, those stay,
+            and these go to the folder in it that the metrics name as `folder`.
+        protocol: Another of the benchmark's ways to score, such as Ref-DAVIS17's `toolkit`.
+        policy: A policy, or a spec for `load_policy`.
+        overwrite: Start afresh. Without it, a folder that was made with other settings, models or
+            code of your own is refused.
+        encoding: That of the dataset's text files, if it is not UTF-8.
+        options: Those of `segment`; for a set of questions, `ask`'s `recipe`, `frames`, `method`.
+
+    >>> evaluate("ref-davis", "data/DAVIS", "runs/davis", quality="fast")["JF"]
+    """
+    benchmark = as_benchmark(dataset)
+    folder = EvaluationFolder(Path(out), benchmark)
+    with text_encoding(encoding), ExitStack() as held:
+        everything = check_request(benchmark, root, folder.path, split, limit, protocol)
+        examples = everything[:limit]
+        inputs = _inputs(Path(root), everything, [policy, *options.values()], options.get("coarse"))
+        folder.everything(inputs).check_place()
+        predictor = benchmark.predictor(examples, policy, **options)
+        about: Metrics = {"dataset": benchmark.name, "split": split}
+        run = about | predictor.about | {"code": _custom_code(predictor)}
+        if isinstance(benchmark, MaskBenchmark):
+            about |= {"protocol": protocol, "quality": run["quality"]}
+        else:
+            about |= {"recipe": run["recipe"], "frames": run["frames"]}
+        about |= scoring.left_out_entries(everything.left_out)
+
+        def start() -> Path:
+            refusal = f"{out}: another evaluation is writing to this folder"
+            held.enter_context(exclusive(folder.path / ".rcot-eval-lock", refusal))
+            if overwrite:
+                folder.remove(inputs)
+            _require_same_run(folder.path, run, predictor)
+            # Where the dataset lies is noted for the viewer, and not compared: it may move.
+            write_json(folder.path / RUN_FILE, run | scoring.dataset_entries(Path(root)))
+            return _prepare(folder, everything, len(examples))
+
+        team = held.enter_context(join())
         if any(other != run for other in team.gather(run)):
             raise InputError("the processes differ in their settings, precision or checkpoints")
-        team.by_leader(lambda: _claim(benchmark, out, run, Path(root), held, overwrite))
-        if not all(team.gather((out / scoring.RUN_FILE).exists())):
+        scores = team.by_leader(start)
+        if not all(team.gather((folder.path / RUN_FILE).exists())):
             raise InputError(f"{out} must be a folder that every machine shares")
-        rows = _predict_all(team, benchmark, predictor, examples, out)
-
-        def finish() -> Metrics:
-            if not isinstance(benchmark, MaskBenchmark):
-                lines = ({"format": 1, "id": row["id"], "reply": row["reply"]} for row in rows)
-                write_text(out / benchmark.stored, "".join(json.dumps(x) + "\n" for x in lines))
-            found = PngFolder(out / benchmark.stored)
-            return scoring.write_scores(benchmark, examples, found, rows, out, about)
-
-        return team.by_leader(finish)
+        rows = _predict_all(team, folder, predictor, examples)
+        return team.by_leader(lambda: _finish(folder, scores, Path(root), examples, rows, about))
 
 
 def check_request(
@@ -89,115 +111,130 @@ def check_request(
     split: str,
     limit: int | None,
     protocol: str,
-) -> list[Any]:
-    """The examples to run. All that can be refused before a model is loaded is refused here."""
+) -> Kept[Any]:
+    """The split's examples. All that can be refused before a model is loaded is refused here."""
     check_least("limit", limit, 1)
     benchmark.check_protocol(protocol)
-    benchmark.require_data(examples := benchmark.examples(root, split))
-    check_out(out, (benchmark.stored, "traces", scoring.RUN_FILE))
-    check_out(out, scoring.outputs(benchmark))
-    return examples[:limit]
+    examples = benchmark.examples(root, split)
+    benchmark.require_data(examples)
+    output = EvaluationFolder(out, benchmark).everything([Path(root)])
+    if scoring.read_run(out):
+        output.check_place()
+    else:
+        output.check()
+    return examples
 
 
-def _custom_code(predictor: Predictor) -> str | None:
-    """A hash of the loop and of the policy's classes. None if they are all rcot's, as they come."""
+def remove_evaluation(benchmark: Benchmark, out: Path, inputs: Sequence[Path] = ()) -> None:
+    """Remove all that `evaluate` wrote in `out`, unless one of the `inputs` is among it."""
+    EvaluationFolder(out, benchmark).remove(inputs)
+
+
+def _inputs(
+    root: Path, examples: Sequence[Any], settings: Sequence[Any], coarse: Any
+) -> list[Path]:
+    """The files and folders that the evaluation reads."""
+    paths = {root, *(example.source for example in examples)}
+    for example in examples:
+        if truth := getattr(getattr(example, "masks", None), "folder", None):
+            paths.add(truth)
+    for setting in settings:
+        if isinstance(setting, str | os.PathLike) and os.path.exists(setting):
+            paths.add(Path(setting))
+    if coarse is not None and Path(coarse, MASKS).is_dir():
+        paths.add(Path(coarse, MASKS))
+    return sorted(paths)
+
+
+def _custom_code(predictor: Predictor, with_data: bool = True) -> str | None:
+    """A hash of the loop and of the policies. None if they are all rcot's, as they come.
+
+    Without their data, the policies count by their classes, as they did in version 0.1.
+    """
     loop, *policies = predictor.code
-    custom: list[Any] = [type(each) for p in policies for each in parts(p) if is_yours(type(each))]
-    custom += [loop] * all(loop != recipe.loop for recipe in (GRPO, *METHODS.values()))
+    custom: list[Any] = [part for p in policies for part in parts(p) if is_yours(type(part))]
+    if not with_data:
+        custom = [type(part) for part in custom]
+    if all(loop != recipe.loop for recipe in (GRPO, *METHODS.values())):
+        custom.append(loop)
     return code_fingerprint(custom) if custom else None
 
 
-def _claim(
-    benchmark: Benchmark, out: Path, run: Metrics, root: Path, held: ExitStack, overwrite: bool
-) -> None:
-    """Take `out` for a run with these settings, for as long as `held` lasts."""
-    refusal = f"{out}: another evaluation is writing to this folder"
-    held.enter_context(exclusive(out / ".rcot-eval-lock", refusal))
+def _require_same_run(out: Path, run: Metrics, predictor: Predictor) -> None:
     earlier = scoring.read_run(out)
-    if earlier and overwrite:
-        for name in (*scoring.OUTPUTS[::-1], "traces", benchmark.stored):
-            _remove(out / name)
-    elif earlier:
-        # Older runs noted no code, and may hold no revision for a model's folder.
-        known = earlier.get("models", {}).items()
-        earlier["models"] = {name: old or run["models"].get(name) for name, old in known}
-        require_same(out, {"code": run["code"]} | earlier, run, "use a new folder, or --overwrite")
-    elif (out / scoring.METRICS).exists() and not overwrite:
-        raise InputError(f"{out} holds another run's scores; use a new folder, or --overwrite")
-    # The root is for the viewer, and is not compared: a dataset may move.
-    write_json(out / scoring.RUN_FILE, run | {"root": str(root.expanduser().absolute())})
+    if not earlier:
+        if (out / scoring.METRICS).exists():
+            raise InputError(f"{out} holds another run's scores; {REMEDY}")
+        return
+    # Older runs noted less of the code, or none, and may hold no revision for a model's folder.
+    if "code" not in earlier or earlier["code"] == _custom_code(predictor, with_data=False):
+        earlier["code"] = run["code"]
+    known = earlier.get("models", {}).items()
+    earlier["models"] = {name: old or run["models"].get(name) for name, old in known}
+    require_same(out, earlier, run, REMEDY)
+
+
+def _prepare(folder: EvaluationFolder, everything: Sequence[Any], count: int) -> Path:
+    """Ready the folder for the first `count` examples, and say where their scores are to go."""
+    folder.arrange(everything)
+    has_more = scoring.read_metrics(folder.path).get("count", 0) > count
+    if count < len(everything) and has_more:
+        return folder.path / f"{FEWER}{count}"
+    if any(map(folder.lacks_a_result, everything[:count])):
+        folder.clear_scores(folder.path)  # a folder without scores is known to be unfinished
+    return folder.path
+
+
+def _finish(
+    folder: EvaluationFolder,
+    scores: Path,
+    root: Path,
+    examples: Sequence[Any],
+    rows: Sequence[Row],
+    about: Metrics,
+) -> Metrics:
+    is_apart = scores != folder.path
+    if is_apart:
+        about = about | {"folder": scores.name}
+    folder.clear_scores(scores)
+    with folder.scores(scores).replacing() as staging:
+        if not isinstance(folder.benchmark, MaskBenchmark):
+            scoring.write_replies(staging, examples, rows)
+        elif is_apart:
+            scoring.write_sources(staging, root, folder.path / MASKS)
+        masks = PngFolder(folder.path / MASKS)
+        return scoring.write_scores(folder.benchmark, examples, masks, rows, staging, about)
 
 
 def _predict_all(
-    team: Team, benchmark: Benchmark, predictor: Predictor, examples: Sequence[Any], out: Path
+    team: Team, folder: EvaluationFolder, predictor: Predictor, examples: Sequence[Any]
 ) -> list[Row]:
-    mine, rows = team.share(examples, lambda example: example.clip), dict[Path, Row]()
-    size, unanswered = batch_of(*predictor.code[1:]), 0
+    benchmark = folder.benchmark
+    tracked = isinstance(benchmark, MaskBenchmark)
+    unanswered = 0
 
-    def run(videos: Videos, example: Any, digest: str | None) -> None:
+    def run(videos: Videos, example: Any) -> Row:
         nonlocal unanswered
-        place = benchmark.place(example)
-        record, masks = out / "traces" / f"{place}.json", out / "predictions" / place
-        if not (trace := _finished(example, record, masks, digest)):
-            trace = _predict(videos, predictor, example, record, masks, digest)
-            silent = trace.error and trace.calls and trace.calls[-1].error == trace.error
-            if (unanswered := unanswered + 1 if silent else 0) >= PATIENCE:
+        digest = content(example)
+        trace = folder.finished(example, video_is_here=digest is not None)
+        if not trace:
+            trace, masks = videos.predict(predictor, example)
+            noted = {VIDEO_DIGEST: digest, VIDEO_NAME: example.video}
+            if not tracked:
+                noted["recipe"] = predictor.about["recipe"]
+            trace = replace(trace, settings=trace.settings | noted)
+            folder.save(example, trace, masks)
+            unanswered = unanswered + 1 if _got_no_reply(trace) else 0
+            if unanswered >= PATIENCE:
                 raise InputError(f"{PATIENCE} examples in a row got no reply: {trace.error}")
-        rows[place] = benchmark.measure(example, trace, out / benchmark.stored)
+        row = benchmark.measure(example, trace, folder.path / benchmark.stored)
         bar.update()
+        return row | scoring.video_columns(example, None if tracked else trace.video.damaged)
 
-    with progress(desc=benchmark.noun, total=len(mine), unit=benchmark.noun[:-1]) as bar:
-        for chunk in in_chunks(mine, size):
-            digests = {source: content(e) for source, e in {e.source: e for e in chunk}.items()}
-            with Videos(chunk if isinstance(benchmark, MaskBenchmark) else ()) as videos:
-                jobs = [partial(run, videos, e, digests[e.source]) for e in chunk]
-                for batch in batches(jobs, size):
-                    Batcher(size).run(batch)
-    gathered = {place: row for share in team.gather(rows) for place, row in share.items()}
-    return [gathered[benchmark.place(example)] for example in examples]
+    total = len(team.share(examples, lambda example: example.clip))
+    with progress(desc=benchmark.noun, total=total, unit=benchmark.noun[:-1]) as bar:
+        return run_examples(team, examples, run, batch_of(*predictor.code[1:]), tracked)
 
 
-def _predict(
-    videos: Videos, predictor: Predictor, example: Any, record: Path, folder: Path, digest: Any
-) -> Trace:
-    _remove(record)  # the trace is written last: it marks the masks as whole
-    _remove(folder)
-    trace, masks = videos.predict(predictor, example)
-    if masks is not None and trace.outcome in ("found", "absent"):
-        with writing(folder):
-            masks.save(folder)
-    asked = {"recipe": predictor.about["recipe"]} if "recipe" in predictor.about else {}
-    trace = replace(trace, settings=trace.settings | asked | {CONTENT: digest})
-    write_text(record, trace.to_json())
-    return trace
-
-
-def _finished(example: Any, record: Path, masks: Path, digest: str | None) -> Trace | None:
-    """The trace, if it is whole, has all its masks, and answers what the dataset still asks."""
-    try:
-        trace, query = Trace.load(record), clean_query(example.query)
-    except InputError:  # a power cut can cut a file off; doing it again reports any other cause
-        return None
-    asked = (clean_query(trace.query), trace.options) if trace.outcome != "failed" else None
-    if asked != (query, getattr(example, "options", ())):
-        return None
-    if digest is None:  # its video is away just now. Scoring says so, and the work is not lost.
-        return trace
-    if CONTENT not in trace.settings:  # an older run, which knows its video by the name alone
-        same = Path(trace.video.path).name == example.source.name
-    else:
-        same = trace.settings[CONTENT] == digest
-    if not same or trace.is_question:
-        return trace if same else None
-    try:
-        files = [masks / f"{name}.png" for name in example.names()]
-    except InputError:
-        return None
-    whole = all(file.is_file() and file.stat().st_size for file in files)
-    return trace if whole and len(files) == trace.video.length else None
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
+def _got_no_reply(trace: Trace) -> bool:
+    return bool(trace.error and trace.calls and trace.calls[-1].error == trace.error)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rcot.data.pairing import options_text
 from rcot.data.question import Question
-from rcot.data.replies import REPLIES, read_replies
-from rcot.data.text import whole
+from rcot.data.replies import REPLIES, Replies, read_replies
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
 from rcot.eval.tables import Row
-from rcot.inference import MAX_QUERY, Answerer, Result
+from rcot.inference import Answerer, Result, clean_query
 from rcot.metrics import answers, segments
 from rcot.policy.answers import parse_answer, read_sections, read_segments
 from rcot.policy.replies import MalformedReply
@@ -44,26 +44,26 @@ class QuestionBenchmark(Benchmark):
         about |= {"policy": answerer.policy.settings, "models": answerer.policy.models}
 
         def solve(question: Question, video: Video) -> Result:
-            if cause := too_long(question):
+            if cause := unusable_text(question):
                 raise UnusableExample(cause)
             return answerer(video, question.query, question.options, question.type)
 
         return Predictor(solve, about, [answerer.loop, answerer.policy])
 
-    def open_predictions(self, path: Path, examples: Sequence[Question]) -> dict[str, str]:
-        ids = {whole(question.id): question.id for question in examples}
-        ids |= {question.id: question.id for question in examples}
-        given = read_replies(path).items()
-        replies = {ids.get(id_) or ids.get(whole(id_), id_): reply for id_, reply in given}
-        if not any(question.id in replies for question in examples):
+    def open_predictions(
+        self, path: Path, examples: Sequence[Question], reply_key: str | None = None
+    ) -> Replies:
+        replies = read_replies(path, examples, reply_key)
+        if not replies:
             raise InputError(f"{path} holds no reply for this split, such as for {examples[0].id}")
         return replies
 
     def score(self, example: Question, predictions: Mapping[str, str | None]) -> Row:
         """Spans and captions count even where the answer cannot be read."""
-        question, reply = example, predictions.get(example.id)
+        question = example
+        reply = predictions.get(question.id)
         row: Row = {key: getattr(question, key) for key in ("id", "video", "query", "kind", "type")}
-        row["dataset"] = question.dataset
+        row |= {"dataset": question.dataset, "options": options_text(question.options)}
         row |= {"true": question.answer, "answer": None, "accuracy": 0.0, "status": "missing"}
         row |= dict.fromkeys(self.figures, 0.0)
         if reply is not None:
@@ -78,11 +78,12 @@ class QuestionBenchmark(Benchmark):
         if question.type == "regression":
             numbers = (row["answer"] or "inf", question.answer)
             row["MRA"] = answers.mean_relative_accuracy(*map(float, numbers))
-        predicted, true = read_segments(read_sections(reply or "")), question.segments
+        predicted = read_segments(read_sections(reply or ""))
+        true = question.segments
         if true:
             row |= segments.span_scores(predicted, true)
             row["mIoP"] = segments.span_iop(predicted, true)
-            row["Acc@GQA"] = row["accuracy"] * (row["mIoP"] >= 0.5)
+            row["Acc@GQA"] = row["accuracy"] if row["mIoP"] >= 0.5 else 0.0
         if any(segment.caption for segment in true):
             row |= segments.caption_scores(predicted, true)
         return row | {"spans": len(predicted), "reply": reply}
@@ -102,11 +103,16 @@ class QuestionBenchmark(Benchmark):
         return {**counts, "rule": RULE}
 
 
-def too_long(question: Question) -> str | None:
-    """A dataset's question and options have the limit that `ask` sets."""
-    length = max(map(len, (question.query, *question.options)))
-    cause = f"question {question.id} has a text of {length} characters; the limit is {MAX_QUERY}"
-    return cause if length > MAX_QUERY else None
+def unusable_text(example: Any) -> str | None:
+    """Why `segment` or `ask` would refuse the example's query or an option, if they would."""
+    try:
+        clean_query(example.query)
+        for number, option in enumerate(getattr(example, "options", ()), 1):
+            if option:  # a dataset may leave a letter unused
+                clean_query(option, f"option {number}")
+    except InputError as error:
+        return f"{example.video}, id {example.id}: {error}"
+    return None
 
 
 def _reply(question: Question, trace: Trace) -> str | None:
@@ -116,7 +122,8 @@ def _reply(question: Question, trace: Trace) -> str | None:
         read = parse_answer(last or "", question.type, question.options)
     except MalformedReply:
         read = None
-    if not (answer := trace.answer):
+    answer = trace.answer
+    if not answer:
         return None if read else last  # a reply that was cut off may only seem to have an answer
     if read and (read.value, read.segments) == (answer.value, answer.segments):
         return last

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rcot.data.evaluated import RUN_FILE, read_saved, results_for
 from rcot.data.expression import Expression
+from rcot.data.text import text_encoding
 from rcot.eval import scoring
 from rcot.eval.registry import BENCHMARKS, MASKS, QUESTIONS
-from rcot.eval.tables import read_rows
+from rcot.eval.tables import Row, read_rows
 from rcot.render.media import MaskFiles, Media, gather
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json
-from rcot.trace import Trace, remembered
+from rcot.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -34,33 +36,41 @@ class Evaluation:
     """A folder that `rcot eval` wrote, or is writing."""
 
     def __init__(self, folder: Path, root: Path | None = None) -> None:
-        self.folder, self.about = folder, scoring.read_run(folder)
+        self.folder = folder
+        self.about = scoring.read_run(folder)
         if not self.about:
-            raise InputError(f"{folder} has no {scoring.RUN_FILE}, so `rcot eval` did not write it")
+            raise InputError(f"{folder} has no {RUN_FILE}, so `rcot eval` did not write it")
         self.root = root or self.about.get("root")
         self.kind = QUESTIONS if "recipe" in self.about else MASKS
 
     def items(self) -> list[Item]:
         """Each example that has a score or a trace."""
-        table, id_column = self.folder / self.kind.table, self.kind.id_column
-        rows = read_rows(table, ("video", id_column, "query", "kind")) if table.exists() else []
-        scored = {(row["video"] * (self.kind is MASKS), row[id_column]): row for row in rows}
-        traces = (self.folder / "traces").rglob("*.json")
-        traced = {self.name(path): path for path in sorted(traces)}
-        items = []
-        for key in dict.fromkeys([*scored, *traced]):
-            row, fields = scored.get(key), dict[str, Any]()
-            try:
-                fields = read_json(traced[key], dict) if key in traced else {"outcome": "no trace"}
-            except InputError:  # opening the row gives the cause
-                fields = {"outcome": "unreadable"}
-            query, outcome = row["query"] if row else fields.get("query", ""), fields.get("outcome")
-            rounds = len(fields["rounds"]) if isinstance(fields.get("rounds"), list) else None
-            kind, score = (row["kind"], row.get(self.kind.headline)) if row else ("", None)
-            items.append(Item(*key, str(query), kind, str(outcome), rounds, score))
-        if not items:
+        table = self.folder / self.kind.table
+        columns = ("video", self.kind.id_column, "query", "kind")
+        scored = {}
+        for row in read_rows(table, columns) if table.exists() else []:
+            video = row["video"] if self.kind is MASKS else ""
+            scored[video, row[self.kind.id_column]] = row
+        traced = {self.name(path): path for path in sorted(self.folder.glob("traces/**/*.json"))}
+        keys = dict.fromkeys([*scored, *traced])
+        if not keys:
             raise InputError(f"{self.folder} holds no traces yet")
-        return items
+        return [self._item(key, scored.get(key, {}), traced.get(key)) for key in keys]
+
+    def _item(self, key: tuple[str, str], row: Row, trace: Path | None) -> Item:
+        try:
+            fields = read_json(trace, dict) if trace else {"outcome": "no trace"}
+        except InputError:  # opening the row gives the cause
+            fields = {"outcome": "unreadable"}
+        rounds = fields.get("rounds")
+        return Item(
+            *key,
+            query=str(row.get("query", fields.get("query", ""))),
+            kind=row.get("kind", ""),
+            outcome=str(fields.get("outcome")),
+            rounds=len(rounds) if isinstance(rounds, list) else None,
+            score=row.get(self.kind.headline),
+        )
 
     def name(self, trace: Path) -> tuple[str, str]:
         """The video and the id of the example that it answers. A question needs no video."""
@@ -73,32 +83,48 @@ class Evaluation:
     def gather(self, trace: Trace, video: str, id_: str, given: Mapping[str, Any]) -> Media:
         """The trace with its masks, and with its video and truth from the dataset."""
         masks = self.folder / "predictions" / video / id_
-        found: dict[str, Any] = {"masks": masks}
+        parts: dict[str, Any] = {"masks": masks}
         missing = []
-        try:
-            if self.root and trace.video.length:
-                if not (example := self._examples.get(Path(video, id_))):
-                    raise InputError(f"{self.root} has no {self.kind.noun[:-1]} {Path(video, id_)}")
-                if self.kind is MASKS:
-                    found["masks"] = MaskFiles([masks / f"{name}.png" for name in example.names()])
-                    found["truth"] = _Truth(example) if example.has_truth else None
-                found["video"] = example.open()
-        except InputError as error:
-            missing.append(f"The dataset cannot be read: {error}.")
-        return gather(Media(trace, missing=tuple(missing)), found, given)
+        with text_encoding(self.about.get("encoding")):
+            try:
+                if self.root and trace.video.length:
+                    example = self._example(Path(video, id_))
+                    if self.kind is MASKS:
+                        files = [masks / f"{name}.png" for name in example.names()]
+                        parts["masks"] = MaskFiles(files)
+                        parts["truth"] = _Truth(example) if example.has_truth else None
+                    parts["video"] = example.open()
+            except InputError as error:
+                missing.append(f"The dataset cannot be read: {error}.")
+            return gather(Media(trace, missing=tuple(missing)), parts, given)
+
+    def _example(self, place: Path) -> Any:
+        """The one that the trace in that place answers, wherever its row now stands."""
+        trace = self.folder / "traces" / f"{place}.json"
+        saved = read_saved(trace, self.folder / "predictions" / place, place)
+        # Looking at the video's own rows first spares hashing the others.
+        namesakes = [e for e in self._examples if saved and e.video == saved.asked.video]
+        for examples in (namesakes, self._examples):
+            results = results_for(examples, [saved] if saved else [])
+            for example, result in zip(examples, results, strict=True):
+                if result:
+                    return example
+        noun = self.kind.noun[:-1]
+        raise InputError(f"{self.root} has no {noun} {place} with this trace's video and query")
 
     @functools.cached_property
-    def _examples(self) -> dict[Path, Any]:
+    def _examples(self) -> list[Any]:
         """A stored name is never imported, so a benchmark of your own must be registered."""
-        if not (benchmark := BENCHMARKS.get(self.about["dataset"])):
+        benchmark = BENCHMARKS.get(self.about["dataset"])
+        if not benchmark:
             raise InputError(f"no benchmark named {self.about['dataset']} is registered")
-        listed = benchmark.examples(str(self.root), self.about["split"])
-        return {benchmark.place(example): example for example in listed}
+        return benchmark.examples(str(self.root), self.about["split"])
 
 
 class _Truth:
     def __init__(self, expression: Expression) -> None:
-        self.expression, self.labelled = expression, set(expression.labelled())
+        self.expression = expression
+        self.labelled = set(expression.labelled())
 
     def __len__(self) -> int:
         return len(self.expression.names())
@@ -118,10 +144,10 @@ def open_trace(source: Any, **given: Any) -> Media:
         raise InputError(f"a {type(source).__name__} is not a trace, a result, or a path to one")
     if not isinstance(source, Trace):
         return gather(Media(source.trace), {"video": source.video, "masks": source.masks}, given)
-    found = remembered(source)
-    if path := found.get("path"):
-        for folder in path.parents:
-            if folder.name == "traces" and (folder.parent / scoring.RUN_FILE).is_file():
+    origin = source.origin
+    if origin.path:
+        for folder in origin.path.parents:
+            if folder.name == "traces" and (folder.parent / RUN_FILE).is_file():
                 run = Evaluation(folder.parent)
-                return run.gather(source, *run.name(path), given)
-    return gather(Media(source), found, given)
+                return run.gather(source, *run.name(origin.path), given)
+    return gather(Media(source), {"video": origin.video, "masks": origin.masks}, given)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rcot.data.expression import Expression
 from rcot.data.predictions import Predictions, check_size
-from rcot.runtime.io import write_bytes
+from rcot.runtime.output import Output
 from rcot.video.overlay import paint
 
 OVERLAYS = 6  # expressions, spread over the split
@@ -18,15 +17,19 @@ CELL, GAP, TYPE = 400, 6, 36  # pixels, in a figure that is two columns wide at 
 DIM = 0.6  # the brightness there of all but the target
 
 
-def draw_overlays(expressions: Sequence[Expression], out: Path) -> list[Path]:
+def draw_overlays(expressions: Sequence[Expression], out: Path, overwrite: bool) -> list[Path]:
     step = max(len(expressions) // OVERLAYS, 1)
-    paths = []
+    chosen: dict[str, Expression] = {}
     for expression in expressions[::step][:OVERLAYS]:
-        name = re.sub(r"[^\w-]+", "_", f"{expression.video}-{expression.id}")[-100:]
-        sheet = cv2.cvtColor(np.asarray(overlay(expression)), cv2.COLOR_RGB2BGR)
-        write_bytes(path := out / f"overlay-{name}.png", cv2.imencode(".png", sheet)[1].tobytes())
-        paths.append(path)
-    return paths
+        stem = "overlay-" + re.sub(r"[^\w-]+", "_", f"{expression.video}-{expression.id}")[-60:]
+        while f"{stem}.png".casefold() in map(str.casefold, chosen):  # as a/b and a_b would be
+            stem += "+"
+        chosen[f"{stem}.png"] = expression
+    if chosen:
+        with Output(out, list(chosen), overwrite=overwrite).replacing() as staging:
+            for name, expression in chosen.items():
+                overlay(expression).save(staging / name)
+    return [out / name for name in chosen]
 
 
 def overlay(expression: Expression, count: int = 4, width: int = 320) -> Image.Image:
@@ -34,7 +37,7 @@ def overlay(expression: Expression, count: int = 4, width: int = 320) -> Image.I
     video = expression.open()
     frames = expression.labelled() if expression.has_truth else range(len(video))
     chosen = sorted({frames[round(i)] for i in np.linspace(0, len(frames) - 1, count)})
-    height = max(round(width * video.height / video.width), 1)
+    height = max(round(width * video.height / video.width / video.pixel_aspect), 1)
     sheet = Image.new("RGB", (width * count, height + 44), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
     title = f"{expression.video} {expression.id}: {expression.query}"
@@ -52,25 +55,25 @@ def side_by_side(
     expressions: Sequence[Expression], runs: Mapping[str, Predictions], count: int = 5
 ) -> Image.Image:
     """For each expression, a row of frames with the truth, and one with each run's masks."""
-    font, names = ImageFont.load_default(TYPE), [*map(_line, ("Ground truth", *runs))]
-    margin, blocks = round(max(map(font.getlength, names))) + TYPE, []
+    font = ImageFont.load_default(TYPE)
+    names = [_line(name) for name in ("Ground truth", *runs)]
+    margin = round(max(map(font.getlength, names))) + TYPE
+    blocks = []
     for e in expressions:
-        video, frames, stems = e.open(), e.labelled(), e.names()
+        video = e.open()
+        frames = e.labelled()
         chosen = sorted({frames[round(i)] for i in np.linspace(0, len(frames) - 1, count)})
-        height = max(round(CELL * video.height / video.width), 1)
-        block = Image.new(
-            "RGB", (margin + count * (CELL + GAP), 2 * TYPE + len(names) * (height + GAP)), "white"
-        )
+        height = max(round(CELL * video.height / video.width / video.pixel_aspect), 1)
+        size = margin + count * (CELL + GAP), 2 * TYPE + len(names) * (height + GAP)
+        block = Image.new("RGB", size, "white")
         draw = ImageDraw.Draw(block)
         draw.text((margin, TYPE), _line(f'"{e.query}"', 110), "black", font, anchor="lm")
         for row, (name, run) in enumerate(zip(names, (None, *runs.values()), strict=True)):
             top = 2 * TYPE + row * (height + GAP)
             draw.text((margin - TYPE / 2, top + height / 2), name, "black", font, anchor="rm")
             for column, frame in enumerate(chosen):
-                mask, picture = (
-                    run.mask(e, frame, stems[frame]) if run else e.mask(frame) > 0,
-                    video[frame],
-                )
+                mask = run.mask(e, frame, video.names[frame]) if run else e.mask(frame) > 0
+                picture = video[frame]
                 if mask is not None:
                     check_size(mask, picture.shape[:2], f"a mask of {e.video}", "frame")
                     picture = np.where(mask[..., None], picture, picture * DIM).astype(np.uint8)

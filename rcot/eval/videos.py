@@ -1,15 +1,20 @@
-"""The videos of some examples, each opened once however many queries it has."""
+"""Running examples: each video is opened once, and their questions go to the model together."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from contextvars import copy_context
+from functools import partial
+from typing import Any
 
-from rcot.data.example import Example
+from rcot.data.example import Example, in_chunks
+from rcot.data.pairing import content as content
 from rcot.eval.benchmark import Predictor
+from rcot.eval.tables import Row
+from rcot.policy.batching import Batcher, batches
 from rcot.result import Result
+from rcot.runtime.distributed import Team
 from rcot.runtime.errors import InputError, UnusableExample
-from rcot.runtime.fingerprint import digest
 from rcot.trace import Trace
 from rcot.video import Video
 from rcot.video.masks import Masks
@@ -24,7 +29,8 @@ class Videos(ExitStack):
         self.opened: dict[object, Video] = {}
 
     def open(self, example: Example) -> Video:
-        if (key := (example.source, getattr(example, "frames", None))) not in self.opened:
+        key = example.source, getattr(example, "frames", None)
+        if key not in self.opened:
             try:
                 self.opened[key] = video = example.open().checked()
             except InputError as error:
@@ -44,13 +50,28 @@ class Videos(ExitStack):
         return result.trace, result.masks
 
 
-def content(example: Example) -> str | None:
-    """A hash of its video, wherever that lies. None if it is away or cannot be read."""
-    try:
-        if example.source.exists():
-            return digest([example.source])
-        return hashlib.sha256(b"".join(frame.tobytes() for frame in example.open())).hexdigest()[
-            :16
-        ]
-    except (InputError, OSError):
-        return None
+def run_examples(
+    team: Team,
+    examples: Sequence[Any],
+    run: Callable[[Videos, Any], Row],
+    batch: int = 1,
+    tracked: bool = False,
+) -> list[Row]:
+    """Each example's row, in their order. Each process takes whole videos, and all get every row.
+
+    `run(videos, example)` gives one row, and `batch` of them are under way at once.
+    `tracked` says that they use a tracker.
+    """
+    positions = {id(example): position for position, example in enumerate(examples)}
+    mine = team.share(examples, lambda example: example.clip)
+    rows: dict[int, Row] = {}
+    for chunk in in_chunks(mine, batch):
+        with Videos(chunk if tracked else ()) as videos:
+            for group in batches(chunk, batch):
+                # A job would otherwise start without the caller's context, such as its encoding.
+                jobs = [partial(copy_context().run, run, videos, example) for example in group]
+                done = Batcher(batch).run(jobs)
+                rows.update(zip((positions[id(example)] for example in group), done, strict=True))
+    for share in team.gather(rows):
+        rows |= share
+    return [rows[positions[id(example)]] for example in examples]

@@ -1,11 +1,11 @@
 """The question files of the video QA benchmarks. docs/questions.md has their layouts."""
 
-import logging
 import re
 from pathlib import Path
 
 from pydantic import Field
 
+from rcot.data.example import Kept
 from rcot.data.question import Question
 from rcot.data.table import Table
 from rcot.data.text import first_of, read_annotations
@@ -31,28 +31,43 @@ class _R1(Entry):
     original_question_type: str | None = None
 
 
-def read_video_r1(root: Path, split: str) -> list[Question]:
-    files = [root] if root.is_file() else sorted(first_of(root, ".").glob("*.json"))
-    named = [f for f in files if f.name.split(".")[0].removeprefix("eval_") == split]
-    if len(files := named or files) != 1:
-        names = ", ".join(f.name.split(".")[0].removeprefix("eval_") for f in files) or "none"
-        raise InputError(f"{root}: name one JSON file with --split; the choices are {names}")
-    videos, questions, faults = Videos(root), list[Question](), list[InputError]()
-    for number, fields in enumerate(read_annotations(files[0], list), 1):
+def read_video_r1(root: Path, split: str) -> Kept[Question]:
+    """The few entries that cannot be read are in the list's `left_out`."""
+    path = _video_r1_file(root, split)
+    videos = Videos(root)
+    questions = Kept[Question]()
+    for number, fields in enumerate(read_annotations(path, list), 1):
         try:
-            row = validate(fields, _R1, f"{files[0]}, entry {number}")
-            solution = re.sub(r"(?s).*<answer>|</answer>.*", "", row.solution)
-            more = {"type": row.problem_type, "kind": row.original_question_type or ""}
-            more |= {"dataset": "video-r1", "video": row.path, "source": videos.by_path(row.path)}
-            given = (row.problem_id, row.problem, solution, row.options or ())
-            questions.append(make_question(files[0], *given, **more))
+            row = validate(fields, _R1, f"{path}, entry {number}")
+            question = make_question(
+                path,
+                row.problem_id,
+                row.problem,
+                re.sub(r"(?s).*<answer>|</answer>.*", "", row.solution),
+                row.options or (),
+                type=row.problem_type,
+                kind=row.original_question_type or "",
+                dataset="video-r1",
+                video=row.path,
+                source=videos.by_path(row.path),
+            )
         except InputError as error:
-            faults.append(error)
-    if len(faults) > ODD * len(questions):
-        raise faults[0]
-    for fault in faults:
-        logging.getLogger(__name__).warning(f"left out: {fault}")
+            questions.left_out.append(str(error))
+        else:
+            questions.append(question)
+    if len(questions.left_out) > ODD * len(questions):
+        raise InputError(questions.left_out[0])
     return questions
+
+
+def _video_r1_file(root: Path, split: str) -> Path:
+    files = [root] if root.is_file() else sorted(first_of(root, ".").glob("*.json"))
+    splits = {file: file.name.split(".")[0].removeprefix("eval_") for file in files}
+    choices = [file for file in files if splits[file] == split] or files
+    if len(choices) != 1:
+        names = ", ".join(splits[file] for file in choices) or "none"
+        raise InputError(f"{root}: name one JSON file with --split; the choices are {names}")
+    return choices[0]
 
 
 class _Grounded(Entry):
@@ -60,13 +75,15 @@ class _Grounded(Entry):
 
 
 def read_nextgqa(root: Path, split: str) -> list[Question]:
-    table, videos, questions = split_file(root, f"{split}.csv"), Videos(root), []
+    table = split_file(root, f"{split}.csv")
+    videos = Videos(root)
+    questions = []
     path = table.with_name(f"gsub_{table.stem}.json")  # the training split has none
     spans = read_annotations(path, dict[str, _Grounded]) if path.exists() else {}
     columns = [f"a{n}" for n in range(5)]
     for where, row in Table(table, ("video_id", "question", "qid", "answer"), columns):
         video, options, answer = row["video_id"], [row[a] for a in columns], row["answer"]
-        own = spans[video].location.get(row["qid"], []) if video in spans else []
+        true_spans = spans[video].location.get(row["qid"], []) if video in spans else []
         questions.append(
             make_question(
                 where,
@@ -78,7 +95,7 @@ def read_nextgqa(root: Path, split: str) -> list[Question]:
                 dataset="nextgqa",
                 video=video,
                 source=videos.by_id(video),
-                segments=tuple(Segment(*span) for span in own),
+                segments=tuple(Segment(*span) for span in true_spans),
             )
         )
     return questions
@@ -92,10 +109,12 @@ class _Compass(Entry):
 def read_tempcompass(root: Path, split: str) -> list[Question]:
     """A split is one of its three closed tasks; `val` and `test` are all of them."""
     tasks = TEMPCOMPASS if split in ("val", "test") else (split,)
-    videos, questions = Videos(root), []
+    videos = Videos(root)
+    questions = []
     for path in dict.fromkeys(split_file(root, f"{task}.json") for task in tasks):
         for video, kinds in read_annotations(path, dict[str, dict[str, list[_Compass]]]).items():
-            for kind, number, row in ((k, *p) for k in kinds for p in enumerate(kinds[k])):
+            numbered = [(kind, n, row) for kind in kinds for n, row in enumerate(kinds[kind])]
+            for kind, number, row in numbered:
                 query, *lines = (line.strip() for line in row.question.strip().split("\n"))
                 options = [re.sub(r"^(Option|Sentence|Caption) \w: ", "", line) for line in lines]
                 answer = row.answer.strip()
@@ -129,24 +148,25 @@ class _Mmvu(Entry):
 
 
 def read_mmvu(root: Path, split: str) -> list[Question]:
-    path, videos = (
-        split_file(root, f"{'validation' if split == 'val' else split}.json"),
-        Videos(root),
-    )
-    return [
-        make_question(
-            path,
-            row.id,
-            row.question,
-            row.answer,
-            _in_order(row.choices),
-            kind=row.metadata.subject,
-            dataset="mmvu",
-            video=(name := row.video.rpartition("/main/")[2]),  # it is a URL, and is not fetched
-            source=videos.by_path(name),
+    path = split_file(root, f"{'validation' if split == 'val' else split}.json")
+    videos = Videos(root)
+    questions = []
+    for row in read_annotations(path, list[_Mmvu]):
+        video = row.video.rpartition("/main/")[2]  # it is a URL, and is not fetched
+        questions.append(
+            make_question(
+                path,
+                row.id,
+                row.question,
+                row.answer,
+                _in_order(row.choices),
+                kind=row.metadata.subject,
+                dataset="mmvu",
+                video=video,
+                source=videos.by_path(video),
+            )
         )
-        for row in read_annotations(path, list[_Mmvu])
-    ]
+    return questions
 
 
 class _Holmes(Entry):
@@ -159,8 +179,13 @@ class _Holmes(Entry):
 
 
 def read_video_holmes(root: Path, split: str) -> list[Question]:
-    name, videos = f"{'test' if split == 'val' else split}_Video-Holmes.json", Videos(root)
-    found = split_file(root, name, f"Benchmark/{name}", *["example_questions"] * (split == "val"))
+    name = f"{'test' if split == 'val' else split}_Video-Holmes.json"
+    choices = [name, f"Benchmark/{name}"]
+    if split == "val":
+        choices.append("example_questions")
+    place = split_file(root, *choices)
+    paths = sorted(place.glob("[!.]*.json")) if place.is_dir() else [place]
+    videos = Videos(root)
     return [
         make_question(
             path,
@@ -173,7 +198,7 @@ def read_video_holmes(root: Path, split: str) -> list[Question]:
             video=row.video,
             source=videos.by_id(row.video),
         )
-        for path in (sorted(found.glob("[!.]*.json")) if found.is_dir() else [found])
+        for path in paths
         for row in read_annotations(path, list[_Holmes])
     ]
 
@@ -190,7 +215,8 @@ class _Clued(Entry):
 
 def read_cg_bench(root: Path, split: str) -> list[Question]:
     names = {"val": ("cgbench_mini.json", "cgbench.json"), "test": ("cgbench.json",)}
-    path, videos = split_file(root, *names.get(split, (f"cgbench_{split}.json",))), Videos(root)
+    path = split_file(root, *names.get(split, (f"cgbench_{split}.json",)))
+    videos = Videos(root)
     return [
         make_question(
             path,
@@ -223,7 +249,8 @@ class _Story(Entry):
 
 def read_vrbench(root: Path, split: str) -> list[Question]:
     name = "eval" if split in ("val", "test") else split
-    path, videos = split_file(root, f"VRBench_{name}.jsonl"), Videos(root)
+    path = split_file(root, f"VRBench_{name}.jsonl")
+    videos = Videos(root)
     return [
         make_question(
             where,
@@ -245,11 +272,17 @@ def read_vrbench(root: Path, split: str) -> list[Question]:
 def _steps(process: dict[str, str] | str | None) -> tuple[Segment, ...]:
     """Those that end with a time, as in "They explore the ruins. [00:07:44->00:08:28]"."""
     steps = process.values() if isinstance(process, dict) else (process or "").splitlines()
-    parts = (step.rpartition("[") for step in steps)
-    return tuple(Segment(*span, text.strip()) for text, _, end in parts if (span := read_span(end)))
+    segments = []
+    for step in steps:
+        text, _, time = step.rpartition("[")
+        if span := read_span(time):
+            segments.append(Segment(*span, text.strip()))
+    return tuple(segments)
 
 
 def _in_order(options: dict[str, str]) -> list[str]:
     """By letter, without the empty ones at the end."""
     texts = [options.get(letter, "") for letter in LETTERS]
-    return texts[: max((n for n, text in enumerate(texts, 1) if text.strip()), default=0)]
+    while texts and not texts[-1].strip():
+        texts.pop()
+    return texts
