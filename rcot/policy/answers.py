@@ -1,13 +1,13 @@
 """A reply to a question as an `Answer`: letters, numbers and times as models write them."""
 
-import math
+import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import regex
-from num2words import num2words
 
+from rcot.policy.numbers import read_number
 from rcot.policy.replies import MalformedReply, conclusion, section, split
 from rcot.trace import LETTERS, Answer, AnswerType, Segment
 
@@ -15,11 +15,7 @@ TAGS = ("think", "summary", "time", "caption")  # the papers' own, which are alw
 _TIME = r"(\d{1,6}(?::\d\d?){0,2}(?:\.\d{1,9})?)\s*(?:s|secs?|seconds?)?"
 _SPAN = re.compile(rf"[\s\[(]*(?:from )?{_TIME}\s*(?:->|[-–—~,]|to)\s*{_TIME}[\s\]).]*", re.I)
 _SPACED = r"[^\W\u2e80-\u9fff\uac00-\ud7af]"  # a letter or digit of a script that has spaces
-_NUMBER = re.compile(
-    rf"(?<!{_SPACED})(?<![.^])"
-    r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e-?\d+)?"
-)
-_NUMBER_WORDS = {num2words(number): str(number) for number in range(101)}
+_BECAUSE = r"\b(?:because|since)\b"
 _NEGATION = re.compile(r"\b(not|none|neither|cannot|never)\b|n't\b", re.I)
 # A capital that stands alone. Before an ordinary word, A and I are words themselves.
 _LETTER = (
@@ -31,13 +27,23 @@ _LETTER = (
 def parse_answer(
     reply: str, type_: AnswerType, options: Sequence[str] = (), tags: Sequence[str] = ()
 ) -> Answer:
-    """Raises `MalformedReply`, unless the reply has one clear answer of that type.
+    """The reply's answer and sections. Raises `MalformedReply` unless it has one clear answer.
 
-    `tags` are any other sections that were asked for.
+    Args:
+        reply: The model's whole text.
+        type_: The kind of answer that the question wants.
+        options: The choices, if it is multiple choice.
+        tags: Any sections that were asked for besides the papers' own.
+
+    >>> parse_answer("<answer>a dog</answer>", "multiple choice", ["a cat", "a dog"]).value
+    'B'
     """
     sections = read_sections(reply, tags)
-    thought = section(*TAGS, *tags).sub(lambda m: m[0] if m[1].lower() == "think" else "", reply)
-    reasoning, text = split(thought)
+
+    def keep_only_thought(match: re.Match[str]) -> str:
+        return match[0] if match[1].lower() == "think" else ""
+
+    reasoning, text = split(section(*TAGS, *tags).sub(keep_only_thought, reply))
     if reasoning and not sections:
         sections = (("think", reasoning),)
     if options:
@@ -50,90 +56,117 @@ def parse_answer(
 
 
 def read_sections(reply: str, tags: Sequence[str] = ()) -> tuple[tuple[str, str], ...]:
+    """Each section's tag and text, in order."""
     return tuple((tag.lower(), text.strip()) for tag, text in section(*TAGS, *tags).findall(reply))
 
 
 def read_segments(sections: Sequence[tuple[str, str]]) -> tuple[Segment, ...]:
     """Each <time> that can be read, with the <caption> that follows it."""
     segments = []
-    for (tag, text), (after, caption) in zip(sections, [*sections[1:], ("", "")], strict=False):
-        if tag == "time" and (span := read_span(text)):
-            segments.append(Segment(*span, caption if after == "caption" else ""))
+    for (tag, text), (next_tag, next_text) in itertools.pairwise([*sections, ("", "")]):
+        span = read_span(text) if tag == "time" else None
+        if span:
+            caption = next_text if next_tag == "caption" else ""
+            segments.append(Segment(*span, caption))
     return tuple(segments)
 
 
 def read_span(text: str) -> tuple[float, float] | None:
     """Seconds from "1.5-3", "1 to 3 s" or "00:01-00:03"; None if it is no span."""
-    if not (match := _SPAN.fullmatch(text)):
+    match = _SPAN.fullmatch(text)
+    if not match:
         return None
-    start, end = (
-        sum(float(part) * 60**n for n, part in enumerate(reversed(time.split(":"))))
-        for time in match.groups()
-    )
+    start, end = map(_seconds, match.groups())
     return (start, end) if start <= end else None
 
 
+def _seconds(time: str) -> float:
+    parts = reversed(time.split(":"))  # seconds, then any minutes and hours
+    return sum(float(part) * 60**place for place, part in enumerate(parts))
+
+
 def read_choice(text: str, options: Sequence[str]) -> str:
-    """The letter of the one option that the text picks."""
-    letters, plain = LETTERS[: len(options)], [_plain(option) for option in options]
-    exact = [a for a, option in zip(letters, options, strict=True) if option == text.strip()]
-    text, concluded = _clean(text), _clean(conclusion(text))
-    *before, last = re.split(r"\n\s*\n", concluded)
-    opening = r"(?:\w+: )?\(?[A-Z](?:[.):]|$)"
-    if before and re.match(opening, last) and not any(re.match(opening, part) for part in before):
-        concluded = last  # reasoning, and then the answer in a paragraph of its own
-    claim = re.split(r"(?i)\b(?:because|since)\b|(?<=\w{2})\.\s|\n\s*\n", concluded.strip())[0]
+    """The letter of the one option that the text picks. Raises `MalformedReply` if there is none.
+
+    >>> read_choice("The answer is (B), because it barks.", ["a cat", "a dog"])
+    'B'
+    """
+    letters = LETTERS[: len(options)]
+    # The clearest reading that finds anything decides, even if it finds two letters.
+    picked = next((set(reading) for reading in _readings(text, options) if reading), set())
+    if len(picked) != 1 or not picked <= set(letters):
+        raise MalformedReply(f"the <answer> is not one letter from A to {letters[-1]}")
+    return picked.pop()
+
+
+def _readings(text: str, options: Sequence[str]) -> Iterator[list[str]]:
+    """The letters that the text picks by each way of reading it, from the clearest way down."""
+    letters = LETTERS[: len(options)]
+    plain_options = [_plain(option) for option in options]
+    concluded = _last_paragraph_if_answer(_clean(conclusion(text)))
+    claim = re.split(rf"(?i){_BECAUSE}|(?<=\w{{2}})\.\s|\n\s*\n", concluded.strip())[0]
+
+    def letter_of(plain_option: str) -> str:
+        return letters[plain_options.index(plain_option)]
+
+    # A letter alone: "(b)"
     bare = re.fullmatch(r"(?i)(?:option )?[\s(\['<]*([a-z])[\s)\]'>.:]*", claim)
-    labelled = re.findall(r"(?m)(?:^|\s{2}|[,;/] ?)\(?([A-Z])[.):](?!\w)", concluded.strip())
-    said = _plain(re.split(r"(?i)\b(?:because|since)\b", concluded)[0])
-    mentioned = [p for p in plain if p and f" {p} " in f" {said} "]
-    mentioned = [p for p in mentioned if not any(p != q and p in q for q in mentioned)]
-    for found in (
-        [bare[1].upper()] if bare and bare[1].upper() in letters else [],
-        exact[:1],
-        [letter for letter, p in zip(letters, plain, strict=True) if p and p == _plain(text)],
-        labelled if re.match(r"\(?[A-Z][.):]", concluded.strip()) else [],
-        [letters[plain.index(p)] for p in ("yes", "no") if p in plain and _opens(claim, p)],
-        [] if _NEGATION.search(claim) else [x for x in re.findall(_LETTER, claim) if x in letters],
-        []
-        if _NEGATION.search(concluded)
-        else [x for x in re.findall(_LETTER, concluded) if x in letters],
-        [] if _negates(claim, mentioned) else [letters[plain.index(p)] for p in mentioned],
-    ):
-        if found:
-            if len(set(found)) == 1 and found[0] in letters:
-                return str(found[0])
-            break
-    raise MalformedReply(f"the <answer> is not one letter from A to {letters[-1]}")
+    if bare and bare[1].upper() in letters:
+        yield [bare[1].upper()]
+
+    # An option's own text, exactly or but for case and punctuation
+    if text.strip() in options:
+        yield [letters[options.index(text.strip())]]
+    whole = _plain(_clean(text))
+    if whole:
+        yield [letters[n] for n, option in enumerate(plain_options) if option == whole]
+
+    # Letters as labels: "B. a bicycle"
+    if re.match(r"\(?[A-Z][.):]", concluded.strip()):
+        yield re.findall(r"(?m)(?:^|\s{2}|[,;/] ?)\(?([A-Z])[.):](?!\w)", concluded.strip())
+
+    # "Yes, it does."
+    for word in ("yes", "no"):
+        if word in plain_options and re.match(rf"(?i){word}\s*(?:[,.!:;]|$)", claim):
+            yield [letter_of(word)]
+
+    # A letter within a sentence: "I think it is B"
+    for passage in (claim, concluded):
+        if not _NEGATION.search(passage):
+            yield [letter for letter in re.findall(_LETTER, passage) if letter in letters]
+
+    # An option's text within a sentence: "It is the red square."
+    mentioned = _mentioned(plain_options, re.split(rf"(?i){_BECAUSE}", concluded)[0])
+    if not _NEGATION.search(claim) or any(map(_NEGATION.search, mentioned)):
+        yield [letter_of(option) for option in mentioned]
 
 
-def read_number(text: str) -> float:
-    """The one number in the text, in digits or in words; a unit may follow it."""
-    text = unicodedata.normalize("NFKC", re.sub("[²³]", "", text)).lower().replace("−", "-")
-    text = conclusion(text)
-    if fraction := re.fullmatch(r"(-?\d{1,15}) ?[/⁄] ?([1-9]\d{0,14})", text):
-        return int(fraction[1]) / int(fraction[2])
-    found = _NUMBER.findall(text) or [
-        _NUMBER_WORDS[word] for word in re.findall(r"[a-z-]+", text) if word in _NUMBER_WORDS
+def _last_paragraph_if_answer(text: str) -> str:
+    """A model may reason, and then give its letter in a paragraph of its own."""
+    *earlier, last = re.split(r"\n\s*\n", text)
+    opens_with_letter = re.compile(r"(?:\w+: )?\(?[A-Z](?:[.):]|$)").match
+    if opens_with_letter(last) and not any(map(opens_with_letter, earlier)):
+        return last
+    return text
+
+
+def _mentioned(plain_options: Sequence[str], text: str) -> list[str]:
+    """The options whose words are in the text, but for those that are part of another such."""
+    said = f" {_plain(text)} "
+    present = [option for option in plain_options if option and f" {option} " in said]
+    return [
+        option
+        for option in present
+        if not any(option != other and option in other for other in present)
     ]
-    numbers = {float(number.replace(",", "")) for number in found}
-    if len(numbers) != 1 or not math.isfinite(number := numbers.pop()):
-        raise MalformedReply("the <answer> is not one number")
-    return number
 
 
 def _clean(text: str) -> str:
+    """Without Markdown or LaTeX, and with "option 2" as "option B"."""
     text = re.sub(r"\\\w+|[*_`${}\"“”]", "", unicodedata.normalize("NFKC", text)).strip()
     return re.sub(r"(?i)\boption ([1-9])\b", lambda m: f"option {LETTERS[int(m[1]) - 1]}", text)
 
 
 def _plain(text: str) -> str:
+    """Only the words, in lower case."""
     return " ".join(regex.findall(r"[-+]?\w+", unicodedata.normalize("NFKC", text).casefold()))
-
-
-def _opens(text: str, word: str) -> bool:
-    return bool(re.match(rf"(?i){word}\s*(?:[,.!:;]|$)", text))
-
-
-def _negates(text: str, options: Sequence[str]) -> bool:
-    return bool(_NEGATION.search(text)) and not any(map(_NEGATION.search, options))

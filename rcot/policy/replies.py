@@ -25,6 +25,9 @@ from rcot.trace import Box, Grounding, Point, Proposal, Scan, Target, Verdict
 from rcot.video.masks import MAX_TARGETS
 
 NOTHING = "nothing"  # a scan's answer where it sees no target
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"  # in LaTeX's braces, up to three deep
+_BOXED = re.compile(rf"\\boxed ?\{{(?P<inside>(?:[^{{}}]|{_GROUP})*)\}}")
+_UNSTYLED = re.compile(r"^\s*\\(?:text|math)\w*\{([^{}]*)\}\s*$")
 
 
 class MalformedReply(ValueError):
@@ -33,7 +36,11 @@ class MalformedReply(ValueError):
 
 @dataclass(frozen=True)
 class Canvas:
-    """The extent of the coordinates that a model writes, and the frame that they stand for."""
+    """The extent of the coordinates that a model writes, and the frame that they stand for.
+
+    >>> Canvas(1000, 1000, frame_width=640, frame_height=480).to_frame(500, 500)
+    (320.0, 240.0)
+    """
 
     width: int
     height: int
@@ -54,6 +61,7 @@ Corners = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
 def _unwrap(value: Any) -> Any:
+    """Some models put a box or a point in a list of its own."""
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
@@ -67,25 +75,31 @@ class _Object(BaseModel):
     label: str | int | None = None
 
 
-_OBJECTS, _CORNERS = TypeAdapter(list[_Object]), TypeAdapter(Corners)
+_OBJECTS = TypeAdapter(list[_Object])
+_CORNERS = TypeAdapter(Corners)
+_NOT_BOXES = 'the <answer> is not a JSON list of {"bbox_2d": ...}'
 
 
 def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
+    """The video's description, and which of the sampled `frames` is proposed as the keyframe."""
     reasoning, answer = split(reply)
     absent = answer.strip("*.").lower() in (NOTHING, "none")
     proposal = Proposal(frames[0], reasoning) if absent else parse_proposal(reply, frames, frames)
-    description = _tag("description", reply) or proposal.reasoning
-    if not description:
+    described = section("description").search(reply)
+    description = described[2].strip() if described else ""
+    if not description and not proposal.reasoning:
         raise MalformedReply("there is no <description>")
-    return Scan(description, proposal, absent)
+    return Scan(description or proposal.reasoning, proposal, absent)
 
 
 def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:
+    """The frame that the reply names by its place, from 1, among the sampled `frames`."""
     reasoning, answer = split(reply)
     answer = conclusion(answer)
-    match = re.fullmatch(r"[\s*(\[]*(\d{1,9})[\s*)\].]*", answer)
-    aside = r"(?: (?:of|out of|/) \d+)?(?:,? \(?at [\d.]+)?"
-    match = match or re.fullmatch(rf"\D*frame[\s:#]*(\d{{1,9}}){aside}\D*", answer, re.I)
+    alone = r"[\s*(\[]*(\d{1,9})[\s*)\].]*"
+    aside = r"(?: (?:of|out of|/) \d+)?(?:,? \(?at [\d.]+)?"  # "frame 3 of 12, at 1.5 s"
+    in_a_sentence = rf"\D*frame[\s:#]*(\d{{1,9}}){aside}\D*"
+    match = re.fullmatch(alone, answer) or re.fullmatch(in_a_sentence, answer, re.I)
     if not match or re.search(r"\b(no|not|none)\b", answer, re.I):
         raise MalformedReply("the <answer> is not one frame number")
     number = int(match[1])
@@ -97,40 +111,47 @@ def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) 
 
 
 def parse_verdict(reply: str) -> Verdict:
+    """A for yes, or B for no."""
     reasoning, answer = split(reply)
     answer = re.sub(r"(?i)^\W*option ", "", conclusion(answer))
     answer = {"yes": "A", "no": "B"}.get(answer.strip("*.").lower(), answer)
     # "A dog is visible" and "A or B" begin with the letter but are no answers.
     match = re.fullmatch(r"[\s*(\[]*([AB])\**(?:[.:)\]].*| +[-(] *\w.*)?", answer, re.I | re.S)
-    if not match or re.search(r"(?m)^\W*B[.)]" if match[1] in "Aa" else r"(?m)^\W*A[.)]", answer):
+    if not match:
         raise MalformedReply("the <answer> is not A or B")
-    return Verdict("A" if match[1] in "Aa" else "B", reasoning)
+    accepted = match[1].upper() == "A"
+    other_letter = "B" if accepted else "A"
+    if re.search(rf"(?m)^\W*{other_letter}[.)]", answer):  # it has copied out both options
+        raise MalformedReply("the <answer> is not A or B")
+    return Verdict("A" if accepted else "B", reasoning)
 
 
 def parse_pick(reply: str, candidates: Sequence[Target]) -> Grounding:
+    """The `candidates` that the reply lists by their numbers, from 1."""
     reasoning, answer = split(reply)
-    listed = re.sub(
-        r"(?i)\b(?:and|box(?:es)?|numbers?)\b|[\[\],.*#]", " ", answer := conclusion(answer)
-    )
+    answer = conclusion(answer)
+    listed = re.sub(r"(?i)\b(?:and|box(?:es)?|numbers?)\b|[\[\],.*#]", " ", answer)
     if re.fullmatch(rf"(?i)\W*(?:{NOTHING}|none)\W*|\[\s*\]", answer):
         listed = ""
     elif not re.fullmatch(r"\s*(?:\d{1,3}\b\s*)+", listed):
         raise MalformedReply("the <answer> is not a list of the boxes' numbers")
-    if wrong := {*(numbers := dict.fromkeys(map(int, listed.split())))} - {
-        *range(1, len(candidates) + 1)
-    }:
-        raise MalformedReply(f"there is no box {min(wrong)}")
+    numbers = list(dict.fromkeys(map(int, listed.split())))  # each once, in order
+    unknown = [number for number in numbers if not 1 <= number <= len(candidates)]
+    if unknown:
+        raise MalformedReply(f"there is no box {min(unknown)}")
+    targets = tuple(candidates[number - 1] for number in numbers)
     among = f"(It chose among {len(candidates)} boxes that a detector had numbered.)"
-    return Grounding(tuple(candidates[n - 1] for n in numbers), f"{reasoning} {among}".strip())
+    return Grounding(targets, f"{reasoning} {among}".strip())
 
 
 def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
+    """The boxes that the reply writes on the `canvas`, in the frame's own pixels."""
     reasoning, answer = split(reply)
     items = _read_list(answer)
     try:
         objects = _OBJECTS.validate_python([_as_object(item, canvas) for item in items])
     except ValidationError as error:
-        raise MalformedReply('the <answer> is not a JSON list of {"bbox_2d": ...}') from error
+        raise MalformedReply(_NOT_BOXES) from error
     notes = []
     for number, item in enumerate(objects, 1):
         x0, y0, x1, y1 = item.box
@@ -140,26 +161,29 @@ def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
         if x0 > x1 or y0 > y1:
             item.box = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
             notes.append(f"box {number} had its corners swapped")
-    found = read_objects(objects, reasoning, canvas)
-    return replace(found, notes=(*notes, *found.notes))
+    grounding = read_objects(objects, reasoning, canvas)
+    return replace(grounding, notes=(*notes, *grounding.notes))
 
 
 def _read_list(answer: str) -> list[Any]:
-    """JSON or Python, perhaps fenced or after some words. No words may follow an empty list."""
-    if len(parts := re.split(r"(?i)```(?:json|python)?", answer)) == 3:
-        answer = parts[1]
-    first = min((answer.find(mark) for mark in "[{" if mark in answer), default=0)
-    text = answer[first : max(answer.rfind("]"), answer.rfind("}")) + 1]
+    """The items of a list in JSON or Python, which may be fenced or come after some words."""
+    fenced = re.split(r"(?i)```(?:json|python)?", answer)
+    if len(fenced) == 3:
+        answer = fenced[1]
+    start = min((answer.find(mark) for mark in "[{" if mark in answer), default=0)
+    end = max(answer.rfind("]"), answer.rfind("}")) + 1
+    text = answer[start:end]
     try:
-        found = ast.literal_eval(text) if re.match(r"\W*'", text) else json.loads(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        found = None
-    if not isinstance(found, list | dict) or (
-        not found and not answer.rstrip(" .\n").endswith("]")
-    ):
-        raise MalformedReply('the <answer> is not a JSON list of {"bbox_2d": ...}')
-    bare = isinstance(found, list) and found and isinstance(found[0], int | float)
-    return [found] if bare or isinstance(found, dict) else found
+        value = ast.literal_eval(text) if re.match(r"\W*'", text) else json.loads(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
+        raise MalformedReply(_NOT_BOXES) from error
+
+    if not isinstance(value, list | dict):
+        raise MalformedReply(_NOT_BOXES)
+    if not value and not answer.rstrip(" .\n").endswith("]"):  # "[] would be wrong" is no absence
+        raise MalformedReply(_NOT_BOXES)
+    is_one_box = isinstance(value, dict) or (value and isinstance(value[0], int | float))
+    return [value] if is_one_box else list(value)
 
 
 def _as_object(item: Any, canvas: Canvas) -> Any:
@@ -169,11 +193,13 @@ def _as_object(item: Any, canvas: Canvas) -> Any:
     if not (isinstance(item, dict) and "box_2d" in item):
         return item
     y0, x0, y1, x1 = _CORNERS.validate_python(item["box_2d"])
-    across, down = canvas.width / 1000, canvas.height / 1000
+    across = canvas.width / 1000
+    down = canvas.height / 1000
     return {"box": (x0 * across, y0 * down, x1 * across, y1 * down), "label": item.get("label")}
 
 
 def read_objects(listed: Sequence[Any], reasoning: str, canvas: Canvas) -> Grounding:
+    """Objects on the `canvas` as targets on the frame, with a note of each repair."""
     objects = _OBJECTS.validate_python(listed)
     if len(objects) > MAX_TARGETS:
         raise MalformedReply(f"there are more than {MAX_TARGETS} boxes")
@@ -187,9 +213,13 @@ def read_objects(listed: Sequence[Any], reasoning: str, canvas: Canvas) -> Groun
             raise MalformedReply(f"box {number} is empty or outside the image")
         if inside != Box(*item.box):
             notes.append(f"box {number} ran past the edge and was clipped")
-        point = canvas.to_frame(*item.point) if item.point and inside.contains(item.point) else None
-        if item.point and not point:
+
+        point = None
+        if item.point and inside.contains(item.point):
+            point = canvas.to_frame(*item.point)
+        elif item.point:
             notes.append(f"point {number} lay outside its box and was dropped")
+
         box = Box(*canvas.to_frame(inside.x0, inside.y0), *canvas.to_frame(inside.x1, inside.y1))
         if any(box == target.box for target in targets):
             notes.append(f"box {number} repeated an earlier one and was dropped")
@@ -199,6 +229,7 @@ def read_objects(listed: Sequence[Any], reasoning: str, canvas: Canvas) -> Groun
 
 
 def write_targets(targets: Sequence[Target], canvas: Canvas) -> str:
+    """The text that `parse_grounding` reads back as these targets."""
     return json.dumps(to_objects(targets, canvas), ensure_ascii=False)
 
 
@@ -206,40 +237,54 @@ def to_objects(targets: Sequence[Target], canvas: Canvas) -> list[dict[str, Any]
     """Boxed targets in the model's coordinates. Rounding never leaves a box empty."""
     objects = []
     for target in targets:
-        if box := target.box:
-            x0, y0 = canvas.from_frame(box.x0, box.y0)
-            x1, y1 = canvas.from_frame(box.x1, box.y1)
-            x0, y0 = min(x0, canvas.width - 1), min(y0, canvas.height - 1)
-            corners = [x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)]
-            point = canvas.from_frame(*(target.point or box.center))
-            objects.append({"bbox_2d": corners, "point_2d": point, "label": target.label})
+        box = target.box
+        if box is None:
+            continue
+        x0, y0 = canvas.from_frame(box.x0, box.y0)
+        x1, y1 = canvas.from_frame(box.x1, box.y1)
+        x0 = min(x0, canvas.width - 1)
+        y0 = min(y0, canvas.height - 1)
+        corners = [x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)]
+        point = canvas.from_frame(*(target.point or box.center))
+        objects.append({"bbox_2d": corners, "point_2d": point, "label": target.label})
     return objects
 
 
 def split(reply: str) -> tuple[str, str]:
-    """The reasoning and the answer. An answer drafted inside the reasoning does not count."""
-    # Kimi has marks of its own for a thought, and GLM for an answer.
-    reply = re.sub(r"<\|(?:begin|end)_of_box\|>", "", re.sub(r"◁(/?think)▷", r"<\1>", reply))
-    # Some chat templates write the opening <think> themselves.
-    *thought, rest = re.split(r"</think>", reply, flags=re.I)
+    """The reasoning and the answer. An answer drafted inside the reasoning does not count.
+
+    >>> split("<think>It is hidden.</think><answer>B</answer>")
+    ('It is hidden.', 'B')
+    """
+    reply = re.sub(r"◁(/?think)▷", r"<\1>", reply)  # Kimi's marks for a thought
+    reply = re.sub(r"<\|(?:begin|end)_of_box\|>", "", reply)  # GLM's, for an answer
+
+    # Some chat templates write the opening <think> themselves, so only the closing one is sought.
+    *thoughts, rest = re.split(r"</think>", reply, flags=re.I)
     if re.search(r"<think>", rest, re.I) and not rest.rstrip().lower().endswith("</answer>"):
         raise MalformedReply("the <think> is never closed")
     rest = section("description").sub("", rest)
-    if len({text.strip() for _, text in section("answer").findall(rest)}) > 1:
+
+    answers = {text.strip() for _, text in section("answer").findall(rest)}
+    if len(answers) > 1:
         raise MalformedReply("there is more than one <answer>")
     tagged = "<answer>" in rest.lower()
     if tagged and "</answer>" not in rest.lower():  # "<answer>1" may be a cut-off "12"
         raise MalformedReply("the <answer> is never closed")
+
     marker = r"<answer>" if tagged else r"\*{0,3}\banswer\*{0,3}:\**"
     *before, answer = re.split(marker, rest, maxsplit=1, flags=re.I)
-    reasoning = re.sub(r"<think>", "", " ".join(thought or before), flags=re.I)
-    return reasoning.strip(), re.split(r"</answer>", answer, flags=re.I)[0].strip()
+    answer = re.split(r"</answer>", answer, flags=re.I)[0]
+    reasoning = re.sub(r"<think>", "", " ".join(thoughts or before), flags=re.I)
+    return reasoning.strip(), answer.strip()
 
 
 def conclusion(answer: str) -> str:
     """What is boxed, or what follows "the answer is"; failing those, all of it."""
-    if len(boxed := {*re.findall(r"\\boxed\{(?:\\text\w*\{)?([^{}]+)\}", answer)}) == 1:
-        return boxed.pop().strip()
+    boxed = {_UNSTYLED.sub(r"\1", match["inside"]).strip() for match in _BOXED.finditer(answer)}
+    boxed.discard("")
+    if len(boxed) == 1:
+        return boxed.pop()
     stated = (
         r"(?i)\b(?:answer|(?:correct|right|best|final|my) (?:option|choice))(?: is| would be)\b:?"
     )
@@ -248,8 +293,5 @@ def conclusion(answer: str) -> str:
 
 def section(*tags: str) -> re.Pattern[str]:
     """A tag and its text, which stops at the same tag: a reply may loop without closing any."""
-    return re.compile(rf"<({'|'.join(map(re.escape, tags))})>((?:(?!<\1>).)*?)</\1>", re.I | re.S)
-
-
-def _tag(name: str, reply: str) -> str:
-    return match[2].strip() if (match := section(name).search(reply)) else ""
+    names = "|".join(map(re.escape, tags))
+    return re.compile(rf"<({names})>((?:(?!<\1>).)*?)</\1>", re.I | re.S)
