@@ -8,19 +8,34 @@ from rcot.trace import Round, Scan
 
 
 def locate(run: Run) -> None:
-    """The whole loop. The tracker takes over from its keyframe and grounding."""
-    policy, episode, draft = run.policy, run.episode, run.draft
-    scan = draft.scan = policy.scan(episode)
-    for round_ in select_keyframe(policy, episode, scan, run.max_rounds):
+    """The whole loop. The tracker takes over from its keyframe and grounding.
+
+    Each step goes into `run.draft` as soon as it is done, so a run that fails keeps those before.
+    """
+    draft = run.draft
+    scan = run.policy.scan(run.episode)
+    draft.scan = scan
+
+    for round_ in select_keyframe(run.policy, run.episode, scan, run.max_rounds):
         draft.rounds += (round_,)
-    draft.keyframe = final_keyframe(scan, draft.rounds) if run.keyframe is None else run.keyframe
-    draft.grounding = policy.ground(episode, scan.description, draft.keyframe)
+    if run.keyframe is None:
+        draft.keyframe = final_keyframe(scan, draft.rounds)
+    else:
+        draft.keyframe = run.keyframe  # the user's own choice
+
+    draft.grounding = run.policy.ground(run.episode, scan.description, draft.keyframe)
 
 
 def select_keyframe(
     policy: Policy, episode: Episode, scan: Scan, max_rounds: int
 ) -> Iterator[Round]:
-    """Agentic keyframe selection (AKS): judge and pick again, until A or λ = `max_rounds`."""
+    """Agentic keyframe selection (AKS): judge a frame, and pick another if it is rejected.
+
+    It yields each round, and stops at a verdict of A (accepted) or after `max_rounds`, which is
+    the paper's λ.
+
+    >>> rounds = list(select_keyframe(policy, episode, policy.scan(episode), max_rounds=3))
+    """
     rejected: list[Round] = []
     for _ in range(min(max_rounds, len(episode.frames))):
         if rejected:
@@ -28,10 +43,11 @@ def select_keyframe(
         else:
             proposal = scan.proposal
         verdict = policy.verify(episode, scan.description, proposal.frame)
-        yield (latest := Round(proposal, verdict))
+        round_ = Round(proposal, verdict)
+        yield round_
         if verdict.answer == "A":
             return
-        rejected.append(latest)
+        rejected.append(round_)
 
 
 def final_keyframe(scan: Scan, rounds: Sequence[Round]) -> int:
@@ -42,4 +58,6 @@ def final_keyframe(scan: Scan, rounds: Sequence[Round]) -> int:
     """
     if not rounds:
         return scan.proposal.frame
-    return max(rounds, key=lambda r: (r.verdict.answer == "A", r.verdict.score or 0.0)).frame
+    accepted = [round_ for round_ in rounds if round_.verdict.answer == "A"]
+    best = max(accepted or rounds, key=lambda round_: round_.verdict.score or 0.0)
+    return best.frame

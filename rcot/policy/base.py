@@ -12,9 +12,18 @@ Reply = Scan | Proposal | Verdict | Grounding
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One query on one video, and the sampled `frames` from which keyframes are chosen.
+    """One query on one video.
 
-    A policy appends to `calls` each time it asks a model, so that a failed run has a trace too.
+    Args:
+        video: The video to look through.
+        query: The sentence that names the target, or the question.
+        frames: The indices of the sampled frames, from which keyframes are chosen.
+        calls: Every question put to a model so far. A policy appends to this as it goes, so that
+            a failed run has a trace too.
+
+    >>> episode = Episode(video, "the dog that jumps", frames=(0, 10, 20))
+    >>> episode.number(10)
+    2
     """
 
     video: Video
@@ -23,26 +32,33 @@ class Episode:
     calls: list[Call] = field(default_factory=list)
 
     def untried(self, rejected: Sequence[Round]) -> list[int]:
+        """The sampled frames that have not been rejected."""
         tried = {round_.frame for round_ in rejected}
         return [frame for frame in self.frames if frame not in tried]
 
     def number(self, frame: int) -> int:
         """The number, from 1, of the sampled frame nearest to `frame`."""
-        return min(enumerate(self.frames, 1), key=lambda pair: abs(pair[1] - frame))[0]
+        nearest = min(self.frames, key=lambda sampled: abs(sampled - frame))
+        return self.frames.index(nearest) + 1
 
 
 @dataclass(frozen=True)
 class Turn:
-    """One of the loop's questions. `frame` is the one to verify or to ground on."""
+    """One of the loop's questions."""
 
     step: Step
-    description: str = ""
-    frame: int | None = None
-    rejected: tuple[Round, ...] = ()
+    description: str = ""  # of the video, from the scan
+    frame: int | None = None  # the one to verify or to ground on
+    rejected: tuple[Round, ...] = ()  # the keyframes tried so far, when reselecting
 
     def tags(self, reasoning: bool) -> tuple[str, ...]:
         """The sections that a reply has before its <answer>."""
-        return ("think",) * reasoning + ("description",) * (self.step == "scan")
+        tags = []
+        if reasoning:
+            tags.append("think")
+        if self.step == "scan":
+            tags.append("description")
+        return tuple(tags)
 
 
 @dataclass(frozen=True)
@@ -70,7 +86,15 @@ class Pick(Turn):
 
 @runtime_checkable
 class Policy(Protocol):
-    """A method that cannot answer raises `PolicyError`."""
+    """Whoever answers the loop's four questions. A method that cannot answer raises `PolicyError`.
+
+    `description` is always the one that `scan` gave, and a `frame` is an index into the video.
+
+    >>> scan = policy.scan(episode)
+    >>> keyframe = scan.proposal.frame
+    >>> if policy.verify(episode, scan.description, keyframe).answer == "A":
+    ...     targets = policy.ground(episode, scan.description, keyframe).targets
+    """
 
     settings: dict[str, Any]  # recorded in the trace, so no secrets
     models: dict[str, str | None]  # name -> revision

@@ -19,7 +19,8 @@ T = TypeVar("T")
 
 def reply(chat: Chat, message: Message, max_new_tokens: int, **options: Any) -> str:
     """Within a job of a `Batcher`, this waits for the other jobs to ask too."""
-    if isinstance(chat, BatchChat) and isinstance(episode := getcurrent(), _Episode):
+    episode = getcurrent()
+    if isinstance(chat, BatchChat) and isinstance(episode, _Episode):
         return episode.batcher.ask(chat, message, max_new_tokens, options)
     return chat.reply(message, max_new_tokens, **options)
 
@@ -32,7 +33,8 @@ def batches(items: Iterable[T], size: int, key: Callable[[T], object] = id) -> I
             yield list(batch.values())
             batch = {}
         batch[key(item)] = item
-    yield from [list(batch.values())] * bool(batch)
+    if batch:
+        yield list(batch.values())
 
 
 class _Episode(greenlet):
@@ -75,8 +77,10 @@ class Batcher:
             if self.size == 1:
                 said[key] = chat.reply(message, limit, **options)
             else:
-                self._waiting[chat, how][key], self._options[how] = message, (limit, options)
+                self._waiting[chat, how][key] = message
+                self._options[how] = (limit, options)
                 getcurrent().parent.switch()
-        if isinstance(written := said[key], Exception):
+        written = said[key]
+        if isinstance(written, Exception):
             raise written
         return written

@@ -58,7 +58,8 @@ class Codec(Section):
         """As a user gives them. `scan_side` and `keyframe_side` are squared to give pixels."""
         fields = dict(self) | dict(settings)
         for kind in ("scan", "keyframe"):
-            if (side := fields.pop(f"{kind}_side", None)) is not None:
+            side = fields.pop(f"{kind}_side", None)
+            if side is not None:
                 fields[f"{kind}_pixels"] = side**2 if isinstance(side, int) else side
         codec = checked(Codec, fields, "the policy's settings")
         if codec.language == "nano" and (codec.prompts or codec.grounding != "boxes"):
@@ -73,7 +74,7 @@ class Codec(Section):
         write_text(folder / FILE, self.model_dump_json(indent=1) + "\n")
 
     def image(self, frame: Frame, step: Step) -> Image.Image:
-        """The frame within the step's pixel budget, at a size that a server will not change."""
+        """The frame within the step's pixel budget, with sides that are whole patches."""
         image = Image.fromarray(frame)
         budget = self.keyframe_pixels if step in ("verify", "ground") else self.scan_pixels
         scale = min(1.0, math.sqrt(budget / (image.width * image.height)))
@@ -124,7 +125,6 @@ class Codec(Section):
         return self._tagged(sections.items())
 
     def _tagged(self, sections: Iterable[tuple[str, str]]) -> str:
-        form, between = (
-            ("<{0}> {1} </{0}>", " ") if self.language == "nano" else ("<{0}>{1}</{0}>", "\n")
-        )
-        return between.join(form.format(*section) for section in sections)
+        if self.language == "nano":  # whose tokenizer splits at spaces
+            return " ".join(f"<{tag}> {text} </{tag}>" for tag, text in sections)
+        return "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in sections)

@@ -43,30 +43,38 @@ _BOX = (
 )
 _RESELECT = _FRAMES + "{description}\n" + _QUERY + " These frames did not show enough:\n{rejected}"
 _FIRST = {
-    "scan": _FRAMES
-    + _QUERY
-    + "\nDescribe the video in two or three sentences, with what tells the "
-    "target apart. Then choose the one frame that shows the target most clearly. ",
-    "presence": _FRAMES
-    + _QUERY
-    + "\nIs it anywhere in the video? Check each thing that is said of it.\n"
-    "A. Yes: something fits all of it, on one frame or more.\n"
-    "B. No: there is no such thing, or only something like it.\n",
+    "scan": (
+        f"{_FRAMES}{_QUERY}\n"
+        "Describe the video in two or three sentences, with what tells the target apart. "
+        "Then choose the one frame that shows the target most clearly. "
+    ),
+    "presence": (
+        f"{_FRAMES}{_QUERY}\n"
+        "Is it anywhere in the video? Check each thing that is said of it.\n"
+        "A. Yes: something fits all of it, on one frame or more.\n"
+        "B. No: there is no such thing, or only something like it.\n"
+    ),
     "verify": _FRAME + _JUDGE,
     "reselect": _RESELECT + "Choose the best of the other frames. ",
     "ground": _FRAME + _BOX,
-    "pick": _FRAME + "Some objects have a numbered box. List the number of each one that is the "
-    "target, or answer [] if none is. ",
+    "pick": (
+        f"{_FRAME}Some objects have a numbered box. "
+        "List the number of each one that is the target, or answer [] if none is. "
+    ),
     "answer": "{hint}Question: {question}\n",
 }
 _THIRD = _FIRST | {
-    "scan": _FRAMES + _QUERY + " It may be one object, several, or not there at all.\n"
-    "Choose the frame that has the evidence: the one on which the target can best be told from "
-    "everything like it. If an event picks it out, that is a frame during the event.\n"
-    "The next steps will see that frame and your description, but not the video. So describe each "
-    "target: how it looks, what it does and when, and where it is among its look-alikes. ",
-    "reselect": _RESELECT + "Of the other frames, choose the one on which the target can best be "
-    "told from everything like it. ",
+    "scan": (
+        f"{_FRAMES}{_QUERY} It may be one object, several, or not there at all.\n"
+        "Choose the frame that has the evidence: the one on which the target can best be told from "
+        "everything like it. If an event picks it out, that is a frame during the event.\n"
+        "The next steps will see that frame and your description, but not the video. So describe "
+        "each target: how it looks, what it does and when, and where it is among its look-alikes. "
+    ),
+    "reselect": (
+        f"{_RESELECT}Of the other frames, choose the one on which the target can best be told "
+        "from everything like it. "
+    ),
 }
 # A checkpoint keeps the wording that it was trained on. In the first, a scan must name a frame, and
 # only in the third are the frames timed.
@@ -80,32 +88,49 @@ def prompt(
     canvas: Canvas,
     reasoning: bool,
     wording: int,
-    own: Mapping[str, str],
+    templates: Mapping[str, str],
 ) -> Prompt:
-    """The frames, the step's template or the user's `own`, and the form of the reply."""
-    name = "pick" if isinstance(turn, Pick) else turn.step
-    reasons = (
-        f"- Frame {episode.number(r.frame)}: {r.verdict.reasoning or 'no reason given'}\n"
-        for r in turn.rejected
-    )
-    text = (own[name] + "\n" if name in own else WORDINGS[wording][name]).format(
+    """The frames, then the question, then the form of the reply.
+
+    Args:
+        episode: The video, the query and the sampled frames.
+        turn: Which of the loop's questions to ask.
+        canvas: The range of the coordinates that the model is to write.
+        reasoning: Whether to ask for a <think> before the answer.
+        wording: Which of `WORDINGS` to use.
+        templates: The user's own questions, by step, in place of that wording's.
+    """
+    step = "pick" if isinstance(turn, Pick) else turn.step
+    template = templates[step] + "\n" if step in templates else WORDINGS[wording][step]
+    question = template.format(
         query=episode.query,
         description=turn.description,
         count=len(episode.frames),
         number="" if turn.frame is None else episode.number(turn.frame),
-        rejected="".join(reasons),
+        rejected=_rejections(episode, turn),
         width=canvas.width,
         height=canvas.height,
         hint=f"Hint: {turn.description}.\n" if turn.description else "",
-        question=with_options(episode.query, getattr(turn, "options", ())),
+        question=with_options(episode.query, turn.options if isinstance(turn, Ask) else ()),
     )
-    tags = turn.tags(reasoning)
-    again = ", with a time, a caption and a thought for each stretch that matters" * (
-        "time" in tags
-    )
-    form = "".join(f"<{tag}>{SECTIONS.get(tag, tag)}</{tag}>\n" for tag in tags)
-    answer = f"<answer>{_answer(episode, turn, wording)}</answer>"
-    return [*_frames(episode, turn, wording), f"{text}Reply in this form{again}:\n{form}{answer}"]
+    form = _form(turn.tags(reasoning), _answer(episode, turn, wording))
+    return [*_frames(episode, turn, wording), question + form]
+
+
+def _rejections(episode: Episode, turn: Turn) -> str:
+    lines = []
+    for round_ in turn.rejected:
+        reason = round_.verdict.reasoning or "no reason given"
+        lines.append(f"- Frame {episode.number(round_.frame)}: {reason}\n")
+    return "".join(lines)
+
+
+def _form(tags: Sequence[str], answer: str) -> str:
+    opening = "Reply in this form"
+    if "time" in tags:
+        opening += ", with a time, a caption and a thought for each stretch that matters"
+    sections = [f"<{tag}>{SECTIONS.get(tag, tag)}</{tag}>" for tag in tags]
+    return "\n".join([f"{opening}:", *sections, f"<answer>{answer}</answer>"])
 
 
 def _frames(episode: Episode, turn: Turn, wording: int) -> Prompt:
@@ -115,35 +140,54 @@ def _frames(episode: Episode, turn: Turn, wording: int) -> Prompt:
         return [turn.frame]
     parts: Prompt = []
     for number, frame in enumerate(episode.frames, 1):
-        time = f", at {episode.video.time(frame):.1f} s" * (wording > 2)
-        parts += [f"Frame {number}{time}:", frame]
+        label = f"Frame {number}"
+        if wording > 2:
+            label += f", at {episode.video.time(frame):.1f} s"
+        parts += [f"{label}:", frame]
     return parts
 
 
 def _answer(episode: Episode, turn: Turn, wording: int) -> str:
+    """What the model is told to put in its <answer>."""
     if isinstance(turn, Ask):
         return ANSWERS[turn.type]
     if isinstance(turn, Pick):
         return f"a list of numbers from 1 to {len(turn.candidates)}"
-    otherwise = f", or {NOTHING} if the target is not there" * (wording > 1)
-    left = ", ".join(str(episode.number(frame)) for frame in episode.untried(turn.rejected))
-    return {
-        "scan": f"a frame number from 1 to {len(episode.frames)}{otherwise}",
-        "reselect": f"one of {left}",
-        "ground": BOXES,
-    }.get(turn.step, "A or B")
+    if turn.step == "scan":
+        answer = f"a frame number from 1 to {len(episode.frames)}"
+        if wording > 1:
+            answer += f", or {NOTHING} if the target is not there"
+        return answer
+    if turn.step == "reselect":
+        numbers = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
+        return f"one of {', '.join(numbers)}"
+    if turn.step == "ground":
+        return BOXES
+    return "A or B"
 
 
 def with_options(query: str, options: Sequence[str]) -> str:
-    return "\n".join([query, *(f"{a}. {b}" for a, b in zip(LETTERS, options, strict=False))])
+    """The question, then each option on a line of its own after its letter."""
+    lines = [f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False)]
+    return "\n".join([query, *lines])
 
 
 def hint(segments: Sequence[Segment], spans: bool = True, captions: bool = True) -> str:
-    told = ([f"from {s.start:g} to {s.end:g}" * spans, s.caption * captions] for s in segments)
-    return " and ".join(filter(None, (" ".join(filter(None, parts)) for parts in told)))
+    """The segments in words, such as "from 1 to 3 a dog runs and from 4 to 5 it sits"."""
+    phrases = []
+    for segment in segments:
+        words = []
+        if spans:
+            words.append(f"from {segment.start:g} to {segment.end:g}")
+        if captions and segment.caption:
+            words.append(segment.caption)
+        if words:
+            phrases.append(" ".join(words))
+    return " and ".join(phrases)
 
 
 def timed_frames(episode: Episode) -> Prompt:
+    """The sampled frames, each after its time."""
     parts: Prompt = []
     for frame in episode.frames:
         parts += [f"At {episode.video.time(frame):.1f} s:", frame]
