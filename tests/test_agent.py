@@ -82,7 +82,7 @@ class Follower(Tracker):
         self.colours[frame] = tuple(self.video[frame][y, x])
         return disc(self.video[frame], self.colours[frame])
 
-    def track(self, video, prompts):
+    def track(self, video, prompts, encounters=()):
         self.prompts.append(prompts)
         return super().track(video, prompts)
 

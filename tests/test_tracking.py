@@ -12,7 +12,7 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 import rcot
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.flow import between
-from rcot.tracking.sam2 import _Run
+from rcot.tracking.sam2 import _Memory
 from rcot.tracking.search_window import Window
 from rcot.tracking.speedups import drop_waste, reorder
 
@@ -185,8 +185,8 @@ def test_sam2_looks_less_often_at_a_slow_pan_but_not_past_a_flash(tmp_path, monk
     photo = np.asarray(Image.fromarray(data.coffee()).resize((450, 300)))
     frames, looked = [np.roll(photo, 2 * t, axis=1) for t in range(14)], set()
     frames[8] = np.full_like(photo, 255)
-    predict = _Run.predict
-    monkeypatch.setattr(_Run, "predict", lambda s, f, *a: looked.add(f) or predict(s, f, *a))
+    predict = _Memory.predict
+    monkeypatch.setattr(_Memory, "predict", lambda s, f, *a: looked.add(f) or predict(s, f, *a))
     folder = save_frames(tmp_path / "frames", frames)
     masks = rcot.track(folder, keyframe=0, boxes=[(128, 12, 310, 232)], quality="balanced")
     assert masks.visible() == ((0, 7), (9, 13)) and 8 in looked and len(looked) < 14

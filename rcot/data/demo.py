@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from rcot.video import Frame
 from rcot.video.encoding import write_video
+from rcot.video.masks import Mask
 
 WIDTH, HEIGHT, LENGTH = 480, 288, 48
 WALL = "#c8c8c8"
@@ -33,26 +35,43 @@ def write_demo_clip(path: str | Path) -> Path:
 
 def write_cups_clip(path: str | Path) -> Path:
     """Two copies of one cup. The left one jumps, then the right one; then they change sides."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frames, _ = draw_cups()
+    write_video(path, frames, fps=12)
+    return path
+
+
+def draw_cups() -> tuple[list[Frame], list[Mask]]:
+    """The frames and their true masks. Cup 1 starts on the left, and passes in front of cup 2."""
     from skimage import data
 
-    stage = ImageOps.colorize(Image.fromarray(data.brick()), "#555", "#eee").crop(
-        (0, 0, WIDTH, HEIGHT)
-    )
+    stage = ImageOps.colorize(Image.fromarray(data.brick()), "#555", "#eee")
+    stage = stage.crop((0, 0, WIDTH, HEIGHT))
     stage.paste(ImageOps.colorize(Image.fromarray(data.grass()), "#131", "#9c7"), (0, 190))
-    photo, outline = Image.fromarray(data.coffee()), Image.new("L", (600, 400))
+
+    outline = Image.new("L", (600, 400))
     for oval in ((76, 70, 480, 390), (170, 16, 412, 220)):  # the saucer and the cup
         ImageDraw.Draw(outline).ellipse(oval, fill=255)
+    photo = Image.fromarray(data.coffee())
     photo.putalpha(outline)
-    cup, frames = photo.crop(outline.getbbox()).resize((108, 100)), []
+    cup = photo.crop(outline.getbbox()).resize((108, 100))
+    silhouette = Image.fromarray(np.asarray(cup.getchannel("A")) > 127)
+
+    frames = []
+    masks = []
     for time in np.linspace(0, 1, 36):
-        frames.append(stage.copy())
-        across = 280 * np.clip((time - 0.55) / 0.45, 0, 1)
-        for x, y, top in ((326 - across, 125, 0.4), (46 + across, 175, 0.15)):
-            lift = 75 * max(1 - ((time - top) / 0.11) ** 2, 0)
-            frames[-1].paste(cup, (round(x), round(y - lift)), cup)
-    (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
-    write_video(path, map(np.asarray, frames), fps=12)
-    return path
+        frame = stage.copy()
+        mask = Image.new("L", frame.size)
+        slid = 280 * np.clip((time - 0.55) / 0.45, 0, 1)
+        for number, x, y, jump_time in ((2, 326 - slid, 125, 0.4), (1, 46 + slid, 175, 0.15)):
+            lift = 75 * max(1 - ((time - jump_time) / 0.11) ** 2, 0)
+            corner = (round(x), round(y - lift))
+            frame.paste(cup, corner, cup)
+            mask.paste(number, corner, silhouette)
+        frames.append(np.asarray(frame))
+        masks.append(np.asarray(mask))
+    return frames, masks
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """What every tracker does around its model: sweep outwards from each object's first prompt."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +15,8 @@ from rcot.runtime import hub
 from rcot.runtime.errors import InputError
 from rcot.runtime.int8 import TORCH
 from rcot.runtime.progress import progress
-from rcot.trace import Box, Correction, Point, Target
+from rcot.trace import Box, Correction, Encounter, Point, Target
+from rcot.tracking import rivals
 from rcot.video import Video
 from rcot.video.masks import Mask, Masks, bounding_box
 
@@ -21,14 +24,17 @@ Cue = Target | Correction | NDArray[np.bool_]  # one frame's cues are all masks,
 Prompts = Mapping[int, Mapping[int, Cue]]  # frame -> object id -> cue
 
 
-class Session(Protocol):
-    """A model's session on one video. `scores` are the objects' logits on its latest frame."""
+class Memory(Protocol):
+    """What a model remembers of one video. `scores` are the objects' logits on its latest frame."""
 
     scores: dict[int, float]
 
     def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask: ...
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]: ...
+
+    def discard(self, frame: int, number: int) -> None:
+        """Do not let that object's mask on that frame guide the later ones."""
 
 
 class Tracker:
@@ -37,11 +43,11 @@ class Tracker:
     models: dict[str, str | None]
     runtime = TORCH
 
-    def start(self, video: Video) -> Session:
+    def start(self, video: Video) -> Memory:
         raise NotImplementedError
 
-    def start_still(self, video: Video) -> Session:
-        """A session that will be prompted once, and not swept."""
+    def start_still(self, video: Video) -> Memory:
+        """One that will be prompted once, and not swept."""
         return self.start(video)
 
     @torch.inference_mode()
@@ -52,33 +58,65 @@ class Tracker:
         return self.start_still(video).prompt(frame, dict(enumerate(targets, 1)))
 
     @torch.inference_mode()
-    def track(self, video: Video, prompts: Prompts) -> Masks:
-        """Track each object outwards from the first frame on which it is prompted."""
-        firsts = {
-            n: frame
-            for frame in sorted(prompts, reverse=True)
-            for n, cue in prompts[frame].items()
-            if box_of(cue) or points_of(cue)  # an empty mask says that it is not there
-        }
-        starts, masks = sorted(set(firsts.values())), Masks(video)
-        total = len(starts) * len(video)
+    def track(self, video: Video, prompts: Prompts, encounters: Sequence[Encounter] = ()) -> Masks:
+        """Track each object outwards from the first frame on which it is prompted.
+
+        `encounters` say where look-alikes come near an object. Its mask is kept off them.
+        """
+        masks = Masks(video)
+        groups = _by_first_frame(prompts)
+        total = len(groups) * len(video)
         with progress(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
-            for start in starts:
-                run = self.start(video)
-                for frame in sorted(prompts):
-                    if targets := {
-                        n: t for n, t in prompts[frame].items() if firsts.get(n) == start
-                    }:
-                        run.prompt(frame, targets)
-                for frames in (range(start, len(video)), range(start - 1, -1, -1)):
-                    for frame, mask in run.sweep(start, frames):
-                        masks[frame] = np.where(mask, mask, masks[frame])
-                        shown = {n: s for n, s in run.scores.items() if n in mask}
-                        masks.confidence[frame] |= {
-                            n: round(float(expit(s)), 4) for n, s in shown.items()
-                        }
-                        bar.update()
+            for start, group in groups.items():
+                for frame, mask, scores in self._sweep_outwards(video, start, group, encounters):
+                    masks[frame] = np.where(mask, mask, masks[frame])
+                    for number, logit in scores.items():
+                        if number in mask:
+                            masks.confidence[frame][number] = round(float(expit(logit)), 4)
+                    bar.update()
         return masks
+
+    def _sweep_outwards(
+        self, video: Video, start: int, prompts: Prompts, encounters: Sequence[Encounter]
+    ) -> Iterator[tuple[int, Mask, dict[int, float]]]:
+        """Each frame with its mask and scores: from `start` to the end, then back to frame 0."""
+        memory = self.start(video)
+        for frame, cues in prompts.items():
+            memory.prompt(frame, cues)
+
+        encounters_on = defaultdict(list)
+        for encounter in encounters:
+            if encounter.target not in prompts.get(encounter.frame, ()):  # a prompt is trusted
+                encounters_on[encounter.frame].append(encounter)
+
+        for frames in (range(start, len(video)), range(start - 1, -1, -1)):
+            for frame, mask in memory.sweep(start, frames):
+                segment = partial(self.segment_frame, video, frame)
+                for encounter in encounters_on[frame]:
+                    wrong = rivals.spread(mask == encounter.target, encounter, segment)
+                    if wrong.any():
+                        mask[wrong] = 0
+                        memory.discard(frame, encounter.target)
+                yield frame, mask, memory.scores
+
+
+def _by_first_frame(prompts: Prompts) -> dict[int, Prompts]:
+    """For each frame on which objects are first prompted, all the prompts of those objects."""
+    first_frames: dict[int, int] = {}
+    for frame in sorted(prompts):
+        for number, cue in prompts[frame].items():
+            if box_of(cue) or points_of(cue):  # an empty mask says that it is not there
+                first_frames.setdefault(number, frame)
+
+    groups: dict[int, Prompts] = {}
+    for start in sorted(set(first_frames.values())):
+        group = {}
+        for frame in sorted(prompts):
+            cues = {n: cue for n, cue in prompts[frame].items() if first_frames.get(n) == start}
+            if cues:
+                group[frame] = cues
+        groups[start] = group
+    return groups
 
 
 def box_of(cue: Cue) -> Box | None:

@@ -16,6 +16,7 @@ from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError, require
 from rcot.tracking.base import Cue, Tracker, load_config, points_of
+from rcot.tracking.distractors import DistractorGuard
 from rcot.video import Video
 from rcot.video.masks import Mask
 
@@ -82,8 +83,8 @@ class PackageTracker(Tracker):
         self.predictor.load_state_dict(_renamed(weights))
         self.models = {name: hub.revision(name)}
 
-    def start(self, video: Video) -> "_Run":
-        return _Run(self, video)
+    def start(self, video: Video) -> "_Memory":
+        return _Memory(self, video)
 
 
 def _renamed(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
@@ -116,9 +117,12 @@ class _Frames:
         return torch.from_numpy((image / 255 - MEAN) / STD).permute(2, 0, 1).float()
 
 
-class _Run:
+class _Memory:
     def __init__(self, tracker: PackageTracker, video: Video) -> None:
-        self.predictor, self.device = tracker.predictor, tracker.device
+        self.predictor = tracker.predictor
+        self.device = tracker.device
+        self.video = video
+        self.prompted: dict[int, Mask] = {}
         self.scores: dict[int, float] = {}
         loaded = (_Frames(video, self.predictor.image_size), video.height, video.width)
         # The package has no way to be given frames: it reads a folder of JPEGs, all at once.
@@ -138,26 +142,37 @@ class _Run:
                 )
             with self._running():
                 _, numbers, logits = add(self.state, frame, number)
-        return _merge(numbers, logits)
+        self.prompted[frame] = _merge(numbers, logits)
+        return self.prompted[frame]
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
         reach = max(self.predictor.max_obj_ptrs_in_encoder, self.predictor.num_maskmem)
         steps = self.predictor.propagate_in_video(self.state, start, reverse=frames.step < 0)
+        guard = DistractorGuard(self.video[start], self.prompted[start], self.state["obj_ids"])
         for frame in frames:
             with self._running():  # going backwards, it gives the keyframe once more
                 _, numbers, logits = next(step for step in steps if step[0] == frame)
-            for number, own in zip(
-                numbers, self.state["output_dict_per_obj"].values(), strict=True
-            ):
-                output = (
-                    own["cond_frame_outputs"].get(frame) or own["non_cond_frame_outputs"][frame]
-                )
+            guard.advance(self.video[frame])
+            for index, number in enumerate(numbers):
+                outputs = self.state["output_dict_per_obj"][index]
+                prompted = outputs["cond_frame_outputs"].get(frame)
+                output = prompted or outputs["non_cond_frame_outputs"][frame]
                 self.scores[number] = float(output["object_score_logits"])
-            yield frame, _merge(numbers, logits)
+                alone = _merge([1], logits[index, None])
+                if not prompted and guard.rejects(number, alone, self.scores[number]):
+                    self.discard(frame, number)
+                    logits[index] = -1
+            mask = _merge(numbers, logits)
+            guard.settle(mask)
+            yield frame, mask
             old = frame - frames.step * reach
             if not (frames.step > 0 and old < start + reach):  # the backward sweep uses those
                 for outputs in self.state["output_dict_per_obj"].values():
                     outputs["non_cond_frame_outputs"].pop(old, None)
+
+    def discard(self, frame: int, number: int) -> None:
+        outputs = self.state["output_dict_per_obj"][self.state["obj_ids"].index(number)]
+        outputs["non_cond_frame_outputs"].pop(frame, None)
 
     @contextmanager
     def _running(self) -> Iterator[None]:

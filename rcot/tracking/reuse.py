@@ -11,7 +11,8 @@ from typing import IO, Any
 from safetensors.torch import load, save
 from torch import Tensor
 
-from rcot.tracking.base import Prompts, Session, Tracker, box_of, points_of
+from rcot.trace import Encounter
+from rcot.tracking.base import Memory, Prompts, Tracker, box_of, points_of
 from rcot.video import Video
 from rcot.video.masks import Masks
 
@@ -83,16 +84,17 @@ class TrackOnce(Tracker):
         self.quality, self.device, self.models = tracker.quality, tracker.device, tracker.models
         self.runtime = tracker.runtime
 
-    def start(self, video: Video) -> Session:
+    def start(self, video: Video) -> Memory:
         return self.tracker.start(video)
 
-    def start_still(self, video: Video) -> Session:
+    def start_still(self, video: Video) -> Memory:
         return self.tracker.start_still(video)
 
-    def track(self, video: Video, prompts: Prompts) -> Masks:
+    def track(self, video: Video, prompts: Prompts, encounters: Sequence[Encounter] = ()) -> Masks:
         places = [
             (f, n, box_of(c), points_of(c)) for f, on in prompts.items() for n, c in on.items()
         ]
-        if (key := repr((video.path, video.names, places))) not in self.tracks:
-            self.tracks[key] = self.tracker.track(video, prompts)
+        key = repr((video.path, video.names, places, encounters))
+        if key not in self.tracks:
+            self.tracks[key] = self.tracker.track(video, prompts, encounters)
         return copy.deepcopy(self.tracks[key])  # a loop may write on it

@@ -84,11 +84,11 @@ class Sam2Tracker(Tracker):
         )
         return batch.pixel_values_videos[0, 0].to(self.dtype)
 
-    def start(self, video: Video) -> "_Run":
-        return _Run(self, video, self._store(video))
+    def start(self, video: Video) -> "_Memory":
+        return _Memory(self, video, self._store(video))
 
-    def start_still(self, video: Video) -> "_Run":
-        return _Run(self, video, self._store(video), remembers=False)
+    def start_still(self, video: Video) -> "_Memory":
+        return _Memory(self, video, self._store(video), remembers=False)
 
     def _store(self, video: Video) -> Store | None:
         return None if self.settings.context else STORES.get(video)  # windows differ
@@ -127,7 +127,7 @@ class _Frames:
         return self.tracker.pixels(self.read(frame)[self.window.pixels])
 
 
-class _Run:
+class _Memory:
     """SAM2's session on one video. One that `remembers` nothing can only be prompted."""
 
     def __init__(
@@ -155,7 +155,7 @@ class _Run:
     def prompt_in(self, window: Window, frame: int, targets: Mapping[int, Cue]) -> Mask:
         drawn = any(isinstance(cue, np.ndarray) for cue in targets.values())
         if (sharper := self.tracker.sharper) and not drawn:
-            mask = _Run(sharper, self.video, None, False).prompt_in(window, frame, targets)
+            mask = _Memory(sharper, self.video, None, False).prompt_in(window, frame, targets)
             if not self.remembers:
                 return mask
             targets = {number: mask == number for number in targets}
@@ -169,13 +169,30 @@ class _Run:
         return self.predict(frame, window)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
-        if context := self.tracker.settings.context:
-            masks = self.follow(start, frames, context)
+        settings = self.tracker.settings
+        if settings.context:
+            masks = self.follow(start, frames, settings.context)
+        elif settings.guard:
+            masks = self.watch(start, frames)
         else:
             masks = (self.predict(frame, self.whole, frames.step < 0) for frame in frames)
         for frame, mask in zip(frames, masks, strict=True):
             yield frame, mask
             self.forget(frame, start, frames.step)
+
+    def discard(self, frame: int, number: int) -> None:
+        outputs = self.session.output_dict_per_obj[self.session.obj_ids.index(number)]
+        outputs["non_cond_frame_outputs"].pop(frame, None)
+
+    def watch(self, start: int, frames: range) -> Iterator[Mask]:
+        """SAM2 sees the whole of every frame, and the guard checks what it finds."""
+        read = self.session.processed_frames.read
+        guard = DistractorGuard(read(start), self.predict(start, self.whole), self.session.obj_ids)
+        for frame in frames:
+            guard.advance(read(frame))
+            mask = self.predict(frame, self.whole, frames.step < 0, guard)
+            guard.settle(mask)
+            yield mask
 
     def follow(self, start: int, frames: range, context: float) -> Iterator[Mask]:
         """While flow explains the masks, SAM2 takes longer strides, and flow fills the gaps."""
@@ -259,7 +276,7 @@ class _Run:
             if guard and frame in remembered:  # a prompted frame is not among these
                 mask[window.pixels] = (logits[index, 0] > 0).cpu().numpy()
                 if guard.rejects(number, mask, self.scores[number]):
-                    del remembered[frame]
+                    self.discard(frame, number)
                     logits[index] = -1
         best, which = logits[:, 0].max(dim=0)
         numbers = np.array(output.object_ids, np.uint8)[which.cpu().numpy()]

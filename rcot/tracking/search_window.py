@@ -44,13 +44,13 @@ class Window:
 
     def clips(self, box: Box, whole: "Window") -> bool:
         """Whether the box reaches an edge of this window beyond which the frame goes on."""
-        right, bottom = self.left + self.width, self.top + self.height
-        return (
-            0 < self.left >= box.x0
-            or 0 < self.top >= box.y0
-            or whole.width > right <= box.x1
-            or whole.height > bottom <= box.y1
-        )
+        right = self.left + self.width
+        bottom = self.top + self.height
+        cuts_left = self.left > 0 and box.x0 <= self.left
+        cuts_top = self.top > 0 and box.y0 <= self.top
+        cuts_right = right < whole.width and box.x1 >= right
+        cuts_bottom = bottom < whole.height and box.y1 >= bottom
+        return cuts_left or cuts_top or cuts_right or cuts_bottom
 
 
 class SearchWindow:

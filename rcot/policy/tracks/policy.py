@@ -12,6 +12,7 @@ from rcot.policy.advice import Advisor, filed
 from rcot.policy.base import Episode
 from rcot.policy.detr import DETECTOR
 from rcot.policy.proposals import RANKER
+from rcot.policy.tracks.encounters import find_encounters
 from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.judge import ModelJudge, clarity
 from rcot.policy.tracks.planner import Planner
@@ -71,7 +72,8 @@ class TracksPolicy:
         search = (found := self._found(episode)).search
         scene, named = search.scene, {n for f in search.findings for n in (*f.kept, *f.dropped)}
         text = f"Tracked {len(scene.tracks)} objects on {len(scene.frames)} frames."
-        text += f" Left out {scene.left_out} smaller or briefer ones." * bool(scene.left_out)
+        if scene.left_out:
+            text += f" Left out {scene.left_out} smaller or briefer ones."
         trails = {n: _trail(scene.tracks[n - 1], scene, search) for n in sorted(named)}
         frame = max(scene.frames, key=found.merit) if found.targets else search.findings[-1].frame
         return Scan(text, Proposal(frame), not found.targets, trails, tuple(search.findings))
@@ -104,8 +106,10 @@ class TracksPolicy:
                 elsewhere.setdefault(best, {})[numbers.index(n) + 1] = found.on(best)[n]
         guesses = [each.step for each in found.search.findings if not each.judged]
         said = f"The plan leaves {', '.join(f'track {n}' for n in numbers)}."
-        said += f" It could not judge: {'; '.join(guesses)}." * bool(guesses)
-        return Grounding(tuple(here.values()), said, elsewhere=elsewhere)
+        if guesses:
+            said += f" It could not judge: {'; '.join(guesses)}."
+        encounters = find_encounters(found.search.scene, [found.targets[n] for n in numbers])
+        return Grounding(tuple(here.values()), said, elsewhere=elsewhere, encounters=encounters)
 
     def _revisions(self) -> dict[str, str | None]:
         others = {name: hub.revision(name) for name in (DETECTOR, RANKER, READER)}

@@ -62,6 +62,7 @@ class AgentLoop:
         else:
             coarse = GivenTrack(episode, given)
 
+        encounters = draft.grounding.encounters if draft.grounding else ()
         fixed = run.keyframe is not None
         sightings = anchors.choose(coarse, draft.keyframe, fixed, self.anchors, self.screening)
         draft.sightings = tuple(sightings.values())
@@ -69,7 +70,7 @@ class AgentLoop:
             return Masks(episode.video)
         if not self.propagation:
             return coarse.masks()
-        masks = propagate(tracker, coarse, sightings)
+        masks = propagate(tracker, coarse, sightings, encounters)
 
         referee = Referee(episode, advisor, coarse, draft.scan)
         for round_ in range(1, self.critic_rounds + 1):
@@ -79,7 +80,8 @@ class AgentLoop:
                 draft.critiques += (Critique(round_, choice.first, choice.last, choice.reason),)
                 anchor = anchors.at(coarse, frame, "the critic sent this stretch back")
                 sightings[frame] = replace(anchor, round=round_)
-                repair(tracker, coarse, masks, anchor, range(choice.first, choice.last + 1))
+                wrong = range(choice.first, choice.last + 1)
+                repair(tracker, coarse, masks, anchor, wrong, encounters)
         draft.sightings = tuple(sightings[frame] for frame in sorted(sightings))
 
         if self.planner:

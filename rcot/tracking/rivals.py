@@ -1,0 +1,49 @@
+"""Keeping a mask off its target's look-alikes, where a policy has said where they are.
+
+When two alike objects touch, SAM2 may mask both as one, and it then remembers them as one.
+"""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from rcot.trace import Box, Encounter, Target
+from rcot.video.masks import Mask
+
+Binary = NDArray[np.bool_]
+
+SPILL = 0.1  # the share of a mask that must lie in the rivals' boxes, and not in the target's
+HELD = 0.5  # the share of the target that a mask must hold, to have spread and not moved
+RIM = np.ones((5, 5), np.uint8)  # two masks of one object differ by about two pixels at its edge
+
+
+def spread(
+    mask: Binary, encounter: Encounter, segment: Callable[[Sequence[Target]], Mask]
+) -> Binary:
+    """The pixels of a target's mask that belong to its rivals. Usually there are none.
+
+    `segment` gives the masks of some boxes on this frame. It is slow, so the boxes are asked first.
+    A mask that is on a rival alone is left as it is, because the boxes may be what changed places.
+    """
+    nothing = np.zeros_like(mask)
+    beyond_target = _filled(encounter.rivals, mask) & ~_filled([encounter.box], mask)
+    if (mask & beyond_target).sum() <= SPILL * mask.sum():
+        return nothing
+
+    objects = segment([Target(box) for box in (encounter.box, *encounter.rivals)])
+    target = objects == 1
+    if (mask & target).sum() <= HELD * target.sum():
+        return nothing
+
+    rivals = cv2.dilate((objects > 1).view(np.uint8), RIM) > 0
+    return mask & (rivals | beyond_target) & ~target
+
+
+def _filled(boxes: Sequence[Box], like: Binary) -> Binary:
+    filled = np.zeros_like(like)
+    for box in boxes:
+        left, top, right, bottom = (max(round(side), 0) for side in box)
+        filled[top:bottom, left:right] = True
+    return filled
