@@ -153,5 +153,5 @@ def test_questions_on_two_videos_do_not_get_one_file(tmp_path):
         return [question.source for question in read_custom_qa(tmp_path, "val")]
 
     assert read("/home/me/day1/cam.mp4", "day1/cam.mp4", "cam") == [tmp_path / "cam.mp4"] * 3
-    with pytest.raises(rcot.InputError, match="both lead to"):
+    with pytest.raises(rcot.InputError, match="would both be"):
         read("day1/cam.mp4", "day2/cam.mp4")

@@ -143,7 +143,7 @@ def test_a_sensors_bits_in_a_16_bit_video(tmp_path):
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip"])
 def test_identity_follows_the_content(tmp_path, name):
-    write = encode if "." in name else save_frames, spoil
+    write = encode if "." in name else save_frames
     path = write(tmp_path / name, FRAMES[:6])
     video = Video(path)
     before = video.identity

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from pydantic import field_validator
@@ -49,7 +49,6 @@ def read_custom_qa(root: Path, split: str) -> list[Question]:
     columns = ("video", "question", "answer")
     decimal_commas = path.suffix.lower() == ".csv" and Table(path, columns).delimiter == ";"
     questions = []
-    named_as: dict[Path, str] = {}
     for number, (where, fields) in enumerate(read_records(path, columns)):
         given = _filled(fields, where)
         lettered = [given.get(letter, "") for letter in LETTERS.lower()]
@@ -59,12 +58,6 @@ def read_custom_qa(root: Path, split: str) -> list[Question]:
         source = videos.by_path(row.video)
         if not source.exists() and not Path(whole(row.video)).suffix:
             source = videos.by_id(whole(row.video))
-        other = named_as.setdefault(source, row.video)
-        if _in_other_folders(row.video, other):
-            raise InputError(
-                f"{where}: {row.video} and {other} both lead to {source}; "
-                f"give each video's path from {videos.root}"
-            )
         textual = row.options or row.type.lower() not in ("", "numerical", "regression")
         figure = None if textual else _as_number(row.answer, where, decimal_commas)
         questions.append(
@@ -93,12 +86,6 @@ def _filled(fields: dict[str, Any], where: str) -> dict[str, Any]:
         if value not in ("", None) and filled.setdefault(key.lower(), value) != value:
             raise InputError(f"{where}: {key.lower()} is there twice, in different letter case")
     return filled
-
-
-def _in_other_folders(first: str, second: str) -> bool:
-    """Whether neither path is the end of the other, as with `day1/cam.mp4` and `day2/cam.mp4`."""
-    folders = [PurePosixPath(path.replace("\\", "/")).parts[:-1] for path in (first, second)]
-    return any(a != b for a, b in zip(reversed(folders[0]), reversed(folders[1]), strict=False))
 
 
 def _read_list(cell: str) -> Any:
