@@ -93,6 +93,13 @@ def test_boxes_are_right_however_the_server_resizes(qwen_server, episode, limits
     assert len(qwen_server.requests) == 1
 
 
+def test_pixels_that_are_not_square_are_shown_as_displayed(qwen_server, episode, monkeypatch):
+    monkeypatch.setattr(episode.video, "pixel_aspect", 2)
+    qwen_server.answer = qwen(*LIMITS["llama.cpp"])
+    assert rcot.load_policy(qwen_server.url).ground(episode, "", 0).targets[0].box == MIDDLE
+    assert image_size(qwen_server.requests[-1][1]["messages"][0]["content"][0]) == (1680, 476)
+
+
 def test_a_size_limit_in_the_request_is_measured_too(qwen_server, episode):
     qwen_server.answer = qwen(4, 16384)
     request = {"mm_processor_kwargs": {"max_pixels": 100 * TOKEN}}

@@ -173,7 +173,8 @@ class VLMPolicy:
         return Canvas(width, height, episode.video.width, episode.video.height)
 
     def _image(self, episode: Episode, turn: Turn, frame: int) -> Image.Image:
-        image = self.codec.image(episode.video[frame], turn.step)
+        picture = episode.video.as_displayed(episode.video[frame])
+        image = self.codec.image(picture, turn.step)
         needs_exact_size = self.coordinates == "pixels" and _asks_for_boxes(turn)
         if needs_exact_size and isinstance(self.chat, BatchChat):
             return self.chat.fit(image, self.codec.request)
