@@ -12,36 +12,65 @@ from rcot.data.shapes.queries import choose_queries
 from rcot.data.shapes.scene import LENGTH, Scene
 from rcot.data.shapes.script import make_scene
 from rcot.runtime.io import write_text
+from rcot.runtime.output import Output
 from rcot.video.masks import bounding_box
 
 
-def write_example_dataset(root: str | os.PathLike[str], videos: Mapping[str, int]) -> None:
-    """A `custom` dataset with so many drawn videos in each split."""
+def write_example_dataset(
+    root: str | os.PathLike[str], videos: Mapping[str, int], *, overwrite: bool = False
+) -> None:
+    """Write a `custom` dataset of drawn videos.
+
+    Args:
+        root: The dataset's folder.
+        videos: How many videos each split has.
+        overwrite: Whether to replace an earlier example that has been changed since.
+
+    >>> write_example_dataset("data/example", {"train": 8, "val": 2})
+    """
     for split, count in videos.items():
-        rows = ["video,query,objects,evidence"]
-        for index in range(count):
-            name, rng = f"{split}-{index:03}", random.Random(f"example {split} {index}")
-            save_frames(scene := make_scene(rng), Path(root, "videos", name))
-            (folder := Path(root, "masks", name)).mkdir(parents=True, exist_ok=True)
-            ElementTree(_annotations(scene)).write(folder / "annotations.xml", "utf-8", True)
-            for query in choose_queries(scene, index, rng):
-                objects, evidence = (" ".join(map(str, x)) for x in (query.targets, query.evidence))
-                rows.append(f"{name},{query.text},{objects or 'none'},{evidence}")
-        write_text(Path(root, f"{split}.csv"), "\n".join(rows) + "\n")
+        names = [f"{split}-{index:03}" for index in range(count)]
+        folders = [f"{kind}/{name}" for kind in ("videos", "masks") for name in names]
+        output = Output(Path(root), [*folders, f"{split}.csv"], overwrite=overwrite)
+        with output.replacing() as staging:
+            rows = ["video,query,objects,evidence"]
+            for index, name in enumerate(names):
+                rng = random.Random(f"example {split} {index}")
+                scene = make_scene(rng)
+                _write_video(scene, staging, name)
+                for query in choose_queries(scene, index, rng):
+                    objects = " ".join(map(str, query.targets)) or "none"
+                    evidence = " ".join(map(str, query.evidence))
+                    rows.append(f"{name},{query.text},{objects},{evidence}")
+            write_text(staging / f"{split}.csv", "\n".join(rows) + "\n")
+
+
+def _write_video(scene: Scene, root: Path, name: str) -> None:
+    save_frames(scene, root / "videos" / name)
+    folder = root / "masks" / name
+    folder.mkdir(parents=True)
+    ElementTree(_annotations(scene)).write(folder / "annotations.xml", "utf-8", True)
 
 
 def _annotations(scene: Scene) -> Element:
-    root, frames = Element("annotations"), [scene.ids(frame) for frame in range(LENGTH)]
-    SubElement(SubElement(SubElement(root, "meta"), "task"), "size").text = str(LENGTH)
+    root = Element("annotations")
+    task = SubElement(SubElement(root, "meta"), "task")
+    SubElement(task, "size").text = str(LENGTH)
+    frames = [scene.ids(frame) for frame in range(LENGTH)]
     for number, thing in enumerate(scene.things):
         track = SubElement(root, "track", id=str(number), label=thing.shape)
         for frame, ids in enumerate(frames):
-            if box := bounding_box(ids, number + 1):
-                x0, y0, x1, y1 = map(int, box)
-                pixels = (ids[y0:y1, x0:x1] == number + 1).ravel()
-                runs = [0] * int(pixels[0]) + [len([*run]) for _, run in groupby(pixels)]
-                place = {"frame": frame, "left": x0, "top": y0, "width": x1 - x0, "height": y1 - y0}
-                given = {key: str(value) for key, value in place.items()}
-                SubElement(track, "mask", given, outside="0", rle=", ".join(map(str, runs)))
+            box = bounding_box(ids, number + 1)
+            if not box:
+                continue
+            left, top, right, bottom = map(int, box)
+            pixels = (ids[top:bottom, left:right] == number + 1).ravel()
+            runs = [len(list(run)) for _, run in groupby(pixels)]
+            if pixels[0]:  # the first run is of the background
+                runs.insert(0, 0)
+            place = {"frame": frame, "left": left, "top": top}
+            place |= {"width": right - left, "height": bottom - top}
+            attributes = {key: str(value) for key, value in place.items()}
+            SubElement(track, "mask", attributes, outside="0", rle=", ".join(map(str, runs)))
     indent(root)
     return root
