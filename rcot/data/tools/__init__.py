@@ -16,7 +16,7 @@ from rcot.data.tools.export import Export, faults_of
 from rcot.data.tools.numbering import place_frames
 from rcot.data.tools.reading import Reading
 from rcot.data.tools.rectangles import Rectangle, Size, as_boxes
-from rcot.data.tools.selection import objects_of, select, visible_mask
+from rcot.data.tools.selection import objects_of, select, visible_masks
 from rcot.data.tools.shapes import Frame, Shape
 from rcot.data.truth import Binary
 from rcot.video import Video
@@ -54,10 +54,8 @@ class ToolTruth:
         objects = objects_of(self._targets[name])
         if not objects:
             yield np.zeros(self._size, bool)
-        for parts in objects:
-            with faults_of(f"{self.export.path}, frame {name}"):
-                mask = visible_mask(parts, self._frames[name], self._size)
-            yield mask
+        with faults_of(f"{self.export.path}, frame {name}"):
+            yield from visible_masks(objects, self._frames[name], self._size)
 
     def comparable(self, predicted: Binary, truth: Binary, name: str) -> Binary:
         """A predicted mask as it is scored against that frame's `truth`.

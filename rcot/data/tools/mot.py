@@ -16,8 +16,16 @@ from rcot.data.tools.rectangles import Rectangle, Size
 from rcot.data.tools.shapes import Clip, Frame, Numbering, Shape
 from rcot.video import image_files
 
-# What each of the first six columns may be called in a header, once only its letters are left.
-HEADER = ("frame.*", ".*id|track.*", "x|xmin|.*left", "y|ymin|.*top", ".*w|.*width", ".*h|.*height")
+# What each column may be called in a header, once only its letters are left.
+COLUMNS = {
+    "frame": "frame.*",
+    "id": ".*id|track.*",
+    "left": "(bb|bbox)?x|xmin|.*left",
+    "top": "(bb|bbox)?y|ymin|.*top",
+    "width": "(bb|bbox)?w|.*width",
+    "height": "(bb|bbox)?h|.*height",
+    "confidence": ".*conf.*|.*score|flag|notignored",
+}
 OF_CVAT: tuple[Numbering, ...] = ("natural", "lexicographical", "name")
 
 
@@ -104,9 +112,9 @@ def _read_lines(path: Path, encoding: str | None) -> dict[int, list[str]]:
 
 
 def _check_header(cells: list[str]) -> None:
-    for cell, pattern in zip(cells, HEADER, strict=False):
+    for cell, pattern in zip(cells, COLUMNS.values(), strict=False):
         if not re.fullmatch(pattern, re.sub("[^a-z]", "", cell.lower())):
-            expected = "frame, id, left, top, width, height"
+            expected = ", ".join(COLUMNS)
             raise ValueError(f"its columns must start with {expected}, but one is {cell[:40]!r}")
 
 

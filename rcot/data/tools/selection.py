@@ -28,8 +28,7 @@ def select(frames: Mapping[str, Frame], ids: Sequence[int | str] | None) -> dict
         on_frame = [shape for shape in frame.shapes if shape in chosen]
         if all(shape.kind != "skipped" for shape in on_frame):
             targets[name] = _without_boxes_of_areas(on_frame)
-    if any(isinstance(id_, int) or "#" in id_ for id_ in ids or ()):
-        _refuse_a_piece(frames, targets, ids or ())
+    _refuse_a_piece(frames, targets, ids or ())
     counted = [s for on_frame in targets.values() for s in on_frame if not s.is_ignored]
     if len({shape.kind == "box" for shape in counted}) > 1:
         raise ValueError("some of the targets' shapes are boxes, and some are masks")
@@ -51,34 +50,35 @@ def objects_of(targets: Sequence[Shape]) -> list[list[Shape]]:
     return [objects[key] for key in sorted(objects)]
 
 
-def visible_mask(parts: Sequence[Shape], frame: Frame, size: Size) -> Binary:
-    """One object's shapes, less what covers them."""
-    mask = np.zeros(size, bool)
-    for shape in parts:
-        pixels = shape.mask(size)
-        for cover in _covers(shape, frame):
-            if cover not in parts:
-                pixels &= ~cover.mask(size)
-        mask |= pixels
-    return mask
+def visible_masks(objects: Sequence[list[Shape]], frame: Frame, size: Size) -> Iterator[Binary]:
+    """Each object's shapes, less what covers them.
 
-
-def _covers(shape: Shape, frame: Frame) -> Iterator[Shape]:
-    """The areas and holes on higher layers, and the holes that were drawn later on its own.
-
-    A box says nothing of which pixels show, so it is not covered. It covers only as a hole.
+    An area is covered by the areas and holes on higher layers, and by the holes that come later on
+    its own. A box says nothing of which pixels show, so it is never covered, and covers only as a
+    hole.
     """
-    if shape.kind != "area":
-        return
-    is_later = False
-    for other in frame.shapes:
-        is_higher = other.layer > shape.layer
-        if other.is_hole and other.kind in ("area", "box"):
-            if is_higher or (is_later and other.layer == shape.layer):
-                yield other
-        elif other.kind == "area" and is_higher:
-            yield other
-        is_later = is_later or other is shape
+    stack = sorted(frame.shapes, key=lambda shape: shape.layer)
+    heights = {shape: height for height, shape in enumerate(stack)}
+    areas = [heights[shape] for parts in objects for shape in parts if shape.kind == "area"]
+    lowest = min(areas, default=len(stack))
+    floors: dict[int, int] = {}  # the height at which each layer starts
+    covered_below = np.zeros(size, np.int32)
+    for height, shape in enumerate(stack):
+        floor = floors.setdefault(shape.layer, height)
+        reach = height if shape.is_hole else floor
+        covers = shape.kind == "area" or (shape.is_hole and shape.kind == "box")
+        if covers and reach > lowest:
+            pixels = shape.mask(size)
+            covered_below[pixels] = np.maximum(covered_below[pixels], reach)
+
+    for parts in objects:
+        mask = np.zeros(size, bool)
+        for shape in parts:
+            pixels = shape.mask(size)
+            if shape.kind == "area":
+                pixels &= covered_below <= heights[shape]
+            mask |= pixels
+        yield mask
 
 
 def _shapes_called(id_: int | str, shapes: Sequence[Shape]) -> list[Shape]:
@@ -135,13 +135,14 @@ def _refuse_a_piece(
     frames: Mapping[str, Frame], targets: Mapping[str, list[Shape]], ids: Sequence[int | str]
 ) -> None:
     """The id of a shape that is in no track would make its object absent on every other frame."""
-    by_id = [
-        shape
-        for on_frame in targets.values()
-        for shape in on_frame
-        if shape.is_lone and (shape.track in ids or f"{shape.labels[0]}#{shape.track}" in ids)
-    ]
-    pieces = {shape.labels: shape for shape in by_id}
+    written = {str(id_).casefold() for id_ in ids}
+    pieces = {}  # the lone shapes that were selected by their ids, by their labels
+    for on_frame in targets.values():
+        for shape in on_frame:
+            if shape.is_lone:
+                its_ids = {str(shape.track), f"{shape.labels[0]}#{shape.track}".casefold()}
+                if its_ids & written:
+                    pieces[shape.labels] = shape
     for name, on_frame in targets.items():
         for shape in frames[name].shapes:
             piece = pieces.get(shape.labels)
