@@ -37,7 +37,7 @@ def test_reselection_follows_frames_without_the_evidence(taught):
     assert {len(task.turn.rejected) for task, _ in turns} == {1, 2}
     for task, sample in turns:
         rejected = {round_.frame for round_ in task.turn.rejected}
-        assert not rejected & {sample.reply.frame, *task.expression.evidence}
+        assert not rejected & {sample.reply.frame, *task.example.evidence}
 
 
 def test_a_stopped_run_gives_the_same_file(train, tmp_path):
@@ -48,7 +48,7 @@ def test_a_stopped_run_gives_the_same_file(train, tmp_path):
 
     class Counting(TemplateTeacher):
         def answer(self, task, rng):
-            asked.add((task.expression.video, task.expression.id))
+            asked.add((task.example.video, task.example.id))
             return super().answer(task, rng)
 
     generate(train, Counting(), stopped, 6, seed=0)

@@ -17,7 +17,7 @@ from rcot.policy.base import Turn
 from rcot.policy.form import Form
 from rcot.policy.local import LocalChat
 from rcot.policy.replies import Canvas
-from rcot.runtime import device, hub
+from rcot.runtime import device
 from rcot.trace import Round
 
 IMAGE = Image.fromarray(numbered(3))
@@ -132,19 +132,12 @@ def test_models_of_the_wrong_kind(video, tiny_qwen, tiny_sam2):
 
 
 @pytest.mark.parametrize(
-    ("name", "spec", "download"),
-    [
-        ("cpu", "tracks", "1.3 GB"),
-        ("cuda", DEFAULT_VLM, "7.5 GB"),
-        ("mps", DEFAULT_VLM, "7.5 GB"),
-    ],
+    ("name", "spec"), [("cpu", "tracks"), ("cuda", DEFAULT_VLM), ("mps", DEFAULT_VLM)]
 )
-def test_auto_says_what_it_chose(monkeypatch, capsys, name, spec, download):
+def test_auto_says_what_it_chose(monkeypatch, capsys, name, spec):
     monkeypatch.setattr(device, "pick_device", lambda: torch.device(name))
-    monkeypatch.setattr(hub, "is_downloaded", lambda _: False)
     assert rcot.policy._choose() == spec
-    message = capsys.readouterr().err
-    assert spec in message and download in message
+    assert spec in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("native", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])

@@ -83,7 +83,7 @@ def test_two_processes_write_every_chain_of_thought(smoke, train, cot, tmp_path)
 
     def scans(path):
         pairs = read_samples(path, train)
-        return {(t.expression.video, t.expression.id): s for t, s in pairs if s.turn.step == "scan"}
+        return {(t.example.video, t.example.id): s for t, s in pairs if s.turn.step == "scan"}
 
     assert scans(tmp_path / "train.jsonl") == scans(cot) and len(scans(cot)) == len(train)
 

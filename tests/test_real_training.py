@@ -69,11 +69,9 @@ def test_a_corrupt_video_is_skipped_and_counted_never_replaced(mixed, tmp_path):
     skipped = [record for record in read_lines(path, Record) if record.error]
     assert len(skipped) == 6 and all("t0/00020.jpg" in record.error for record in skipped)
     pairs = read_samples(path, mixed)
-    assert {task.expression.clip for task, _ in pairs} == {"t1", "clip_a", "clip_b"}
+    assert {task.example.clip for task, _ in pairs} == {"t1", "clip_a", "clip_b"}
     assert all(accuracy(task, s.reply) == 1 for task, s in pairs if not s.fault)
-    assert {
-        len(task.expression.open()) for task, _ in pairs if task.expression.clip == "clip_b"
-    } == {3}
+    assert {len(task.example.open()) for task, _ in pairs if task.example.clip == "clip_b"} == {3}
 
 
 def test_weights_are_shares_of_the_run_whatever_the_sizes(mixed, smoke):
@@ -81,7 +79,7 @@ def test_weights_are_shares_of_the_run_whatever_the_sizes(mixed, smoke):
     settings = smoke.sft.but(steps=12, batch_size=4)
     order = fitting.shuffled(pool, settings, 0, {"mevis": 1, "reasonvos": 3})
     assert Counter(order) == dict.fromkeys(range(12), 1) | dict.fromkeys(range(12, 16), 9)
-    assert {pool[index].expression.dataset for index in order[:12]} == {"mevis", "reasonvos"}
+    assert {pool[index].example.dataset for index in order[:12]} == {"mevis", "reasonvos"}
     with pytest.raises(rcot.InputError, match="revos has a weight in the mix, but no sample"):
         fitting.shuffled(pool, settings, 0, {"mevis": 1, "revos": 1})
 

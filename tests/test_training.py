@@ -68,7 +68,7 @@ def test_sft_learns_and_saves_a_policy(request, model, rank, taught, smoke, tmp_
 def test_a_prompt_past_the_context_names_its_sample(nano, taught, smoke, tmp_path):
     student, samples = TrainableModel(nano, smoke.view), keep(taught)[:2]
     student.model.config.get_text_config().max_position_embeddings = 16
-    with pytest.raises(rcot.InputError, match=f"{samples[0][0].expression.query}.*reads 16 tokens"):
+    with pytest.raises(rcot.InputError, match=f"{samples[0][0].example.query}.*reads 16 tokens"):
         sft.make_trainer(student, samples, tmp_path, smoke.sft, 0)
 
 
@@ -138,7 +138,7 @@ def test_grpo_logs_each_part_and_checks_on_validation_data(nano, tasks, smoke, s
 
 @pytest.mark.slow
 def test_grpo_raises_the_reward(nano, tasks, smoke, settings, tmp_path):
-    some = [task for task in tasks if task.turn.step == "scan" and task.expression.evidence][:4]
+    some = [task for task in tasks if task.turn.step == "scan" and task.example.evidence][:4]
     own = settings.but(steps=12, batch_size=4, rollouts=8, optimizer="muon", learning_rate=1e-3)
     history = RCOT_SEG.grpo(nano.replace("final", "base"), some, tmp_path, own, smoke.view)
     _, reward = history.curve("reward")
@@ -293,8 +293,8 @@ def test_the_reward_on_sam2s_masks(nano, tasks, smoke):
         t
         for t in tasks
         if t.turn.step == "ground"
-        and t.expression.kind == "several"
-        and t.turn.frame in t.expression.evidence
+        and t.example.kind == "several"
+        and t.turn.frame in t.example.evidence
     )
     tracker = Tracker(model="facebook/sam2.1-hiera-tiny", quality="draft")
     true = task.example.targets(task.keyframe)

@@ -32,8 +32,20 @@ CHAT_TEMPLATE = (
 )
 
 
-def save_qwen(folder, max_pixels=28 * 28 * 24, text=None, vision=None, words=0):
-    """`text` and `vision` replace sizes in the config. `words` are tokens besides the bytes."""
+def save_qwen(
+    folder,
+    max_pixels=28 * 28 * 24,
+    text=None,
+    vision=None,
+    words=0,
+    tags=(),
+    special=(),
+    template=CHAT_TEMPLATE,
+):
+    """`text` and `vision` replace sizes in the config. `words` are tokens besides the bytes.
+
+    `tags` and `special` are further added tokens.
+    """
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     alphabet += [f"{'Ġ' * (n % 2)}w{n}" for n in range(words)]  # Ġ is a space
     backend = Tokenizer(models.BPE({c: i for i, c in enumerate(alphabet)}, []))
@@ -41,13 +53,15 @@ def save_qwen(folder, max_pixels=28 * 28 * 24, text=None, vision=None, words=0):
     backend.decoder = decoders.ByteLevel()
     names = ["im_start", "im_end", "vision_start", "vision_end", "image_pad", "video_pad"]
     backend.add_special_tokens([f"<|{name}|>" for name in names])
+    backend.add_tokens(list(tags))
+    backend.add_special_tokens(list(special))
     ids = {name: backend.token_to_id(f"<|{name}|>") for name in names}
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=backend, eos_token="<|im_end|>", pad_token="<|im_end|>"
     )
     images = Qwen2VLImageProcessor(size={"shortest_edge": 56 * 56, "longest_edge": max_pixels})
     processor = Qwen2_5_VLProcessor(
-        images, tokenizer, Qwen2VLVideoProcessor(), chat_template=CHAT_TEMPLATE
+        images, tokenizer, Qwen2VLVideoProcessor(), chat_template=template
     )
     config = Qwen2_5_VLConfig(
         text_config={

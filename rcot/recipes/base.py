@@ -1,8 +1,9 @@
 """A paper as a value: how it prompts, what it learns from, what it rewards, and how it runs."""
 
 import random
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,17 @@ from rcot.policy.base import Ask
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import Rl, Semantic, Training, View, Weights
 from rcot.runtime.errors import InputError, require
+from rcot.runtime.options import check_choice
 from rcot.trace import Step
 from rcot.train.history import History
-from rcot.train.rubric import Reward, RewardFunction, Rubric, accuracy_reward, format_reward
+from rcot.train.rubric import (
+    Reward,
+    RewardFunction,
+    Rubric,
+    accuracy_reward,
+    as_reward,
+    format_reward,
+)
 from rcot.train.semantic import semantic
 from rcot.train.task import Task
 
@@ -31,15 +40,20 @@ def answer(run: Run) -> None:
 
 @dataclass(frozen=True)
 class Recipe:
-    """By default, plain GRPO on questions.
+    """A method of training and inference. By default it is plain GRPO on questions.
 
-    `sections`: the tags that a reply has before its <answer>. With none, the model does not reason.
-    `rewards`: functions of an `Attempt`, by name, which are summed. A `Reward` adds a weight.
-    `semantic`, `weights`: VideoRFT's further reward, and SDRL's token weights.
-    `traces(examples, path, frames)`: writes or resumes a file of traces, and returns SFT's samples.
-    `prompts(examples, policy, rng)`: GRPO's tasks; None asks each question as it is.
-    `loop`: what `segment`, `ask` and `evaluate` run.
-    `student`: loads the model to train, as `TrainableModel` does, if that is not a VLM.
+    Args:
+        name: What reports and checkpoints call it.
+        sections: The tags that a reply has before its <answer>. With none, it does not reason.
+        rewards: Functions of an `Attempt`, by name, which are summed. A `Reward` adds a weight.
+        semantic: The settings of VideoRFT's semantic reward, to add that.
+        weights: The settings of SDRL's token weights, to use those.
+        traces: `traces(examples, path, frames)` writes or resumes a file of reasoning traces, and
+            returns SFT's samples.
+        prompts: `prompts(examples, policy, rng)` makes GRPO's tasks. None asks each question as
+            it is.
+        loop: What `segment`, `ask` and `evaluate` run.
+        student: Loads the model to train, as `TrainableModel` does, if that is not a VLM.
 
     >>> brief = Recipe("brief").with_reward(lambda a: len(a.reply) < 200, 0.5, name="brevity")
     """
@@ -54,8 +68,27 @@ class Recipe:
     loop: Loop = answer
     student: Callable[..., Any] | None = None
 
+    def __post_init__(self) -> None:
+        sections = (self.sections,) if isinstance(self.sections, str) else tuple(self.sections)
+        object.__setattr__(self, "sections", sections)
+        for tag in sections:
+            if tag == "answer" or not re.fullmatch(r"[^\s<>/]+", tag):
+                raise InputError(
+                    f"{self.name}: {tag!r} cannot be a section; give the bare name of each tag "
+                    "before the <answer>, such as think"
+                )
+        for reward in self.rewards.values():
+            as_reward(reward)  # which refuses what is no function
+        if self.semantic and "semantic" in self.rewards:
+            raise InputError(f"{self.name} has two rewards named semantic; rename your own")
+
     def but(self, **changes: Any) -> "Recipe":
-        """A copy with other values."""
+        """A copy with other values.
+
+        >>> answer_only = RCOT_SEG.but(sections=())
+        """
+        for name in changes:
+            check_choice("part of a recipe", name, tuple(part.name for part in fields(self)))
         return replace(self, **changes)
 
     def with_reward(
@@ -66,24 +99,47 @@ class Recipe:
         steps: Sequence[Step] = (),
         name: str | None = None,
     ) -> "Recipe":
-        """A copy with one more reward, for some `steps` or all. It replaces a namesake."""
-        reward = Reward(function, weight, tuple(steps))
-        return self.but(rewards={**self.rewards, name or function.__name__: reward})
+        """A copy with one more reward. It replaces any reward of the same name.
+
+        Args:
+            function: Scores an `Attempt`.
+            weight: What its score is multiplied by.
+            steps: The steps whose replies it scores. With none, it scores every reply.
+            name: What the curves call it. The default is the function's own name.
+
+        >>> recipe = RCOT_SEG.with_reward(right_count, weight=0.5, steps=["ground"])
+        """
+        given = as_reward(function)  # a `Reward` keeps its own weight and steps
+        reward = Reward(given.function, weight, steps or given.steps)
+        reward = replace(reward, weight=weight * given.weight)
+        if not name:
+            name = getattr(given.function, "__name__", "")
+            # A second lambda is not meant to replace the first.
+            if not name or (name == "<lambda>" and name in self.rewards):
+                raise InputError("this reward has no name of its own; give with_reward a name")
+        return self.but(rewards={**self.rewards, name: reward})
 
     def task(self, question: Any, frames: int, hint: str = "") -> Task:
-        """The question in this recipe's form."""
-        turn = Ask("answer", hint, options=question.options, type=question.type)
-        return Task(question, frames, replace(turn, sections=self.sections))
+        """The question in this recipe's form, with so many `frames` of its video."""
+        turn = Ask(
+            description=hint, options=question.options, type=question.type, sections=self.sections
+        )
+        return Task(question, frames, turn)
 
     def rubric(self, policy: VLMPolicy | None = None) -> Rubric:
-        """All the rewards, for replies that this policy writes."""
-        if not self.semantic:
-            return Rubric(self.rewards, policy)
-        gated = semantic(self.semantic, self.rewards.get("accuracy", accuracy_reward))
-        return Rubric({**self.rewards, "semantic": gated}, policy)
+        """All the rewards, the semantic one too, for replies that this policy writes."""
+        rewards = dict(self.rewards)
+        if self.semantic:
+            accuracy = rewards.get("accuracy", accuracy_reward)
+            rewards["semantic"] = semantic(self.semantic, accuracy)
+        return Rubric(rewards, policy)
 
     def judge(self, task: Task, reply: str, policy: VLMPolicy | None = None) -> dict[str, float]:
-        """The weighted `rewards` of one reply. The steps of segmentation need its `policy`."""
+        """The weighted `rewards` of one reply. The steps of segmentation need its `policy`.
+
+        >>> GRPO.judge(GRPO.task(question, 8), "<think>It turns.</think><answer>B</answer>")
+        {'format': 1.0, 'accuracy': 1.0}
+        """
         return Rubric(self.rewards, policy)(task, reply).rewards
 
     def sft(
@@ -95,11 +151,20 @@ class Recipe:
         view: View,
         **options: Any,
     ) -> History:
-        """Teach the model `start` these traces, save it in `folder`, and return the curves.
+        """Teach a model by supervised fine-tuning, and return the training's curves.
 
-        A trace is a question or a `Task`, with the reply to learn.
+        Args:
+            start: The model to train: a hub name or a folder.
+            traces: Pairs of a question or a `Task`, and the reply to learn.
+            folder: Where the trained model is saved. A stopped run resumes there.
+            settings: An `sft` section of params.yaml.
+            view: How many frames the model is shown, and how large.
+            options: More arguments of `train_sft`, such as `seed`.
+
+        >>> history = RCOT_SEG.sft("runs/base", samples, "runs/sft", params.sft, params.view)
         """
-        return self.trainer(traces, settings, view, sft=True)(start, folder=Path(folder), **options)
+        train = self.trainer(traces, settings, view, sft=True)
+        return train(start, folder=Path(folder), **options)
 
     def grpo(
         self,
@@ -110,37 +175,69 @@ class Recipe:
         view: View,
         **options: Any,
     ) -> History:
-        """As `sft`, on questions, expressions or tasks."""
-        return self.trainer(questions, settings, view)(start, folder=Path(folder), **options)
+        """As `sft`, but by GRPO, on questions, expressions or tasks.
+
+        >>> history = RCOT_SEG.grpo("runs/sft", expressions, "runs/grpo", params.grpo, params.view)
+        """
+        train = self.trainer(questions, settings, view)
+        return train(start, folder=Path(folder), **options)
 
     def trainer(
         self, data: Sequence[Any], settings: Training, view: View, sft: bool = False
     ) -> partial[History]:
         """A call that holds all that decides the training, and lacks its start and folder."""
         require("train", "trl", "datasets")
-        common = {"settings": settings, "view": view, "recipe": self.name}
-        common |= {"reasoning": bool(self.sections)}
-        common |= {"student": self.student} if self.student else {}
-        if sft:
-            from rcot.train.sft import train_sft
-
-            samples = [(self._as_task(item, view), reply) for item, reply in data]
-            return partial(train_sft, samples=samples, **common)  # type: ignore[arg-type]
         from rcot.train.grpo import train_grpo
+        from rcot.train.sft import train_sft
 
-        prompts: Any
+        arguments: dict[str, Any] = {
+            "settings": settings,
+            "view": view,
+            "recipe": self.name,
+            "reasoning": bool(self.sections),
+        }
+        if self.student:
+            arguments["student"] = self.student
+        if sft:
+            samples = [(self._as_task(item, view), reply) for item, reply in data]
+            _check_sections(self.sections, [task for task, _ in samples])
+            return partial(train_sft, samples=samples, **arguments)
+
         if self.prompts:
-            prompts = partial(_make_prompts, self.prompts, data)
+            arguments["prompts"] = partial(_make_prompts, self.prompts, data, self.sections)
         else:
-            prompts = [self._as_task(item, view) for item in data]
-        common |= {"rewards": self.rubric().rewards, "token_weights": self.weights}
-        return partial(train_grpo, prompts=prompts, **common)  # type: ignore[arg-type]
+            tasks = [self._as_task(item, view) for item in data]
+            _check_sections(self.sections, tasks)
+            self._check_questions(tasks)
+            arguments["prompts"] = tasks
+        arguments["rewards"] = self.rubric().rewards
+        arguments["token_weights"] = self.weights
+        return partial(train_grpo, **arguments)
+
+    def _check_questions(self, tasks: Sequence[Task]) -> None:
+        """Refuse a part that reads a section which no reply will have."""
+        tags = {tag for task in tasks for tag in task.turn.tags(bool(self.sections))}
+        if tasks and self.semantic and tags.isdisjoint({"think", "description"}):
+            raise InputError(f"{self.name}: the semantic reward needs a think section")
+        if tasks and self.weights and tags.isdisjoint({"think", "summary", "description"}):
+            raise InputError(f"{self.name}: token weights need a think or a summary section")
 
     def _as_task(self, item: Any, view: View) -> Task:
         return item if isinstance(item, Task) else self.task(item, view.frames)
 
 
 def _make_prompts(
-    make: Prompts, data: Sequence[Any], policy: VLMPolicy, seed: int
+    make: Prompts, data: Sequence[Any], sections: tuple[str, ...], policy: VLMPolicy, seed: int
 ) -> Sequence[Task]:
-    return make(data, policy, random.Random(f"prompts {seed}"))
+    tasks = make(data, policy, random.Random(f"prompts {seed}"))
+    _check_sections(sections, tasks)
+    return tasks
+
+
+def _check_sections(sections: tuple[str, ...], tasks: Sequence[Task]) -> None:
+    """A question can ask for any sections, but the steps of segmentation have their own."""
+    if any(isinstance(task.turn, Ask) for task in tasks):
+        return
+    unknown = [tag for tag in sections if tag not in ("think", "description")]
+    if tasks and unknown:
+        raise InputError(f"no step of this recipe has a <{unknown[0]}>; leave it out of sections")

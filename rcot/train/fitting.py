@@ -16,11 +16,13 @@ from typing import Any, TypeVar
 import torch
 from transformers import PrinterCallback, TrainerCallback, TrainingArguments
 
+from rcot.policy import codec
 from rcot.policy.base import Ask
 from rcot.policy.vlm import VLMPolicy
+from rcot.policy.weights import ADAPTER
 from rcot.runtime import distributed, hub
 from rcot.runtime.config import Compute, Training, View
-from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.device import pick_device
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import claim, write_text
 from rcot.train.history import History
@@ -35,25 +37,31 @@ LOGS, SAVES = 40, 10  # in a run
 ZERO_2 = {
     "zero_optimization": {"stage": 2},
     "bf16": {"enabled": "auto"},
+    "fp16": {"enabled": "auto"},
     "train_batch_size": "auto",
     "train_micro_batch_size_per_gpu": "auto",
     "gradient_accumulation_steps": "auto",
     "gradient_clipping": "auto",
 }
 
-OURS = {  # trl's options that decide which samples a step gets, and where the run is kept
+OURS = {  # trl's options that decide a step's samples, its precision, and where the run is kept
     "max_steps": "set steps",
     "per_device_train_batch_size": "set batch_size",
     "gradient_accumulation_steps": "set accumulation",
     "num_generations": "set rollouts",
     "temperature": "set temperature",
+    "bf16": "set RCOT_DTYPE",
+    "fp16": "set RCOT_DTYPE",
     "output_dir": "checkpoints stay in the model's folder, so that the run can resume",
 }
 T = TypeVar("T", bound=TrainingArguments)
 Check = Callable[[VLMPolicy], dict[str, float]]
 
 
-def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> dict[str, Any]:
+def arguments(
+    settings: Training, folder: Path, seed: int, compute: Compute, precision: torch.dtype
+) -> dict[str, Any]:
+    """The arguments that trl's SFTConfig and GRPOConfig share."""
     device = pick_device()
     cuda = device.type == "cuda"
     if cuda and device.index and distributed.size() == 1:  # transformers' trainer takes the first
@@ -67,7 +75,8 @@ def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> 
         "warmup_steps": settings.steps // 20,
         "seed": seed,
         "use_cpu": device.type == "cpu",
-        "bf16": cuda and pick_dtype(device) == torch.bfloat16,  # trl's default is True anywhere
+        "bf16": precision == torch.bfloat16,  # trl's default is True anywhere
+        "fp16": precision == torch.float16,  # it scales the loss, or small gradients would be 0
         "activation_checkpointing": checkpointing,
         # A copy, because the trainer fills it in.
         "deepspeed": copy.deepcopy(ZERO_2) if compute.deepspeed else None,
@@ -83,12 +92,21 @@ def arguments(settings: Training, folder: Path, seed: int, compute: Compute) -> 
     }
 
 
+def check_folder(folder: Path, start: str | Path) -> None:
+    """Refuse a folder where the trained model would replace its own start, or someone's model."""
+    if Path(start).resolve() in (folder.resolve(), (folder / ADAPTER).resolve()):
+        raise InputError(f"{start} is the model to start from; train into another folder")
+    holds_model = (folder / "config.json").exists() or (folder / ADAPTER).exists()
+    is_rcots = (folder / codec.FILE).exists() or (folder / CHECKPOINTS / "run.json").exists()
+    if holds_model and not is_rcots:
+        raise InputError(f"{folder} holds a model that rcot did not write; use another folder")
+
+
 def claim_folder(folder: Path, seed: int, settings: Training, view: View, **more: object) -> None:
     """Make sure that any checkpoints in the folder are its own."""
     about = {"seed": seed, **settings.model_dump(), **view.model_dump(exclude_none=True), **more}
-    about |= (
-        {"processes": distributed.size()} if distributed.size() > 1 else {}
-    )  # a checkpoint fits one layout
+    if distributed.size() > 1:
+        about["processes"] = distributed.size()  # a checkpoint fits one layout
     claim(folder / CHECKPOINTS / "run.json", about, newer=("prompts", "rewards"))
 
 
@@ -102,7 +120,8 @@ def configure(kind: type[T], ours: Mapping[str, Any], given: Mapping[str, Any]) 
     """trl's config from rcot's arguments, and from those `given` in the settings' `trl`."""
     check_options(kind, given)
     arguments = {**ours, **given}
-    if generation := given.get("generation_kwargs"):
+    generation = given.get("generation_kwargs")
+    if generation:
         arguments["generation_kwargs"] = {**ours["generation_kwargs"], **generation}
     config = kind(**arguments)
     # A lone process that sees several GPUs would split its batch among them, images and all.
@@ -122,8 +141,9 @@ def check_options(kind: type, given: Mapping[str, Any]) -> None:
 
 def record_form(model: TrainableModel, tasks: Sequence[Task], recipe: str) -> None:
     """A model that learns to answer questions is later asked in the same form."""
-    if asked := next((task.turn for task in tasks if isinstance(task.turn, Ask)), None):
-        model.answer_as(recipe, asked.sections)
+    questions = [task.turn for task in tasks if isinstance(task.turn, Ask)]
+    if questions:
+        model.answer_as(recipe, questions[0].sections)
 
 
 def per_process(batch: int) -> int:
@@ -156,9 +176,14 @@ def shuffled(
         return epochs(range(len(pool)), needed)
     order: list[int] = []
     for name, total in zip(weights, itertools.accumulate(weights.values()), strict=True):
-        if not (own := [i for i, task in enumerate(pool) if task.example.dataset == name]):
+        indices = [index for index, task in enumerate(pool) if task.example.dataset == name]
+        if not indices:
             raise InputError(f"{name} has a weight in the mix, but no sample to train on")
-        order += epochs(own, round(needed * total / sum(weights.values())) - len(order))
+        filled = round(needed * total / sum(weights.values()))  # once this dataset is in
+        order += epochs(indices, filled - len(order))
+    unweighted = {task.example.dataset for task in pool} - weights.keys()
+    if unweighted:
+        raise InputError(f"{min(unweighted)} has samples to train on, but no weight in the mix")
     return rng.sample(order, len(order))
 
 
@@ -195,7 +220,9 @@ class _Watch(TrainerCallback):
     """Checks on validation data, marks checkpoints as whole, and prints the progress."""
 
     def __init__(self, model: TrainableModel, check: Check | None, checks: int) -> None:
-        self.trainable, self.check, self.checks = model, check, checks
+        self.trainable = model
+        self.check = check
+        self.checks = checks
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not state.global_step:

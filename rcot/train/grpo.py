@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+from peft import PeftModel
 from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
@@ -27,12 +29,13 @@ class RejectionTrainer(GRPOTrainer):
 
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
         batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
-        own = batch["advantages"]
-        groups = self.accelerator.gather(own).view(-1, self.num_generations)
-        best = (groups == groups.amax(1, True)) & (groups > groups.amin(1, True))
-        return batch | {
-            "advantages": best.view(-1, len(own))[self.accelerator.process_index].to(own)
-        }
+        advantages = batch["advantages"]  # of this process's rollouts
+        groups = self.accelerator.gather(advantages).view(-1, self.num_generations)
+        is_highest = groups == groups.amax(dim=1, keepdim=True)
+        beats_another = groups > groups.amin(dim=1, keepdim=True)
+        by_process = (is_highest & beats_another).view(-1, len(advantages))
+        batch["advantages"] = by_process[self.accelerator.process_index].to(advantages)
+        return batch
 
 
 def train_grpo(
@@ -58,14 +61,17 @@ def train_grpo(
     `check` scores the policy on validation data: at the start, and `settings.checks` more times.
     `weights` give each dataset's share of the prompts seen.
     """
+    fitting.check_folder(folder, start)
     set_seed(seed)
     model = student(str(start), view, reasoning, settings.lora_rank)
     tasks = prompts(model.policy, seed) if callable(prompts) else prompts
+    rubric = Rubric(rewards, model.policy)
+    rubric.check(tasks)  # before the folder is claimed for these rewards
+
     about = {"start": Path(start).name, "reasoning": reasoning, "prompts": len(tasks)}
     about["rewards"] = code_fingerprint([*rewards.items(), token_weights])
     fitting.claim_folder(folder, seed, settings, view, **about)
     fitting.record_form(model, tasks, recipe)
-    rubric = Rubric(rewards, model.policy)
     trainer = make_trainer(
         model, tasks, rubric, folder, settings, seed, token_weights, weights, compute
     )
@@ -85,10 +91,57 @@ def make_trainer(
     *,
     stock: bool = False,
 ) -> GRPOTrainer:
-    """`stock` shares no work among a group's rollouts, as trl does not."""
-    # Or the loss pass marks the wrong tokens as image.
+    """trl's trainer, with rcot's additions. `stock` shares no work among a group's rollouts."""
+    # Padded on the right, the loss pass would mark the wrong tokens as image.
     student.chat.tokenizer.padding_side = "left"
-    arguments = fitting.arguments(settings, folder, seed, compute) | sampler(student, compute)
+    config = _configure(student, folder, settings, seed, compute)
+    model = student.chat.model
+    shares_images = model.config.model_type == "qwen2_5_vl" and not stock
+    shares_prompts = shares_images and honours(config, settings.trl)
+
+    additions: list[type] = []
+    if token_weights:
+        additions.append(WeightedTrainer)
+    if settings.rejection:
+        additions.append(RejectionTrainer)
+    if shares_prompts:
+        additions.append(PrefixCacheTrainer)
+    trainer_class = type("Trainer", tuple(additions), {}) if additions else GRPOTrainer
+
+    def row(index: int) -> dict[str, Any]:
+        prompt = ROW if shares_prompts else student.row(tasks[index])
+        return prompt | {"task": index}
+
+    order = fitting.shuffled(tasks, settings, seed + 1_000_000, weights)  # not SFT's order
+    trainer = trainer_class(
+        student.model,
+        rubric.functions(tasks, student.chat.decode),
+        config,
+        train_dataset=student.dataset(order, row),
+        processing_class=student.processor,
+        optimizers=fitting.optimizers(student, settings),
+    )
+    if trainer.ref_model is not None:
+        # trl reads the KL reference from disk by the model's name, which leaves out any adapter.
+        reference = trainer.accelerator.unwrap_model(trainer.ref_model)
+        reference.load_state_dict(model.state_dict())
+    if shares_images:
+        share_image_features(model, trainer.ref_model)
+    if shares_prompts:
+        trainer.encode = lambda index: student.encode(tasks[index])
+        trainer.backbone = model.model
+    if token_weights:
+        trainer.weigher = TokenWeigher(student, token_weights, settings.temperature)
+        trainer.rubric = rubric
+        trainer.tasks = tasks
+    return trainer
+
+
+def _configure(
+    student: TrainableModel, folder: Path, settings: Rl, seed: int, compute: Compute
+) -> GRPOConfig:
+    arguments = fitting.arguments(settings, folder, seed, compute, student.precision)
+    arguments |= sampler(student, compute)
     arguments |= {
         "per_device_train_batch_size": fitting.per_process(settings.batch_size * settings.rollouts),
         "num_generations": settings.rollouts,
@@ -99,46 +152,20 @@ def make_trainer(
         "shuffle_dataset": False,
         "log_multimodal": False,
     }
-    config = fitting.configure(GRPOConfig, arguments, settings.trl)
-    order = fitting.shuffled(tasks, settings, seed + 1_000_000, weights)  # not SFT's order
-    model = student.chat.model
-    qwen = model.config.model_type == "qwen2_5_vl" and not stock
-    shares = qwen and honours(config, settings.trl)
-    parts = {
-        WeightedTrainer: token_weights,
-        RejectionTrainer: settings.rejection,
-        PrefixCacheTrainer: shares,
-    }
-    used = tuple(part for part, wanted in parts.items() if wanted)
-    trainer = (type("Trainer", used, {}) if used else GRPOTrainer)(
-        student.model,
-        rubric.functions(tasks),
-        config,
-        train_dataset=student.dataset(
-            order, lambda n: (ROW if shares else student.row(tasks[n])) | {"task": n}
-        ),
-        processing_class=student.processor,
-        optimizers=fitting.optimizers(student, settings),
-    )
-    if qwen:
-        share_image_features(model, trainer.ref_model)
-    if shares:
-        trainer.encode, trainer.backbone = lambda n: student.encode(tasks[n]), model.model
-    if token_weights:
-        trainer.weigher = TokenWeigher(student, token_weights, settings.temperature)
-        trainer.rubric, trainer.tasks = rubric, tasks
-    return trainer
+    return fitting.configure(GRPOConfig, arguments, settings.trl)
 
 
 def sampler(student: TrainableModel, compute: Compute) -> dict[str, Any]:
     """Who writes the rollouts: transformers, or vLLM on the same GPUs."""
     if not compute.vllm:
         return {"generation_kwargs": {"suppress_tokens": student.banned_tokens}}
-    bias = {"logit_bias": dict.fromkeys(student.banned_tokens, -100)}
+    # vLLM's copy is in half precision, with any adapter merged in. Where that is not the model
+    # whose loss is computed, importance sampling has to correct for the difference.
+    copy_differs = isinstance(student.model, PeftModel) or student.precision == torch.float32
     return {
         "use_vllm": True,
         "vllm_mode": "colocate",
         "vllm_max_model_length": VLLM_TOKENS,
-        "vllm_importance_sampling_correction": False,  # so that the loss is the same without vLLM
-        "generation_kwargs": bias,
+        "vllm_importance_sampling_correction": copy_differs,
+        "generation_kwargs": {"logit_bias": dict.fromkeys(student.banned_tokens, -100)},
     }

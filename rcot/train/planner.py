@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch
 from datasets import Dataset
 from peft import LoraConfig, PeftModel, get_peft_model
 
@@ -20,9 +19,11 @@ class TrainablePlanner(TrainableModel):
     """An adapter that is given goes on learning, whatever `lora_rank`, and so stays one adapter."""
 
     def __init__(self, name: str, view: View, reasoning: bool = True, lora_rank: int = 0) -> None:
-        self.chat = TextChat(os.path.abspath(name) if os.path.isdir(name) else name, trainable=True)
+        name = os.path.abspath(name) if os.path.isdir(name) else name  # an adapter records it
+        self.chat = TextChat(name, trainable=True)
         self.policy = Planner(self.chat)  # type: ignore[assignment]
-        self.model, self.processor = self.chat.model, self.chat.tokenizer
+        self.model = self.chat.model
+        self.processor = self.chat.tokenizer
         if lora_rank and not isinstance(self.model, PeftModel):
             config = LoraConfig(r=lora_rank, lora_alpha=2 * lora_rank, target_modules="all-linear")
             self.model = self.chat.model = get_peft_model(self.model, config)
@@ -38,9 +39,9 @@ class TrainablePlanner(TrainableModel):
         return self.chat.encode([task.example.query])
 
     def save(self, folder: Path) -> None:
-        """An adapter is saved alone, in half precision."""
+        """An adapter is saved alone."""
         if isinstance(self.model, PeftModel):
-            self.model.to(torch.float16).save_pretrained(folder, selected_adapters=["default"])
+            self.model.save_pretrained(folder, selected_adapters=["default"])
             (folder / "README.md").unlink()  # peft's blank model card
         else:
             self.model.config.use_cache = True  # trl turns it off

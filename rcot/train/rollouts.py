@@ -25,7 +25,7 @@ def sample_group(
 ) -> Group:
     """Sample `count` replies, and give each its rewards, advantage and token weights."""
     replies = student.sample_ids(task, count, temperature)
-    texts = student.processor.batch_decode(replies, skip_special_tokens=True)
+    texts = [student.chat.decode(ids) for ids in replies]
     grades = [rubric(task, text) for text in texts]
     rewards = [grade.rewards for grade in grades]
     gains = advantages([sum(parts.values()) for parts in rewards])
@@ -36,7 +36,7 @@ def sample_group(
     rollouts = []
     for ids, text, parts, gain, scale in zip(replies, texts, rewards, gains, scales, strict=True):
         entropies = entropy(student.distributions(task, [ids], temperature)[0]).tolist()
-        shares = (scale.double() * gain / (count * len(ids))).tolist()
+        shares = [weight * gain / (count * len(ids)) for weight in scale.tolist()]
         tokens = map(Token, ids, student.pieces(ids), entropies, shares)
         rollouts.append(Rollout(text, tuple(tokens), parts, gain))
     return Group(task.example.query, task.turn.step, tuple(rollouts))

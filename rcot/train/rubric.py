@@ -3,8 +3,8 @@
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rcot.metrics import answers
 from rcot.policy.base import Turn
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.errors import InputError
+from rcot.runtime.options import check_choice
 from rcot.trace import Answer, Grounding, Scan, Step, Verdict
 from rcot.train.task import Attempt, Task
 
@@ -21,17 +22,47 @@ RewardFunction = Callable[[Attempt], float]
 
 @dataclass(frozen=True)
 class Reward:
-    """A function of an `Attempt`, with its `weight` in the sum, for some `steps` or for all."""
+    """One term in the sum that GRPO maximises.
+
+    Args:
+        function: Scores an `Attempt`.
+        weight: What its score is multiplied by.
+        steps: The steps whose replies it scores. With none, it scores every reply.
+        optional: Whether GRPO may train on prompts that have none of these steps, as an ablation
+            does. Otherwise that is an error, since the reward would never be paid.
+
+    >>> Reward(lambda attempt: len(attempt.reply) < 200, weight=0.5, steps=["ground"])
+    """
 
     function: RewardFunction
     weight: float = 1.0
     steps: Sequence[Step] = ()
+    optional: bool = field(default=False, compare=False)  # it changes no result
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(f"a reward is a function of an Attempt, not {self.function!r}")
+        if not _is_finite(self.weight):
+            raise InputError(f"a reward's weight is a finite number, not {self.weight!r}")
+        object.__setattr__(self, "steps", as_steps(self.steps))
 
     def __call__(self, attempt: Attempt) -> float:
         return self.function(attempt)
 
     def applies(self, step: Step) -> bool:
         return not self.steps or step in self.steps
+
+
+def as_steps(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """One step's name or several, as a tuple. An unknown name is an error."""
+    names: tuple[Any, ...] = (steps,) if isinstance(steps, str) else tuple(steps)
+    for name in names:
+        check_choice("step", str(name), get_args(Step))
+    return names
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)
 
 
 @dataclass(frozen=True)
@@ -52,42 +83,72 @@ class Rubric:
     def __init__(
         self, rewards: Mapping[str, RewardFunction], policy: VLMPolicy | None = None
     ) -> None:
-        self.rewards = {n: r if isinstance(r, Reward) else Reward(r) for n, r in rewards.items()}
+        self.rewards = {name: as_reward(function) for name, function in rewards.items()}
         self.policy = policy
         self.latest: list[Grade] = []  # for each rollout of trl's last batch
 
     def __call__(self, task: Task, reply: str) -> Grade:
         """A reward named `accuracy` says how right the reply is, in `accuracy_reward`'s place."""
         attempt = task.attempt(reply, self.policy)
-        values = {n: r(attempt) for n, r in self.rewards.items() if r.applies(attempt.step)}
-        for name, value in values.items():  # trl would take None or NaN for "does not apply"
-            if not (isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)):
-                raise ValueError(f"the reward {name} gave {value!r} for the reply {reply[:200]!r}")
-        weighted = {name: self.rewards[name].weight * float(v) for name, v in values.items()}
-        return Grade(
-            weighted, values["accuracy"] if "accuracy" in values else accuracy_reward(attempt)
-        )
+        scores = {}
+        weighted = {}
+        for name, reward in self.rewards.items():
+            if not reward.applies(attempt.step):
+                continue
+            score = reward(attempt)
+            if not _is_finite(score):  # trl would take None or NaN for "does not apply"
+                raise ValueError(f"the reward {name} gave {score!r} for the reply {reply[:200]!r}")
+            scores[name] = score
+            weighted[name] = reward.weight * float(score)
+        accuracy = scores["accuracy"] if "accuracy" in scores else accuracy_reward(attempt)
+        return Grade(weighted, accuracy)
 
-    def functions(self, tasks: Sequence[Task]) -> list[Callable[..., Any]]:
-        """One for each reward, so that trl logs them apart. None says that one does not apply."""
-        for step in {task.turn.step for task in tasks}:
+    def check(self, tasks: Sequence[Task]) -> None:
+        """Refuse to train if a task would get no reward, or a reward no task."""
+        steps = sorted({task.turn.step for task in tasks})
+        if not steps:
+            raise InputError("there is nothing to train on: no prompts were given")
+        for step in steps:
             if not any(reward.applies(step) for reward in self.rewards.values()):
                 raise InputError(f"the recipe has no reward for its {step} prompts")
-        first = next(iter(self.rewards), None)
+        for name, reward in self.rewards.items():
+            if not reward.optional and not any(reward.applies(step) for step in steps):
+                raise InputError(
+                    f"the reward {name} is for {', '.join(reward.steps)}, but the prompts are for "
+                    f"{', '.join(steps)}; change its steps, or leave it out"
+                )
 
-        def part(name: str) -> Callable[..., list[float | None]]:
-            def reward(completions: list[Any], task: list[int], **_: Any) -> list[float | None]:
-                if name == first:  # trl calls them in order, so the first grades for all
-                    texts = (c if isinstance(c, str) else c[0]["content"] for c in completions)
-                    pairs = list(zip(task, texts, strict=True))
-                    graded = {(i, text): self(tasks[i], text) for i, text in dict.fromkeys(pairs)}
-                    self.latest = [graded[pair] for pair in pairs]
-                return [grade.rewards.get(name) for grade in self.latest]
+    def functions(
+        self, tasks: Sequence[Task], decode: Callable[[Sequence[int]], str]
+    ) -> list[Callable[..., Any]]:
+        """The rewards as trl takes them: one function for each, so that it logs them apart."""
+        self.check(tasks)
+        names = list(self.rewards)
+
+        def for_trl(name: str) -> Callable[..., list[float | None]]:
+            def reward(completion_ids: list[Any], task: list[int], **_: Any) -> list[float | None]:
+                if name == names[0]:  # trl calls them in order, so the first grades for all
+                    # trl's own texts lack any tag that the tokenizer calls special.
+                    replies = [decode(ids) for ids in completion_ids]
+                    self._grade_batch(tasks, list(zip(task, replies, strict=True)))
+                return [grade.rewards.get(name) for grade in self.latest]  # None: does not apply
 
             reward.__name__ = name
             return reward
 
-        return [part(name) for name in self.rewards]
+        return [for_trl(name) for name in names]
+
+    def _grade_batch(self, tasks: Sequence[Task], rollouts: Sequence[tuple[int, str]]) -> None:
+        """Each rollout is a task's index and a reply. Identical ones are graded once."""
+        grades = {}
+        for index, reply in dict.fromkeys(rollouts):
+            grades[index, reply] = self(tasks[index], reply)
+        self.latest = [grades[rollout] for rollout in rollouts]
+
+
+def as_reward(function: RewardFunction) -> Reward:
+    """A plain function has the weight 1, and scores every step."""
+    return function if isinstance(function, Reward) else Reward(function)
 
 
 def format_reward(attempt: Attempt) -> float:
@@ -95,25 +156,33 @@ def format_reward(attempt: Attempt) -> float:
 
     Sections with a <time> may come again and again, and each <time> must be a span.
     """
-    spans = len(getattr(attempt.answer, "segments", ()))
-    if attempt.answer is None or spans < attempt.reply.count("<time>"):
+    if attempt.answer is None:
+        return 0.0
+    spans = getattr(attempt.answer, "segments", ())
+    if len(spans) < attempt.reply.count("<time>"):
         return 0.0
     tags = (*attempt.sections, "answer")
     return rewards.format_reward(attempt.reply, tags, repeated="time" in tags)
 
 
 def accuracy_reward(attempt: Attempt) -> float:
-    """From 0 to 1: how well the answer agrees with the truth, at any step."""
-    answer, truth, turn = attempt.answer, attempt.truth, attempt.turn
+    """From 0 to 1: how well the answer agrees with the truth, at any step.
+
+    >>> def right_and_brief(attempt):
+    ...     return accuracy_reward(attempt) if len(attempt.reply) < 200 else 0.0
+    """
+    answer = attempt.answer
+    truth = attempt.truth
     if answer is None:
         return 0.0
     if isinstance(answer, Answer):
         return answers.accuracy(answer.value, truth.answer, truth.type)
     if isinstance(answer, Verdict):
-        return rewards.answer_reward(answer.answer, turn.frame in truth.evidence)
+        return rewards.answer_reward(answer.answer, attempt.turn.frame in truth.evidence)
     if isinstance(answer, Grounding):
-        return rewards.hungarian_reward(answer.targets, truth.targets(turn.frame), rewards.box_iou)
-    valid = valid_frames(truth, attempt.frames, turn)
+        true_targets = truth.targets(attempt.turn.frame)
+        return rewards.hungarian_reward(answer.targets, true_targets, rewards.box_iou)
+    valid = valid_frames(truth, attempt.frames, attempt.turn)
     if isinstance(answer, Scan):
         frame = None if answer.absent else answer.proposal.frame
         return rewards.scan_reward(frame, valid, truth.has_target)
@@ -122,5 +191,5 @@ def accuracy_reward(attempt: Attempt) -> float:
 
 def valid_frames(expression: Any, frames: Sequence[int], turn: Turn) -> list[int]:
     """The valid keyframes that are still on offer."""
-    left = set(frames) - {round_.frame for round_ in turn.rejected}
-    return [frame for frame in expression.evidence if frame in left]
+    on_offer = set(frames) - {round_.frame for round_ in turn.rejected}
+    return [frame for frame in expression.evidence if frame in on_offer]

@@ -13,19 +13,23 @@ from rcot.train.task import Attempt
 def semantic(settings: Semantic, accuracy: RewardFunction = accuracy_reward) -> Reward:
     """It is paid only where `accuracy` is above 0. SigLIP is loaded when it is first needed."""
     function = functools.partial(_reward, settings=settings, accuracy=accuracy)
-    return Reward(function, steps=("scan", "answer"))
+    return Reward(function, steps=("scan", "answer"), optional=True)
 
 
 def _reward(attempt: Attempt, settings: Semantic, accuracy: RewardFunction) -> float:
-    if attempt.answer is None or not (right := accuracy(attempt)):
+    if attempt.answer is None:
+        return 0.0
+    right = accuracy(attempt)
+    if not right:
         return 0.0
     if isinstance(attempt.answer, Scan):
         words = attempt.answer.description
     else:
-        words = rewards.described(next((t for n, t in attempt.answer.sections if n == "think"), ""))
-    cosine = (
-        _siglip(settings.model, settings.frames).cosine(words, attempt.truth.open()) if words else 0
-    )
+        thoughts = [text for tag, text in attempt.answer.sections if tag == "think"]
+        words = rewards.described(thoughts[0]) if thoughts else ""
+    if not words:
+        return 0.0
+    cosine = _siglip(settings.model, settings.frames).cosine(words, attempt.truth.open())
     return rewards.semantic_reward(cosine, right, settings.scale)
 
 

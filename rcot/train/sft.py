@@ -36,6 +36,7 @@ def train_sft(
     `weights` give each dataset's share of the samples seen.
     """
     about = {"start": Path(start).name, "reasoning": reasoning, "samples": len(samples)}
+    fitting.check_folder(folder, start)
     fitting.claim_folder(folder, seed, settings, view, **about)
     set_seed(seed)
     model = student(str(start), view, reasoning, settings.lora_rank)
@@ -53,7 +54,7 @@ def make_trainer(
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
 ) -> SFTTrainer:
-    arguments = fitting.arguments(settings, folder, seed, compute) | {
+    arguments = fitting.arguments(settings, folder, seed, compute, student.precision) | {
         "per_device_train_batch_size": fitting.per_process(settings.batch_size),
         "completion_only_loss": True,
         "max_length": None,  # a limit would cut image tokens and keep their pixels

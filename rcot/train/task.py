@@ -1,4 +1,4 @@
-"""One prompt, with its reply's format and its truth; and one reply to it."""
+"""A `Task` is one prompt with its truth. An `Attempt` is one reply to it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +12,19 @@ from rcot.trace import Step
 
 @dataclass(frozen=True)
 class Attempt:
-    """What a reward is given.
+    """What a reward is given: one reply, with all that is needed to judge it.
 
-    `truth` is the expression or question, and `reply` the model's text. `answer` is that text
-    parsed: a `Scan`, `Proposal`, `Verdict`, `Grounding` or `Answer`; None if it cannot be read.
-    `sections` are the tags that were asked for, and `frames` those that the policy scanned.
+    Args:
+        truth: The expression or question, with its true masks or answer.
+        reply: The model's text.
+        answer: That text parsed: a `Scan`, `Proposal`, `Verdict`, `Grounding` or `Answer`.
+            None if it cannot be read.
+        sections: The tags that were asked for, before the <answer>.
+        turn: What the model was asked.
+        frames: The frames that the policy scanned.
+
+    >>> def readable(attempt):
+    ...     return attempt.answer is not None
     """
 
     truth: Any
@@ -30,21 +38,29 @@ class Attempt:
     def step(self) -> Step:
         return self.turn.step
 
-    @property
-    def question(self) -> Any:
-        return self.truth
-
 
 @dataclass(frozen=True)
 class Task:
-    """One `turn` of a loop, on an `example` whose truth is known.
+    """One turn of a loop, on an example whose truth is known.
 
-    `frames` are those to scan, or the number of them to spread over the video.
+    Args:
+        example: An expression or a question.
+        frames: The frames to scan, or how many to spread over the video.
+        turn: What to ask the model.
+
+    >>> Task(expression, 8, Turn("ground", frame=3))
     """
 
     example: Any
     frames: tuple[int, ...] | int
     turn: Turn
+
+    @property
+    def keyframe(self) -> int:
+        """The frame to verify or to ground on."""
+        if self.turn.frame is None:
+            raise ValueError(f"a {self.turn.step} turn has no keyframe")
+        return self.turn.frame
 
     def episode(self) -> Episode:
         """All that a policy is given."""
@@ -54,28 +70,21 @@ class Task:
 
     def attempt(self, reply: str, policy: VLMPolicy | None = None) -> Attempt:
         """The reply, read as the loop reads it. Boxes and frame numbers need the `policy`."""
-        turn, frames, reasoning = self.turn, tuple[int, ...](), True
+        turn = self.turn
+        answer: Any
+        if isinstance(turn, Ask):  # a question's video need not be opened
+            try:
+                answer = parse_answer(reply, turn.type, turn.options, turn.sections)
+            except MalformedReply:
+                answer = None
+            return Attempt(self.example, reply, answer, turn.sections, turn)
+
+        if policy is None:
+            raise TypeError(f"a reply to a {turn.step} turn cannot be read without its policy")
+        episode = self.episode()
         try:
-            if isinstance(turn, Ask):  # whose video need not be opened
-                answer: Any = parse_answer(reply, turn.type, turn.options, turn.sections)
-            elif policy:
-                episode, reasoning = self.episode(), policy.codec.reasoning
-                frames = episode.frames
-                answer = policy.codec.parse(reply, episode, turn, policy.canvas(episode, turn))
-            else:
-                raise TypeError(f"a reply to a {turn.step} turn cannot be read without its policy")
+            answer = policy.codec.parse(reply, episode, turn, policy.canvas(episode, turn))
         except MalformedReply:
             answer = None
-        return Attempt(self.example, reply, answer, turn.tags(reasoning), turn, frames)
-
-    @property
-    def expression(self) -> Any:
-        return self.example
-
-    question = expression
-
-    @property
-    def keyframe(self) -> int:
-        if self.turn.frame is None:
-            raise ValueError(f"a {self.turn.step} turn has no keyframe")
-        return self.turn.frame
+        sections = turn.tags(policy.codec.reasoning)
+        return Attempt(self.example, reply, answer, sections, turn, episode.frames)

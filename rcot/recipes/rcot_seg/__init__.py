@@ -13,11 +13,12 @@ from rcot.train.rubric import Reward, accuracy_reward, format_reward
 RCOT_SEG = Recipe(
     "rcot-seg",
     rewards={
+        # A step's reward is optional, as an ablation or a small dataset may lack that step.
         "format": Reward(format_reward),
-        "keyframe": Reward(accuracy_reward, steps=("scan", "reselect")),
-        "description": Reward(description_reward, steps=("scan",)),
-        "answer": Reward(accuracy_reward, steps=("verify",)),
-        "targets": Reward(targets_reward, steps=("ground",)),
+        "keyframe": Reward(accuracy_reward, steps=("scan", "reselect"), optional=True),
+        "description": Reward(description_reward, steps=("scan",), optional=True),
+        "answer": Reward(accuracy_reward, steps=("verify",), optional=True),
+        "targets": Reward(targets_reward, steps=("ground",), optional=True),
     },
     traces=write_traces,
     prompts=make_prompts,
@@ -26,7 +27,10 @@ RCOT_SEG = Recipe(
 
 
 def from_settings(settings: Grpo) -> Recipe:
-    """The recipe with the choices that a `grpo` section of params.yaml makes."""
+    """The recipe with the choices that a `grpo` section of params.yaml makes.
+
+    >>> recipe = from_settings(params.grpo.but(hungarian=False))
+    """
     targets = partial(targets_reward, hungarian=settings.hungarian, masks=settings.masks)
-    recipe = RCOT_SEG.with_reward(targets, steps=("ground",), name="targets")
-    return recipe.but(semantic=settings.semantic, weights=settings.weights)
+    rewards = {**RCOT_SEG.rewards, "targets": Reward(targets, steps=("ground",), optional=True)}
+    return RCOT_SEG.but(rewards=rewards, semantic=settings.semantic, weights=settings.weights)

@@ -7,7 +7,9 @@ from rcot.data.expression import Expression
 from rcot.loop import Run
 from rcot.policy.base import Policy
 from rcot.runtime.config import Training
+from rcot.runtime.errors import InputError
 from rcot.trace import Grounding, Step
+from rcot.train.rubric import as_steps
 
 TVR: tuple[Step, ...] = ("scan", "verify", "reselect")  # temporal video reasoning
 KTP: tuple[Step, ...] = ("ground",)  # keyframe target perception
@@ -15,8 +17,10 @@ KTP: tuple[Step, ...] = ("ground",)  # keyframe target perception
 
 def middle_frame(run: Run) -> None:
     """It still scans the video, and has its own description to help it ground."""
-    scan = run.draft.scan = run.policy.scan(run.episode)
-    run.draft.keyframe = frame = len(run.episode.video) // 2
+    scan = run.policy.scan(run.episode)
+    frame = len(run.episode.video) // 2
+    run.draft.scan = scan
+    run.draft.keyframe = frame
     run.draft.grounding = run.policy.ground(run.episode, scan.description, frame)
 
 
@@ -25,7 +29,8 @@ def true_boxes(expression: Expression) -> dict[str, Any]:
 
     def oracle(run: Run) -> None:
         valid = expression.evidence or (0,)
-        run.draft.keyframe = frame = valid[len(valid) // 2]
+        frame = valid[len(valid) // 2]
+        run.draft.keyframe = frame
         run.draft.grounding = Grounding(expression.targets(frame))
 
     return {"method": oracle}
@@ -35,15 +40,28 @@ class TwoModels:
     """A policy in which one model settles on the keyframe, and another grounds."""
 
     def __init__(self, chooser: Policy, grounder: Policy) -> None:
-        self.scan, self.verify, self.reselect = chooser.scan, chooser.verify, chooser.reselect
+        self.scan = chooser.scan
+        self.verify = chooser.verify
+        self.reselect = chooser.reselect
         self.ground = grounder.ground
-        self.settings, self.models = chooser.settings, chooser.models | grounder.models
+        self.settings = chooser.settings
+        self.models = chooser.models | grounder.models
 
 
 def only_steps(
     steps: Sequence[Step], settings: Training, data: Sequence[Any]
 ) -> tuple[Training, list[Any]]:
-    """The tasks or samples of these steps, and their share of a joint run's training."""
-    tasks = (item[0] if isinstance(item, tuple) else item for item in data)
-    kept = [item for item, task in zip(data, tasks, strict=True) if task.turn.step in steps]
-    return settings.but(steps=max(round(settings.steps * len(kept) / max(len(data), 1)), 1)), kept
+    """The tasks or samples of these steps, and their share of a joint run's training.
+
+    >>> settings, grounding_samples = only_steps(KTP, params.sft, samples)
+    """
+    steps = as_steps(steps)
+    kept = []
+    for item in data:
+        task = item[0] if isinstance(item, tuple) else item  # a sample is a task and its reply
+        if task.turn.step in steps:
+            kept.append(item)
+    if not kept:
+        raise InputError(f"the data has no task for {', '.join(steps)}")
+    share = round(settings.steps * len(kept) / len(data))
+    return settings.but(steps=max(share, 1)), kept
