@@ -225,7 +225,7 @@ class Segmenter:
         if trace.outcome != "found" or trace.keyframe is None or not trace.grounding:
             return Masks(video)
         prompts = check_prompts(trace.prompts, video)
-        return self.tracker.track(video, prompts)
+        return self.tracker.track(video, prompts, trace.grounding.encounters)
 
 
 class Answerer:

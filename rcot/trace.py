@@ -499,8 +499,3 @@ def as_stretches(frames: Sequence[int], most: int = 8) -> str:
     if len(parts) > most:
         return f"{', '.join(parts[:most])} and more, {len(listed)} in all"
     return ", ".join(parts)
-
-
-def remembered(trace: Trace) -> dict[str, Any]:
-    """The parts of its origin that are known, by name."""
-    return {part: value for part, value in vars(trace.origin).items() if value is not None}

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import rcot
 from rcot.cli import main
 from rcot.runtime.output import RECORDS
 from rcot.trace import Correction
+from rcot.video.encoding import write_video
 from rcot.video.masks import write_mask
 
 CLICK = (Correction(1, positive=((45, 20),)),)
@@ -183,3 +185,10 @@ def test_damaged_frames_are_stated(cups, out):
     trace = rcot.Trace.load(out)
     assert trace.video.damaged == (1, 2) and trace.summary().endswith("damaged frames: 1-2")
     assert "damaged frames: 1-2" in (out / "trace.html").read_text()
+
+
+def test_the_page_shows_wide_pixels_wide(out, tmp_path):
+    write_video(tmp_path / "wide.mp4", map(numbered, range(2)), 24, pixel_aspect=Fraction(3, 2))
+    result(rcot.Video(tmp_path / "wide.mp4")).save(out)
+    page = (out / "trace.html").read_text()
+    assert 'viewBox="0 0 192 96"' in page and "scale(1.5 1)" in page

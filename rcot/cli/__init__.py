@@ -74,8 +74,8 @@ def _coarse_inputs(coarse: str | None, video: "Video", queries: Sequence[str]) -
         return []
     for query in queries:
         open_coarse(coarse, video, query)
-    masks = Path(coarse, "masks")
-    return [masks if masks.is_dir() else Path(coarse)]
+    path = Path(coarse).expanduser()
+    return [path / "masks" if (path / "masks").is_dir() else path]
 
 
 def _ask(args: argparse.Namespace) -> int:
@@ -147,7 +147,7 @@ def _refuse_mask_options(args: argparse.Namespace) -> None:
 
 
 def _score(args: argparse.Namespace) -> int:
-    names = ("split", "protocol", "fill_missing", "limit", "overwrite")
+    names = ("split", "protocol", "fill_missing", "limit", "overwrite", "reply_key")
     options = {name: getattr(args, name) for name in names}
     metrics = rcot.score(args.dataset, args.root, args.predictions, args.out, **options)
     report.scores(metrics, args.out)
@@ -163,7 +163,8 @@ def _compare(args: argparse.Namespace) -> int:
         runs = dict(zip(args.names, args.runs, strict=False))
         if len(args.names) != len(args.runs) or len(runs) != len(args.runs):
             raise InputError(f"--names needs {len(args.runs)} different names, one for each run")
-    report.comparison(rcot.compare(runs, out=args.out, show=args.show), args.out)
+    compared = rcot.compare(runs, out=args.out, show=args.show, overwrite=args.overwrite)
+    report.comparison(compared, args.out)
     return OK
 
 
@@ -188,13 +189,19 @@ def _export(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> int:
     out = args.out or Path("runs", "check", args.dataset.replace(":", "."))
-    found = rcot.check(args.dataset, args.root, out, split=args.split, against=args.against)
-    for line in (*found.problems, *(f"note: {note}" for note in found.notes)):
-        print(printable(line))
-    print(f"{found.videos} videos, {found.expressions} expressions, {len(found.problems)} problems")
-    for path in found.overlays:
+    options = {"split": args.split, "against": args.against, "overwrite": args.overwrite}
+    findings = rcot.check(args.dataset, args.root, out, **options)
+    for problem in findings.problems:
+        print(printable(problem))
+    for note in findings.notes:
+        print(f"note: {printable(note)}")
+    print(
+        f"{findings.videos} videos, {findings.expressions} expressions, "
+        f"{len(findings.problems)} problems"
+    )
+    for path in findings.overlays:
         print(f"overlay: {path}")
-    return FAILED if found.problems else OK
+    return FAILED if findings.problems else OK
 
 
 def _view(args: argparse.Namespace) -> int:

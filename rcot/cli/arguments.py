@@ -99,12 +99,14 @@ def _score(parser: Parser) -> None:
     )
     _add_out(parser)
     _add_scoring(parser)
-    parser.flag("--fill-missing", "submit empty masks for gaps")
+    parser.flag("--fill-missing", "take empty masks for gaps, and for rows that have changed")
+    parser.add("--reply-key", "NAME", "the field that holds the model's reply")
 
 
 def _check(parser: Parser) -> None:
     _add_dataset(parser, split="val")
     parser.add("--out", "DIR", "for the overlays (default: runs/check/DATASET)", type=Path)
+    parser.flag("--overwrite", "replace another run's overlays")
     parser.repeated(
         "--against", ("DATASET", "ROOT", "SPLIT"), "also look for its videos here", nargs=3
     )
@@ -114,7 +116,7 @@ def _compare(parser: Parser) -> None:
     parser.add(
         "runs", "RUN", "a folder that eval or score wrote; the first is the baseline", nargs="+"
     )
-    parser.add("--out", "DIR", "for the results", type=Path, required=True)
+    _add_out(parser, "another comparison in DIR")
     parser.add("--names", "NAME", "of the runs, for the tables", nargs="+")
     parser.add(
         "--show",

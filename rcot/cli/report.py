@@ -64,6 +64,8 @@ def _answers(metrics: dict[str, Any], out: Path) -> None:
 
 def _submission(metrics: dict[str, Any], out: Path) -> None:
     print(f"{metrics['count']} expressions. This split has no masks, so it cannot be scored here")
+    if metrics.get("note"):
+        print(metrics["note"])
     if metrics["submission"]:
         print(f"submission: {out / metrics['submission']}")
     elif metrics["missing"]:

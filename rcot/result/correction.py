@@ -73,7 +73,8 @@ def apply(video: Video, masks: Masks, trace: Trace, wanted: Correction) -> tuple
         frames |= {f for f in _policy_frames(trace, masks, number) if (masks[f] == number).any()}
     known = {frame: masks[frame] == number for frame in frames} | {made.frame: new}
     prompts = {frame: {number: mask} for frame, mask in known.items()}
-    tracked = load_tracker(tracker_name, quality).track(video, prompts)
+    encounters = trace.grounding.encounters if trace.grounding and policy_was_right else ()
+    tracked = load_tracker(tracker_name, quality).track(video, prompts, encounters)
 
     mended = Masks(video)
     for frame, (before, after) in enumerate(zip(masks, tracked, strict=True)):
