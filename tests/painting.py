@@ -61,6 +61,8 @@ class Lab:
 def paint(run):
     run.policy.asked.append(run.episode.query)
     masks = rcot.Masks(run.episode.video)
+    mask = np.zeros_like(masks[0])
+    mask[:24, :32] = cups() == (1 if "left" in run.episode.query.lower() else 2)
     for frame in range(len(masks)):
-        masks[frame] = cups() == (1 if "left" in run.episode.query.lower() else 2)
+        masks[frame] = mask
     return masks

@@ -12,7 +12,9 @@ from PIL import Image
 from scripted import scripted
 
 import rcot
+from rcot.data.predictions import open_predictions
 from rcot.eval import folder
+from rcot.eval.registry import MASKS
 from rcot.eval.runs import open_trace
 from rcot.runtime.fingerprint import digest
 
@@ -134,9 +136,6 @@ def test_a_damaged_mask_is_made_again(lab, damage):
 
 
 def test_a_coarse_track_follows_its_query(lab):
-    from rcot.data.predictions import open_predictions
-    from rcot.eval.registry import MASKS
-
     entries = {}
     for id_, query in enumerate(("The left cup", "the right cup.")):
         entries[id_] = {"exp": query, "prediction_masks": [rle(cups() == id_ + 1)] * 3}
@@ -202,3 +201,33 @@ def test_scores_against_another_truth_are_not_compared(tmp_path):
     quiz.score(quiz.out, "again")
     both = rcot.compare([quiz.out, tmp_path / "again"], tmp_path / "both")
     assert (both["count"], both["gain"], both["only_first"]) == (3, 0, 1)
+
+
+def test_masks_scored_against_another_truth_are_not_compared(lab):
+    lab.list("clip,the left cup,2", RIGHT)
+    assert lab.score()["J"] == 0.5
+    both = rcot.compare([lab.out, lab.folder / "scores"], lab.folder / "both")
+    assert (both["count"], both["gain"], both["only_first"]) == (1, 0, 1)
+
+
+def test_a_result_is_made_again_when_its_coarse_track_changes(lab, monkeypatch):
+    monkeypatch.setattr(rcot.inference, "with_steps", lambda loop, *_, **steps: loop)  # no tracker
+    lab.list(LEFT)
+    options = {"out": lab.folder / "refined", "coarse": lab.predict("coarse", 1)}
+    lab.evaluate(**options)
+    lab.evaluate(**options)
+    assert lab.asked == []
+    shutil.rmtree(options["coarse"])
+    lab.predict("coarse", 2)
+    lab.evaluate(**options)
+    assert lab.asked == ["the left cup"]
+
+
+def test_a_run_of_version_one_with_code_of_its_own_resumes(lab):
+    run = json.loads((lab.out / "run.json").read_text()) | {"code": "another hash"}
+    (lab.out / "run.json").write_text(json.dumps(run))
+    with pytest.raises(rcot.InputError, match="other code"):
+        lab.evaluate()
+    del run["code_version"]
+    (lab.out / "run.json").write_text(json.dumps(run))
+    assert lab.evaluate()["J"] == 1 and lab.asked == []

@@ -3,13 +3,18 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
-from painting import LEFT, RIGHT, Lab
+from clips import encode, numbered, spoil
+from painting import LEFT, RIGHT, Lab, cups
+from PIL import Image
 from scripted import scripted
 
 import rcot
 from rcot.data.question import readable
 from rcot.eval.registry import BENCHMARKS
+from rcot.eval.tables import read_rows
+from rcot.video.masks import write_mask
 
 
 @pytest.fixture
@@ -149,3 +154,32 @@ def test_a_table_in_another_encoding(lab):
     assert lab.asked == ["the left café cup"]
     assert not rcot.check("custom", lab.root, encoding="cp1252").problems
     assert not rcot.compare([lab.out, lab.folder / "scores"], lab.folder / "both")["no_figure"]
+
+
+def test_the_scores_say_which_frames_were_damaged(lab):
+    path = lab.root / "videos/torn.mp4"
+    encode(path, map(numbered, range(12)), g="4", bf="0", sc_threshold="0")
+    spoil(path, 6)
+    lab.list("torn,the left cup,none", LEFT)
+    (lab.root / "quiz.csv").write_text("video,question,answer\ntorn.mp4,How many?,2\n")
+    quiz = ("custom-qa", lab.root, lab.folder / "quiz")
+    metrics = [
+        lab.evaluate(),
+        lab.score(),
+        rcot.evaluate(*quiz, split="quiz", policy=scripted("2")),
+    ]
+    metrics.append(rcot.score(*quiz, lab.folder / "again", split="quiz"))
+    assert [each["damaged"] for each in metrics] == [1] * 4
+    for name in ("run/expressions", "scores/expressions", "quiz/questions", "again/questions"):
+        assert read_rows(lab.folder / f"{name}.csv")[0]["damaged"] == "6 7"
+    assert "damaged (6-7)" in rcot.check("custom-qa", lab.root, split="quiz").notes[0]
+
+
+def test_an_ignore_region_in_your_own_masks_is_not_scored(lab):
+    ids = np.where(cups() == 2, 255, cups()).astype(np.uint8)
+    for frame in range(3):
+        write_mask(lab.root / f"masks/clip/{frame:05}.png", ids)
+    lab.list("clip,the cup,all")
+    for path in lab.predict("both", 1).rglob("*.png"):
+        Image.fromarray(cups() > 0).save(path)
+    assert lab.score(lab.folder / "both")["J"] == 1

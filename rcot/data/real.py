@@ -92,14 +92,16 @@ class RealExpression:
         return replace(self, frames=tuple(self.masks.files))
 
     def truth(self) -> Iterator[Binary]:
-        seen = False
-        for frame in self.labelled():
-            mask = self.mask(frame) > 0
-            seen |= bool(mask.any())
-            yield mask
-        if isinstance(self.masks, PngTruth) and self.masks.ids and not seen:
-            # An empty prediction would score 1.
-            raise InputError(f"{self.masks.folder}: no mask holds object {self.masks.ids[0]}")
+        return (self.mask(frame) > 0 for frame in self.labelled())
+
+    def comparable(self, predicted: Binary, truth: Binary, name: str) -> Binary:
+        """A predicted mask as it is scored on that frame. Your own labels' ignore regions do not
+        count. In DAVIS and YouTube-VOS, whose masks are no list of `files`, they are background."""
+        if isinstance(self.masks, ToolTruth):
+            return self.masks.comparable(predicted, truth, name)
+        if isinstance(self.masks, PngTruth) and self.masks.files is not None:
+            return self.masks.comparable(predicted, truth, name)
+        return predicted
 
     def objects(self, frame: int) -> list[Binary]:
         """Each target's own mask. They may overlap."""
@@ -140,7 +142,8 @@ class RealExpression:
     @functools.cached_property
     def _shape(self) -> tuple[int, ...]:
         """From the masks if they can say, so that scoring needs no frames."""
-        if isinstance(self.masks, RleTruth) and (shape := self.masks.shape()):
+        shape = self.masks.shape() if isinstance(self.masks, RleTruth) else None
+        if shape:
             return shape
         video = self.open()
         return video.height, video.width

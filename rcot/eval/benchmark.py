@@ -134,8 +134,10 @@ class Predictor:
     """A policy ready to run. `solve(example, video)` passes it no truth.
 
     `about` are the settings that tie a folder of results to it, and `code` what it runs.
+    `given(example)` has a hash of each further input; a result is made again if one changes.
     """
 
     solve: Callable[[Any, Video], Result]
     about: dict[str, Any]
     code: list[Any]
+    given: Callable[[Any], dict[str, str]] = lambda example: {}

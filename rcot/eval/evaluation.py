@@ -31,6 +31,7 @@ from rcot.runtime.progress import progress
 from rcot.trace import Trace
 
 PATIENCE = 8  # examples in a row for which the model could not be reached, or refused the request
+CODE_VERSION = 2  # of the way in which the user's code is hashed
 REMEDY = "use a new folder, or --overwrite"
 
 
@@ -77,7 +78,8 @@ def evaluate(
         folder.everything(inputs).check_place()
         predictor = benchmark.predictor(examples, policy, **options)
         about: Metrics = {"dataset": benchmark.name, "split": split}
-        run = about | predictor.about | {"code": _custom_code(predictor)}
+        run = about | predictor.about
+        run |= {"code": _custom_code(predictor), "code_version": CODE_VERSION}
         if isinstance(benchmark, MaskBenchmark):
             about |= {"protocol": protocol, "quality": run["quality"]}
         else:
@@ -89,7 +91,7 @@ def evaluate(
             held.enter_context(exclusive(folder.path / ".rcot-eval-lock", refusal))
             if overwrite:
                 folder.remove(inputs)
-            _require_same_run(folder.path, run, predictor)
+            _require_same_run(folder.path, run)
             # Where the dataset lies is noted for the viewer, and not compared: it may move.
             write_json(folder.path / RUN_FILE, run | scoring.dataset_entries(Path(root)))
             return _prepare(folder, everything, len(examples))
@@ -146,29 +148,24 @@ def _inputs(
     return sorted(paths)
 
 
-def _custom_code(predictor: Predictor, with_data: bool = True) -> str | None:
-    """A hash of the loop and of the policies. None if they are all rcot's, as they come.
-
-    Without their data, the policies count by their classes, as they did in version 0.1.
-    """
+def _custom_code(predictor: Predictor) -> str | None:
+    """A hash of the loop and of the policies. None if they are all rcot's, as they come."""
     loop, *policies = predictor.code
     custom: list[Any] = [part for p in policies for part in parts(p) if is_yours(type(part))]
-    if not with_data:
-        custom = [type(part) for part in custom]
     if all(loop != recipe.loop for recipe in (GRPO, *METHODS.values())):
         custom.append(loop)
     return code_fingerprint(custom) if custom else None
 
 
-def _require_same_run(out: Path, run: Metrics, predictor: Predictor) -> None:
+def _require_same_run(out: Path, run: Metrics) -> None:
     earlier = scoring.read_run(out)
     if not earlier:
         if (out / scoring.METRICS).exists():
             raise InputError(f"{out} holds another run's scores; {REMEDY}")
         return
-    # Older runs noted less of the code, or none, and may hold no revision for a model's folder.
-    if "code" not in earlier or earlier["code"] == _custom_code(predictor, with_data=False):
-        earlier["code"] = run["code"]
+    # Version 0.1 hashed code in another way, and may hold no revision for a model's folder.
+    if "code_version" not in earlier:
+        earlier |= {"code": run["code"], "code_version": CODE_VERSION}
     known = earlier.get("models", {}).items()
     earlier["models"] = {name: old or run["models"].get(name) for name, old in known}
     require_same(out, earlier, run, REMEDY)
@@ -217,9 +214,10 @@ def _predict_all(
         nonlocal unanswered
         digest = content(example)
         trace = folder.finished(example, video_is_here=digest is not None)
-        if not trace:
+        given = predictor.given(example)
+        if not trace or any(trace.settings.get(name, now) != now for name, now in given.items()):
             trace, masks = videos.predict(predictor, example)
-            noted = {VIDEO_DIGEST: digest, VIDEO_NAME: example.video}
+            noted = {VIDEO_DIGEST: digest, VIDEO_NAME: example.video, **given}
             if not tracked:
                 noted["recipe"] = predictor.about["recipe"]
             trace = replace(trace, settings=trace.settings | noted)

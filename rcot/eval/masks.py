@@ -20,10 +20,9 @@ from rcot.data.predictions import (
     track_of,
 )
 from rcot.data.real import RealExpression
-from rcot.data.tools import ToolTruth
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
 from rcot.eval.reasoning import presence, reasoning_figures
-from rcot.eval.tables import Row
+from rcot.eval.tables import Row, frames_text
 from rcot.inference import Result, Segmenter, clean_query
 from rcot.metrics import j_and_f
 from rcot.runtime.errors import InputError, UnusableExample
@@ -39,13 +38,18 @@ class MaskBenchmark(Benchmark):
     and the predicted mask, and is averaged over the frames as J and F are.
 
     `layouts` are more forms of predictions. `submission` is the folder under which its server
-    wants the masks in a zip, if it has a server.
+    wants the masks in a zip, if it has a server. `note` tells users how a split without masks can
+    be scored.
     """
 
     layouts: Sequence[Callable[[Path], Predictions]] = ()
     submission: str | None = None
+    note: str = ""
 
-    headline, noun, id_column, stored = "JF", "expressions", "expression", "predictions"
+    headline = "JF"
+    noun = "expressions"
+    id_column = "expression"
+    stored = "predictions"
 
     def place(self, example: Expression) -> Path:
         return Path(example.video, example.id)
@@ -56,61 +60,65 @@ class MaskBenchmark(Benchmark):
 
     def predictor(self, examples: Sequence[Expression], policy: Any, **options: Any) -> Predictor:
         """`options` are `segment`'s. A `recipe` stands for its loop."""
-        coarse, recipe = options.pop("coarse", None), options.pop("recipe", None)
-        given = None if coarse is None else self.open_predictions(Path(coarse), examples)
-        segmenter = Segmenter(policy, **({"method": recipe} if recipe else {}) | options)
+        coarse = options.pop("coarse", None)
+        tracks = None if coarse is None else self.open_predictions(Path(coarse), examples)
+        if recipe := options.pop("recipe", None):
+            options.setdefault("method", recipe)
+        segmenter = Segmenter(policy, **options)
 
         def solve(expression: Expression, video: Video) -> Result:
             try:
                 query = clean_query(expression.query)
-                track = track_of(given, expression, video) if given else None
+                track = track_of(tracks, expression, video) if tracks else None
             except InputError as error:
                 raise UnusableExample(str(error)) from error
             return segmenter(video, query, track)
 
-        policy, other = segmenter.policy, segmenter.presence_policy
+        def given(expression: Expression) -> dict[str, str]:
+            return _coarse_digest(tracks, expression) if tracks else {}
+
+        policy = segmenter.policy
+        checker = segmenter.presence_policy
         about = {"keyframe": None, **segmenter.about, "policy": policy.settings}
         about["models"] = policy.models | segmenter.tracker.models
-        about["presence_policy"] = other and [other.settings, other.models]
-        about["coarse"] = coarse and str(Path(coarse).absolute())
-        return Predictor(solve, about, [segmenter.loop, policy, other])
+        about["presence_policy"] = [checker.settings, checker.models] if checker else None
+        about["coarse"] = str(Path(coarse).absolute()) if coarse else None
+        return Predictor(solve, about, [segmenter.loop, policy, checker], given)
 
     def open_predictions(self, path: Path, examples: Sequence[Expression]) -> Predictions:
         return open_predictions(path, examples, self.layouts)
 
     def score(self, example: Expression, predictions: Predictions) -> Row:
         """Each figure is a mean over the frames that have a true mask."""
-        row, names = self._blank(example), example.names()
+        row = self._blank(example)
+        names = example.names()
         if not example.has_truth:  # so all that can be told is whether every frame has a mask
-            masks = (predictions.mask(example, *pair) for pair in enumerate(names))
+            masks = (predictions.mask(example, frame, name) for frame, name in enumerate(names))
             shown = [None if mask is None else bool(mask.any()) for mask in masks]
             counts = {"frames": len(shown), "missing_frames": shown.count(None)}
             return row | counts | {"predicted": any(shown)}
         frames = example.labelled()
-        scores, visible = np.zeros((len(frames), 2 + len(self.figures))), []
+        scores = np.zeros((len(frames), 2 + len(self.figures)))
+        visible = []
         truth_digest = 0  # so that runs which were scored against other truth can be told apart
-        for n, (frame, truth) in enumerate(zip(frames, example.truth(), strict=True)):
+        for position, (frame, truth) in enumerate(zip(frames, example.truth(), strict=True)):
             truth_digest = zlib.crc32(np.packbits(truth), truth_digest)
             visible.append(bool(truth.any()))
-            if (mask := predictions.mask(example, frame, names[frame])) is None:
+            mask = predictions.mask(example, frame, names[frame])
+            if mask is None:
                 row["missing_frames"] += 1
                 continue
             check_size(mask, truth.shape, predictions.where(example, names[frame]), "true mask")
             row["predicted"] |= bool(mask.any())
-            if isinstance(example, RealExpression) and isinstance(example.masks, ToolTruth):
-                mask = example.masks.comparable(mask, truth, names[frame])
-            more = (figure(example, frame, mask) for figure in self.figures.values())
-            scores[n] = [*np.ravel(j_and_f([truth], [mask])), *more]
-        row["truth_digest"] = f"{truth_digest:08x}"
+            if isinstance(example, RealExpression):
+                mask = example.comparable(mask, truth, names[frame])
+            more = [figure(example, frame, mask) for figure in self.figures.values()]
+            scores[position] = [*np.ravel(j_and_f([truth], [mask])), *more]
         j, f, *others = scores.mean(axis=0).tolist()
-        row |= {
-            "J": j,
-            "F": f,
-            "JF": (j + f) / 2,
-            "frames": len(frames),
-            "has_target": any(visible),
-        }
+        row |= {"J": j, "F": f, "JF": (j + f) / 2}
+        row |= {"frames": len(frames), "has_target": any(visible)}
         row["JF_visible"] = float(scores[visible, :2].mean()) if any(visible) else None
+        row["truth_digest"] = f"{truth_digest:08x}"
         return row | dict(zip(self.figures, others, strict=True))
 
     def measure(self, example: Expression, trace: Trace, masks: Any) -> Row:
@@ -118,7 +126,8 @@ class MaskBenchmark(Benchmark):
         in_memory = InMemory(None if trace.outcome == "failed" else masks)
         try:
             row = self.score(example, PngFolder(masks) if isinstance(masks, Path) else in_memory)
-            row |= reasoning_figures(example, trace) if example.has_truth else {}
+            if example.has_truth:
+                row |= reasoning_figures(example, trace)
         except InputError as error:
             row = self._blank(example) | {"error": str(error)}
             if example.has_truth:
@@ -126,15 +135,16 @@ class MaskBenchmark(Benchmark):
                 row["has_target"] = example.has_target
         if not trace.video.length:  # a video that cannot be read is a bad item, as a mask is
             row["error"] = trace.error or ""
-        return row | {"outcome": trace.outcome}
+        return row | {"outcome": trace.outcome, "damaged": frames_text(trace.video.damaged)}
 
     def counts(self, rows: Sequence[Row]) -> Metrics:
         counts: Metrics = {
             "missing": sum(bool(row["missing_frames"] or row["error"]) for row in rows),
             "bad_items": sum(bool(row["error"]) for row in rows),
         }
-        for outcome in ("found", "absent", "failed") if "outcome" in rows[0] else ():
-            counts[outcome] = sum(row["outcome"] == outcome for row in rows)
+        if "outcome" in rows[0]:
+            for outcome in ("found", "absent", "failed"):
+                counts[outcome] = sum(row["outcome"] == outcome for row in rows)
         if rows[0]["JF"] is None:
             return dict.fromkeys(SCORES) | counts
         present = [row["JF"] for row in rows if row["has_target"]]
@@ -151,3 +161,17 @@ class MaskBenchmark(Benchmark):
             **dict.fromkeys(self.figures),
             "error": "",
         }
+
+
+def _coarse_digest(tracks: Predictions, expression: Expression) -> dict[str, str]:
+    """Nothing if the track cannot be read; running the example then says why."""
+    checksum = 0
+    try:
+        for frame, name in enumerate(expression.names()):
+            mask = tracks.mask(expression, frame, name)
+            if mask is None:
+                return {}
+            checksum = zlib.crc32(np.packbits(mask), checksum)
+    except InputError:
+        return {}
+    return {"coarse_digest": f"{checksum:08x}"}

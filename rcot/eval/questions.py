@@ -9,7 +9,7 @@ from rcot.data.pairing import options_text
 from rcot.data.question import Question
 from rcot.data.replies import REPLIES, Replies, read_replies
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
-from rcot.eval.tables import Row
+from rcot.eval.tables import Row, frames_text
 from rcot.inference import Answerer, Result, clean_query
 from rcot.metrics import answers, segments
 from rcot.policy.answers import parse_answer, read_sections, read_segments
@@ -27,7 +27,10 @@ class QuestionBenchmark(Benchmark):
     """`read` gives `Question`s. Each of its `figures` is a function of a question and the parsed
     `Answer`, and is 0 where there is none."""
 
-    headline, noun, id_column, stored = "accuracy", "questions", "id", REPLIES
+    headline = "accuracy"
+    noun = "questions"
+    id_column = "id"
+    stored = REPLIES
     groups = ("type", "kind", "dataset")
 
     def place(self, example: Question) -> Path:
@@ -90,6 +93,7 @@ class QuestionBenchmark(Benchmark):
 
     def measure(self, example: Question, trace: Trace, masks: Any = None) -> Row:
         row = self.score(example, {example.id: _reply(example, trace)})
+        row["damaged"] = frames_text(trace.video.damaged)
         return row | {"error": trace.error} if trace.error else row
 
     def summarise(self, rows: Sequence[Row]) -> Metrics:

@@ -1,15 +1,14 @@
 """The figures that need no tracker: the keyframe, the boxes, and whether a target was claimed."""
 
 from collections.abc import Sequence
-from functools import partial
 from statistics import fmean
 
 from rcot import aks, rewards
 from rcot.data.expression import Expression
 from rcot.eval.tables import Row, means
+from rcot.eval.videos import Videos, run_examples
 from rcot.loop import Loop, Run, run_loop
 from rcot.policy.base import Episode, Policy
-from rcot.policy.batching import Batcher
 from rcot.policy.custom import usual_frames
 from rcot.runtime.distributed import join
 from rcot.runtime.options import RunOptions
@@ -24,7 +23,8 @@ def reasoning_figures(expression: Expression, trace: Trace) -> Row:
     row: Row = {"rounds": float(len(trace.rounds)), "keyframe_hit": None, "box_iou": None}
     if trace.keyframe is not None and trace.keyframe not in expression.labelled():
         return row
-    evidence, iou = expression.evidence, 0.0
+    evidence = expression.evidence
+    iou = 0.0
     if trace.grounding:
         true = () if trace.keyframe is None else expression.targets(trace.keyframe)
         if true or not evidence:  # an empty answer is no success on a frame that missed the target
@@ -51,18 +51,26 @@ def validate(
     loop: Loop = aks.locate,
     batch: int = 1,
 ) -> dict[str, float]:
-    """The mean figures of the loop, run as far as the boxes, which are then the prediction."""
+    """The mean figures of the loop, run as far as the boxes, which are then the prediction.
 
-    def measure(expression: Expression) -> Row:
+    Args:
+        policy: Who answers.
+        expressions: What to find; they must have truth.
+        max_rounds: The most keyframes that the policy may judge.
+        loop: The inference loop. It gets no tracker.
+        batch: How many questions go to a local model at once.
+
+    >>> validate(rcot.load_policy("runs/sft"), expressions)["box_iou"]
+    """
+
+    def measure(_: Videos, expression: Expression) -> Row:
         video = expression.open()
         episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
-        trace, _ = run_loop(loop, Run(policy, episode, max_rounds), {})
+        trace = run_loop(loop, Run(policy, episode, max_rounds), {})[0]
         claim = {"has_target": expression.has_target, "predicted": trace.outcome == "found"}
         return reasoning_figures(expression, trace) | claim | {"error": trace.error}
 
     with join() as team:
-        mine = team.share(expressions, lambda expression: expression.clip)
-        shares = team.gather(Batcher(batch).run([partial(measure, each) for each in mine]))
-    rows = [row for share in shares for row in share]
+        rows = run_examples(team, expressions, measure, batch)
     figures = means(rows) | presence(rows) | {"failed": sum(bool(row["error"]) for row in rows)}
     return {name: round(value, 4) for name, value in figures.items()}

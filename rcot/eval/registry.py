@@ -28,11 +28,24 @@ BENCHMARKS: dict[str, Benchmark] = {
             protocols={"toolkit": toolkit.score},
             layouts=(MergedFolder,),
         ),
-        MaskBenchmark("mevis", read_mevis, held_out=("valid_u", "valid", "test"), submission=""),
+        MaskBenchmark(
+            "mevis",
+            read_mevis,
+            held_out=("valid_u", "valid", "test"),
+            submission="",
+            note="The first release's `valid` is scored at codabench.org/competitions/12222.",
+        ),
         REVOS,
         MaskBenchmark("reasonvos", read_reasonvos),
         MaskBenchmark(
-            "ref-youtube-vos", read_youtube, held_out=("valid", "test"), submission="Annotations/"
+            "ref-youtube-vos",
+            read_youtube,
+            held_out=("valid", "test"),
+            submission="Annotations/",
+            note=(
+                "Its server is closed. To score `valid` here, put its released masks in "
+                "valid/Annotations; github.com/skynbe/Refer-Youtube-VOS/issues/7 links to them."
+            ),
         ),
         MASKS,
         MaskBenchmark("shapes", read_shapes, held_out=("val", "test")),

@@ -14,7 +14,7 @@ from rcot.eval import submission
 from rcot.eval.benchmark import Benchmark, Metrics
 from rcot.eval.questions import QuestionBenchmark
 from rcot.eval.registry import as_benchmark
-from rcot.eval.tables import Row, write_rows
+from rcot.eval.tables import Row, frames_text, write_rows
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import is_rcots, read_json, write_json
 from rcot.runtime.options import PROTOCOL, check_least
@@ -152,7 +152,7 @@ def video_columns(example: Any, damaged: Sequence[int] | None = None) -> Row:
             damaged = example.open().damaged if example.source.is_file() else ()
         except InputError:  # the masks were scored without it
             damaged = ()
-    return {"damaged": " ".join(map(str, damaged)), "video_digest": content(example) or ""}
+    return {"damaged": frames_text(damaged), "video_digest": content(example) or ""}
 
 
 def left_out_entries(causes: Sequence[str]) -> Metrics:
@@ -198,6 +198,8 @@ def write_scores(
     if metrics[benchmark.headline] is None:
         top = getattr(benchmark, "submission", None)
         metrics["submission"] = None
+        if note := getattr(benchmark, "note", ""):
+            metrics["note"] = note
         if top is not None and (fill_missing or not metrics["missing"]):
             submission.write(folder / submission.FILE, top, examples, predictions)
             metrics["submission"] = submission.FILE

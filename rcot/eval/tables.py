@@ -13,8 +13,10 @@ from rcot.runtime.errors import InputError
 
 # A column's name -> its value. A figure is a float, or is None or missing if it does not apply.
 Row = dict[str, Any]
-TEXTS = "video expression id query kind clip type true answer status outcome reply error".split()
-TEXTS += "dataset options damaged video_digest truth_digest".split()
+TEXTS = (
+    "video expression id query kind clip type true answer status outcome reply error "
+    "dataset options damaged video_digest truth_digest"
+).split()
 
 
 def write_table(
@@ -34,9 +36,11 @@ def write_rows(path: Path, rows: Sequence[Row], encoding: str = "utf-8-sig") -> 
 
 def read_rows(path: Path, needed: Sequence[str] = ()) -> list[Row]:
     csv.field_size_limit(2**31 - 1)  # a model's reply may be very long
-    reader, rows = csv.DictReader(io.StringIO(read_text(path), newline=""), restval=""), []
-    if missing := [name for name in needed if name not in (reader.fieldnames or ())]:
-        raise InputError(f"{path}: there is no column {missing[0]}")
+    reader = csv.DictReader(io.StringIO(read_text(path), newline=""), restval="")
+    for name in needed:
+        if name not in (reader.fieldnames or ()):
+            raise InputError(f"{path}: there is no column {name}")
+    rows = []
     for cells in reader:
         try:
             rows.append({name: _value(name, cell) for name, cell in cells.items() if name})
@@ -61,8 +65,12 @@ def means(rows: Sequence[Row], weights: Sequence[float] | None = None) -> dict[s
         for name, value in row.items():
             if isinstance(value, float) and weight:
                 columns.setdefault(name, []).append((value, weight))
-    found = {name: fmean(*zip(*pairs, strict=True)) for name, pairs in columns.items()}
-    return found | {"count": len(rows)}
+    figures = {name: fmean(*zip(*pairs, strict=True)) for name, pairs in columns.items()}
+    return figures | {"count": len(rows)}
+
+
+def frames_text(frames: Iterable[int]) -> str:
+    return " ".join(map(str, frames))
 
 
 def clip_of(row: Row) -> str:

@@ -65,7 +65,8 @@ def run_examples(
     positions = {id(example): position for position, example in enumerate(examples)}
     mine = team.share(examples, lambda example: example.clip)
     rows: dict[int, Row] = {}
-    for chunk in in_chunks(mine, batch):
+    # A tracked video's encoded frames are large. Otherwise, longer chunks give fuller batches.
+    for chunk in in_chunks(mine, batch if tracked else 8 * batch):
         with Videos(chunk if tracked else ()) as videos:
             for group in batches(chunk, batch):
                 # A job would otherwise start without the caller's context, such as its encoding.
