@@ -18,7 +18,9 @@ from rcot.runtime.io import read_json, validate
 
 FORMAT = 1
 # These fields are saved only if they are used.
-OPTIONAL = "presence sightings critiques choices options answer corrections confidence".split()
+OPTIONAL = (
+    "presence sightings critiques choices options answer corrections painted confidence"
+).split()
 OPTIONAL_OF_VIDEO = ("names", "thumbnail", "identity", "damaged")
 
 LETTERS = string.ascii_uppercase  # of a question's options
@@ -349,6 +351,7 @@ class Trace:
     options: tuple[str, ...] = ()
     answer: Answer | None = None
     corrections: tuple[Correction, ...] = ()
+    painted: tuple[int, ...] = ()
     visible: tuple[tuple[int, int], ...] = ()
     confidence: dict[int, dict[int, float]] = field(default_factory=dict)
     calls: tuple[Call, ...] = ()
@@ -397,6 +400,8 @@ class Trace:
         if self.outcome == "failed":
             return f"failed: {self.error}"
         line = self._answer_line() or self._mask_line()
+        if self.painted:
+            line += f"; masks edited by hand: {as_stretches(self.painted)}"
         if self.video.damaged:
             line += f"; damaged frames: {as_stretches(self.video.damaged)}"
         return line

@@ -92,6 +92,10 @@ def test_a_painted_mask_is_loaded_and_kept(cups, out):
         absent.save(out)
     loaded = rcot.Result.load(out)
     assert (left_of(loaded), loaded.trace.outcome, loaded.trace.visible) == (40, "found", ((0, 0),))
+    loaded.save(out, overwrite=True)
+    assert rcot.Trace.load(out).painted == (0,)
+    with pytest.raises(rcot.InputError, match="edited by hand"):
+        absent.save(out)
 
 
 @pytest.mark.parametrize("overwrite", [False, True])

@@ -12,7 +12,7 @@ from rcot.data.text import text_encoding
 from rcot.render.media import Media, Place, gather, is_traced_video, open_layer, open_video
 from rcot.render.page import render_traces
 from rcot.result import correction, dataset
-from rcot.result.folder import ResultFolder, continues, same_video
+from rcot.result.folder import ResultFolder, continues, edited_masks, same_video
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import write_json
 from rcot.trace import Trace, read_traces
@@ -69,7 +69,8 @@ class Result:
         """
         traces = read_traces(Path(path).expanduser())
         opened = _open_traced_video(traces[0], video, trust_video)
-        results = [_restore(trace, opened) for trace in traces]
+        edited = edited_masks(traces[0])
+        results = [_restore(trace, opened, edited) for trace in traces]
         return ResultSet(results) if len(results) > 1 else results[0]
 
     def correct(
@@ -172,7 +173,8 @@ def _among_the_others(results: Sequence[Result], saved: Sequence[Trace]) -> Sequ
             return results
         placed[free[0]] = result
     video = results[0].video
-    return [placed.get(n) or _restore(trace, video) for n, trace in enumerate(saved)]
+    edited = edited_masks(saved[0])
+    return [placed.get(n) or _restore(trace, video, edited) for n, trace in enumerate(saved)]
 
 
 def _write_one(folder: Path, result: Result) -> None:
@@ -213,22 +215,25 @@ def _open_traced_video(trace: Trace, source: Video | Place | None, trusted: bool
     return video
 
 
-def _restore(trace: Trace, video: Video) -> Result:
-    """The masks on disk are the result, even if someone has painted on them."""
+def _restore(trace: Trace, video: Video, edited: set[Path]) -> Result:
+    """The masks on disk are the result, even if they are among those that were `edited`."""
     folder = trace.origin.masks
     if trace.visible and not folder:
         raise InputError(f"{trace.origin.path} has no masks beside it")
     masks = Masks(video)
+    painted = set(trace.painted)
     has_masks = trace.outcome in ("found", "absent")
     if trace.visible or (has_masks and folder and folder.is_dir()):
         layer = open_layer(folder, trace, video.names)
         for frame in range(len(masks)):
             masks[frame] = np.asarray(layer[frame], np.uint8)
+            if folder / f"{video.names[frame]}.png" in edited:
+                painted.add(frame)
     masks.confidence.update(trace.confidence)
     info = replace(trace.video, path=str(video.path), identity=video.identity)
     if not trace.video.identity:  # version 0.1 did not list them
         info = replace(info, damaged=video.damaged)
-    restored = replace(trace, video=info, visible=masks.visible())
+    restored = replace(trace, video=info, visible=masks.visible(), painted=tuple(sorted(painted)))
     if restored.visible != trace.visible:
         restored = replace(restored, outcome="found" if restored.visible else "absent")
     restored.origin.path = trace.origin.path

@@ -8,7 +8,7 @@ from typing import Any
 from rcot.data.pairing import query_key
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import is_rcots
-from rcot.runtime.output import REMEDY, Output
+from rcot.runtime.output import REMEDY, Output, edited_files
 from rcot.trace import Trace, VideoInfo, read_traces
 from rcot.video import Video, image_files
 
@@ -76,6 +76,12 @@ class ResultFolder:
         return files
 
 
+def edited_masks(trace: Trace) -> set[Path]:
+    """The masks in a loaded trace's folder that someone has changed since they were saved."""
+    path = trace.origin.path
+    return set(edited_files(path.parent, "masks")) if path else set()
+
+
 def continues(trace: Trace, earlier: Trace) -> bool:
     """Whether both come from the very same run of the policy, whatever was corrected since."""
     if (trace.query, trace.timings) != (earlier.query, earlier.timings):
@@ -103,6 +109,8 @@ def _loss(earlier: Trace, trace: Trace) -> str | None:
         return "on another video, or another part of it"
     if trace.corrections[: len(earlier.corrections)] != earlier.corrections:
         return "with corrections that this one lacks"
+    if not set(earlier.painted) <= set(trace.painted):
+        return "with masks that were edited by hand"
     if earlier.settings.get("keyframe") not in (None, trace.settings.get("keyframe")):
         return "with a keyframe that was chosen by hand"
     if trace.outcome == "failed":

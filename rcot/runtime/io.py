@@ -135,7 +135,8 @@ def require_same(
     """
     settings = json.loads(json.dumps({"format": 1, **settings}))
     known = {key: value for key, value in settings.items() if value or key in earlier}
-    if changed := [key for key, value in known.items() if earlier.get(key) != value]:
+    changed = [key for key, value in known.items() if earlier.get(key) != value]
+    if changed:
         raise InputError(f"{folder} holds a run with other {', '.join(changed)}; {remedy}")
 
 
@@ -206,9 +207,12 @@ def is_rcots(marker: Path, key: bytes = b"") -> bool:
     """
     if not marker.is_file():
         return False
+    opening = rb'\{\s*"format":\s*\d'
+    if key:
+        opening += rb',\s*"' + key + b'"'
     with marker.open("rb") as file:
-        then = rb',\s*"' + key + b'"' if key else b""
-        return bool(re.match(rb'\{\s*"format":\s*\d' + then + b"|$", file.read(64)))
+        start = file.read(64)
+    return not start or bool(re.match(opening, start))
 
 
 def _settle(out: Path, names: Sequence[str]) -> None:

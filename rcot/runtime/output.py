@@ -256,6 +256,16 @@ class OutputFile:
         )
 
 
+def edited_files(folder: Path, name: str) -> list[Path]:
+    """Those under this name that were changed after rcot wrote them."""
+    return [
+        folder / file
+        for record in _read_records(folder, name).values()
+        for file, sha256 in record.files.items()
+        if (folder / file).is_file() and _sha256(folder / file) != sha256
+    ]
+
+
 def _read_records(folder: Path, name: str) -> dict[Path, _Record]:
     """By the name that each is for. One that is empty, as after a power cut, is none."""
     records = {}
