@@ -2,20 +2,24 @@
 # dvc.lock, so switching back to one reruns nothing. Outputs persist, so that a stage which fails
 # loses nothing; rcot.pipeline.Stage replaces them, and reuses only what it would make again.
 # Every stage also rewrites reports/<profile>/index.html, which is therefore no one stage's output.
+# No stage watches rcot's code. Each watches the numbers in areas.py of the areas that it depends on.
 stages:
   check:
     cmd: python -m rcot.pipeline
     deps:
       - params.yaml
 
-  # A file for each notebook, with a hash of every module that it imports, directly or not. If a
-  # notebook imports a module of your own, add that to these deps. It also writes each profile out
-  # in full, with all that it extends; the other stages watch their settings there.
+  # A file for each notebook, with a hash of its code cells, of your own modules that it imports, and
+  # of the datasets and models that its settings name. Add any of those that lie elsewhere to these
+  # deps. It also writes each profile out in full, with all that it extends; the other stages watch
+  # their settings there.
   sources:
     cmd: python -m rcot.pipeline sources
+    params:
+      - rcot/runtime/areas.py: [DATA]
     deps:
       - notebooks
-      - rcot
+      - data
       - params.yaml
     outs:
       - runs/sources: {cache: false}
@@ -26,11 +30,11 @@ stages:
     do:
       cmd: python -m rcot.pipeline data ${item}
       params:
+        - rcot/runtime/areas.py: [DATA]
         - runs/params.json:
             - ${item}.seed
             - ${item}.data
       deps:
-        - notebooks/01_data_prep.ipynb
         - runs/sources/01_data_prep.txt
         - ${videos}
       outs:
@@ -44,12 +48,12 @@ stages:
     do:
       cmd: python -m rcot.pipeline base ${item}
       params:
+        - rcot/runtime/areas.py: [DATA, TRAINING]
         - runs/params.json:
             - ${item}.seed
             - ${item}.view
             - ${item}.base
       deps:
-        - notebooks/01b_nano_base.ipynb
         - runs/sources/01b_nano_base.txt
       outs:
         - runs/${item}/base: {persist: true}
@@ -61,13 +65,13 @@ stages:
     do:
       cmd: python -m rcot.pipeline cot ${item}
       params:
+        - rcot/runtime/areas.py: [DATA]
         - runs/params.json:
             - ${item}.seed
             - ${item}.data.train
             - ${item}.view.frames
             - ${item}.cot
       deps:
-        - notebooks/02_cot_generation.ipynb
         - runs/sources/02_cot_generation.txt
         - runs/${item}/data/shapes
       outs:
@@ -81,6 +85,7 @@ stages:
     do:
       cmd: python -m rcot.pipeline sft ${item}
       params:
+        - rcot/runtime/areas.py: [DATA, TRAINING]
         - runs/params.json:
             - ${item}.seed
             - ${item}.data.train
@@ -88,7 +93,6 @@ stages:
             - ${item}.base
             - ${item}.sft
       deps:
-        - notebooks/03_sft.ipynb
         - runs/sources/03_sft.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
@@ -108,6 +112,7 @@ stages:
     do:
       cmd: python -m rcot.pipeline grpo ${item}
       params:
+        - rcot/runtime/areas.py: [DATA, TRAINING]
         - runs/params.json:
             - ${item}.seed
             - ${item}.data.train
@@ -115,7 +120,6 @@ stages:
             - ${item}.view
             - ${item}.grpo
       deps:
-        - notebooks/04_grpo.ipynb
         - runs/sources/04_grpo.txt
         - runs/${item}/data/shapes
         - runs/${item}/cot
@@ -135,11 +139,11 @@ stages:
     do:
       cmd: python -m rcot.pipeline eval ${item}
       params:
+        - rcot/runtime/areas.py: [DATA, TRACKING, SCORING]
         - runs/params.json:
             - ${item}.data.test
             - ${item}.eval
       deps:
-        - notebooks/05_eval.ipynb
         - runs/sources/05_eval.txt
         - runs/${item}/data/shapes
         - runs/${item}/grpo
@@ -159,6 +163,7 @@ stages:
     do:
       cmd: python -m rcot.pipeline ablations ${item}
       params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
         - runs/params.json:
             - ${item}.seed
             - ${item}.data
@@ -170,7 +175,6 @@ stages:
             - ${item}.eval
             - ${item}.ablations
       deps:
-        - notebooks/06_ablations.ipynb
         - runs/sources/06_ablations.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
@@ -189,6 +193,7 @@ stages:
     do:
       cmd: python -m rcot.pipeline cold_starts ${item}
       params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
         - runs/params.json:
             - ${item}.seed
             - ${item}.data
@@ -200,7 +205,6 @@ stages:
             - ${item}.eval
             - ${item}.ablations
       deps:
-        - notebooks/06b_cold_starts.ipynb
         - runs/sources/06b_cold_starts.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
@@ -220,10 +224,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline agent ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [agent, data.test, view, eval]}
       deps:
-        - notebooks/07_agent_rvos.ipynb
         - runs/sources/07_agent_rvos.txt
         - runs/${item}/data/shapes
         - runs/${item}/grpo
@@ -237,10 +242,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline qa_base ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [qa.view, qa.base, seed]}
       deps:
-        - notebooks/07b_qa_base.ipynb
         - runs/sources/07b_qa_base.txt
         - runs/${item}/base
       outs:
@@ -253,10 +259,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline videorft ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - notebooks/08_videorft.ipynb
         - runs/sources/08_videorft.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
@@ -270,10 +277,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline video_thinker ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - notebooks/09_video_thinker.ipynb
         - runs/sources/09_video_thinker.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
@@ -287,10 +295,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline sdrl ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - notebooks/10_sdrl.ipynb
         - runs/sources/10_sdrl.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
@@ -304,10 +313,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline transfer ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [transfer, videorft, video_thinker, sdrl, seed, data, view, grpo, eval, ablations.expressions]}
       deps:
-        - notebooks/11_side_by_side.ipynb
         - runs/sources/11_side_by_side.txt
         - runs/${item}/data/shapes
         - runs/${item}/cot
@@ -326,10 +336,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline combined ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [videorft, video_thinker, sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - notebooks/12_combined.ipynb
         - runs/sources/12_combined.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
@@ -346,10 +357,11 @@ stages:
     foreach: ["${profile}"]
     do:
       cmd: python -m rcot.pipeline tracks ${item}
-      params: [{runs/params.json: ["${item}"]}]
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
       meta: {settings: [tracks, seed]}
       deps:
-        - notebooks/15_tracks.ipynb
         - runs/sources/15_tracks.txt
         - rcot/data/events/wording.yaml
       outs:

@@ -19,6 +19,7 @@ import rcot
 from rcot.cli import main
 from rcot.data.shapes.as_cvat import write_example_dataset
 from rcot.data.shapes.questions import write_questions
+from rcot.recipes import RCOT_SEG
 from rcot.video.masks import write_mask
 
 ROOT = Path(__file__).parent.parent
@@ -31,8 +32,8 @@ def data(tmp_path):
     return tmp_path / "data"
 
 
-@pytest.mark.slow
-def test_the_notebook_runs_from_a_wheel_outside_the_checkout(tmp_path, tiny_sam2):
+def install_wheel(tmp_path):
+    """The environment of a process that has rcot's wheel, and no DVC."""
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
         cwd=ROOT,
@@ -40,12 +41,39 @@ def test_the_notebook_runs_from_a_wheel_outside_the_checkout(tmp_path, tiny_sam2
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     (tmp_path / "site/dvc.py").write_text("raise ImportError")
+    return os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+
+
+@pytest.mark.slow
+def test_a_reward_is_compared_with_the_plain_recipe_from_a_wheel(tmp_path, tiny_sam2):
+    page = (ROOT / "docs/training.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    assert len([line for line in example.splitlines() if line]) <= 15
+    for old, new in {
+        '"train": 40, "val": 10': '"train": 2, "val": 1',
+        "steps=20": "steps=1, batch_size=4",
+        'quality="draft"': f'quality="draft", tracker={tiny_sam2!r}',
+    }.items():
+        assert old in example
+        example = example.replace(old, new)
+    command = [sys.executable, "-c", example + "print(rcot.__file__)"]
+    env = install_wheel(tmp_path)
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert not done.returncode, done.stderr[-3000:]
+    assert "'gain_interval'" in done.stdout and str(tmp_path / "site") in done.stdout
+    results = rcot.Results(tmp_path / "runs/idea")
+    assert results.history("mine").curve("rewards/right_count/mean")[1]
+    assert not results.history("plain").curve("rewards/right_count/mean")[1]
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_from_a_wheel_outside_the_checkout(tmp_path, tiny_sam2):
+    env = install_wheel(tmp_path)
     text = (ROOT / "notebooks/13_your_own_data.ipynb").read_text("utf-8")
     tracker = f'quality=\\"draft\\", tracker={tiny_sam2!r}'
     (tmp_path / "own.ipynb").write_text(text.replace('quality=\\"draft\\"', tracker), "utf-8")
     given = json.dumps({"videos": {"train": 2, "val": 1}, "settings": TINY})
     command = [sys.executable, "-m", "papermill", "own.ipynb", "done.ipynb", "-y", given]
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert not done.returncode, done.stderr[-3000:]
     out = tmp_path / "runs/your_own_data"
@@ -77,6 +105,59 @@ def test_the_command_resumes_and_keeps_to_its_data(data, tmp_path, tiny_sam2, mo
     export = data / "masks/train-000/annotations.xml"
     export.write_text(re.sub(r'(frame="11".*outside=)"0"', r'\1"1"', export.read_text()))
     assert main(command) == 2 and "other data; use a new folder" in capsys.readouterr().err
+
+
+@pytest.fixture
+def quickly(data, tmp_path, nano, tiny_sam2, monkeypatch):
+    """`finetune`, in which a copy of the nano model stands in for the training."""
+    monkeypatch.setattr(
+        rcot.Model, "train", lambda model, to: shutil.copytree(nano, to, dirs_exist_ok=True)
+    )
+
+    def finetune(recipe="rcot-seg", base="nano", **more):
+        options = {"limit": 1, "method": untracked, "tracker": tiny_sam2, "settings": {"sft": None}}
+        return rcot.finetune(recipe, base, "custom", data, tmp_path / "run", **options | more)
+
+    return finetune
+
+
+def untracked(run):
+    return rcot.Masks(run.episode.video)
+
+
+def test_what_is_skipped_is_in_the_result(quickly, data, tmp_path):
+    (data / "masks/train-001/annotations.xml").write_text("<annotations>")
+    done = quickly()
+    assert done.skipped and all(cause.startswith("train-001, expression") for cause in done.skipped)
+    assert json.loads((tmp_path / "run/training.json").read_text())["skipped"] == done.skipped
+
+
+def test_overwriting_loses_no_file_of_a_person_s_and_no_input(quickly, tmp_path):
+    def paying(amount):
+        return RCOT_SEG.with_reward(lambda attempt: amount, name="bonus")
+
+    model = quickly(paying(1)).model
+    notes = [tmp_path / "run" / name / "notes.txt" for name in ("model", "eval/base", "comparison")]
+    for path in notes:
+        path.write_text("mine")
+    quickly(paying(1))
+    with pytest.raises(rcot.InputError, match="other code"):
+        quickly(paying(2))
+    with pytest.raises(rcot.InputError, match="is an input"):
+        quickly(base=model, overwrite=True)
+    quickly(paying(2), overwrite=True)
+    assert [path.read_text() for path in notes] == ["mine"] * 3
+
+
+def test_a_held_out_video_under_another_name_is_refused(quickly, data):
+    (held_out,) = data.glob("videos/val-000*")
+    (trained,) = data.glob("videos/train-001*")
+    if held_out.is_dir():
+        shutil.copytree(held_out, trained, dirs_exist_ok=True)
+    else:
+        shutil.copy(held_out, trained)
+    with pytest.raises(rcot.InputError, match="train-001 of train is val-000 of val"):
+        quickly()
 
 
 @pytest.mark.slow

@@ -1,14 +1,17 @@
 """What counts as a change to saved work, and what does not."""
 
-import textwrap
+import sys
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from rcot.policy.custom import parts
+from rcot.runtime.config import Semantic
 from rcot.runtime.fingerprint import code_fingerprint, fingerprint
-from rcot.runtime.sources import sources
+from rcot.runtime.revisions import identify
 
 CELLS = """
 import numpy as np
@@ -93,16 +96,143 @@ def test_code_that_has_run_is_still_the_same_code():
     assert made(CELLS.replace("60", "61"), code_fingerprint) != made(CELLS, code_fingerprint)
 
 
-def test_a_project_s_own_modules_are_followed(tmp_path, monkeypatch):
-    def listed(inner):
-        (tmp_path / "inner.py").write_text(textwrap.dedent(inner))
-        return sources(["outer"])
+def test_a_docstring_does_not_count():
+    documented = CELLS.replace("least=0):\n", 'least=0):\n    """How long it is."""\n')
+    assert documented != CELLS and made(documented) == made(CELLS)
 
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "outer.py").write_text(
-        "import json, rcot\ndef f():\n    import inner\n    rcot.Box"
+
+def test_a_file_counts_by_its_content_and_not_by_its_place(tmp_path):
+    for name, text in {"a": "one", "b": "one", "c": "two"}.items():
+        (tmp_path / name).write_text(text)
+    a, b, c = (fingerprint([tmp_path / name]) for name in "abc")
+    assert a == b != c
+
+
+def test_a_file_that_a_function_writes_to_does_not_count(tmp_path):
+    log = tmp_path / "log"
+
+    def reward(attempt):
+        log.write_text(attempt)
+
+    before = fingerprint(reward)
+    reward("a reply")
+    assert fingerprint(reward) == before
+
+
+POLICY = """
+import collections, math, types
+
+SYNONYMS = {"cup": ["mug"]}
+calls = []
+
+class Mine:
+    ORDER = [1, 2]
+    def __init__(self):
+        self.words = []
+        self.words.append("red")
+        self.limits = {"left": 0.5}
+        self.colours = {"blue"}
+        self.queue = collections.deque([7])
+        self.options = types.SimpleNamespace(top=3)
+        self.prompt = "Look"
+        self.squash = math.sin
+        self.keyframe = 4
+        self.cache, self.count, self.seen = {}, 0, collections.defaultdict(list)
+    @classmethod
+    def scale(cls):
+        return 10
+    def ground(self, run, query):
+        calls.append(query)
+        self.count += 1
+        self.cache[query] = SYNONYMS.get(query)
+        self.seen[query].append(self.count)
+        run.draft.keyframe = self.keyframe
+        return self.limits["left"]
+
+make = Mine()
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('["mug"]', '["mug", "beaker"]'),
+        ("[1, 2]", "[2, 1]"),
+        ("return 10", "return 11"),
+    ],
+)
+def test_a_changed_list_or_dict_of_a_policy_s_code_counts(old, new):
+    assert made(POLICY.replace(old, new), code_fingerprint) != made(POLICY, code_fingerprint)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "make.words.append('green')",
+        "make.limits['left'] = 0.6",
+        "make.colours.add('red')",
+        "make.queue.append(8)",
+        "make.options.top = 4",
+        "make.prompt = 'See'",
+        "make.squash = math.cos",
+        "make.keyframe = 5",
+    ],
+)
+def test_a_changed_attribute_of_a_policy_counts(change):
+    assert made(POLICY + change, code_fingerprint) != made(POLICY, code_fingerprint)
+
+
+def test_what_a_policy_notes_as_it_runs_does_not_count():
+    use = "make.ground(types.SimpleNamespace(draft=types.SimpleNamespace()), 'cup')"
+    assert made(POLICY + use, code_fingerprint) == made(POLICY, code_fingerprint)
+
+
+def test_a_policy_s_slots_and_the_policies_in_its_lists_count():
+    class Member:
+        __slots__ = ("words",)
+
+        def __init__(self, words):
+            self.words = words
+
+        def reply(self, message, max_new_tokens):
+            return self.words[0]
+
+    assert code_fingerprint(Member(["a"])) != code_fingerprint(Member(["b"]))
+    vote = SimpleNamespace(members=[Member(["a"])], spare={"b": Member(["b"])})
+    assert [each.words for each in list(parts(vote))[1:]] == [["a"], ["b"]]
+
+
+def test_a_module_of_one_s_own_that_a_function_imports_counts(tmp_path, monkeypatch):
+    def reward(attempt):
+        from my_limits import LIMIT
+
+        return LIMIT
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    prints = []
+    for text in ("LIMIT = 1", "LIMIT = 1\nOTHER = 2", "LIMIT = 3"):
+        (tmp_path / "my_limits.py").write_text(text)
+        prints.append(fingerprint(reward))
+        del sys.modules["my_limits"]
+    assert prints[0] == prints[1] != prints[2]
+
+
+def test_a_hub_model_and_an_adapter_on_it_count_by_its_revision(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    repository = tmp_path / "models--some--model"
+    (repository / "refs").mkdir(parents=True)
+    (tmp_path / "adapter").mkdir()
+    (tmp_path / "adapter/adapter_config.json").write_text(
+        '{"base_model_name_or_path": "some/model"}'
     )
-    first = listed("x = 1")
-    assert {"outer", "inner", "rcot.trace"} < first.keys() and "json" not in first
-    assert not any(name.startswith("rcot.render") for name in first)
-    assert listed('"""A docstring."""\nx  =  1  # and a comment') == first != listed("x = 2")
+    specs = ["some/model", "sam2:some/model", '{"model": "some/model"}', tmp_path / "adapter"]
+    identities = []
+    for commit in ("a" * 40, "b" * 40):
+        (repository / "snapshots" / commit).mkdir(parents=True)
+        (repository / "snapshots" / commit / "config.json").write_text("{}")
+        (repository / "refs/main").write_text(commit)
+        assert identify("some/model") == f"some/model@{commit}"
+        identities += [*map(identify, specs), fingerprint(Semantic(model="some/model"))]
+    assert len(set(identities)) == len(identities)

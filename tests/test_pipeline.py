@@ -8,6 +8,7 @@ import time
 from collections import Counter, UserList
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 import nbformat
 import papermill
@@ -16,11 +17,15 @@ import pytest
 from benchmarks import MAKERS
 
 from rcot import InputError, Model, Results
+from rcot.data.shapes.as_cvat import write_example_dataset
 from rcot.data.shapes.questions import write_questions
 from rcot.pipeline import Stage
 from rcot.pipeline.__main__ import main
+from rcot.pipeline.sources import your_modules
 from rcot.recipes import RCOT_SEG, SDRL
+from rcot.recipes.rcot_seg import from_settings
 from rcot.recipes.rcot_seg.samples import keep
+from rcot.runtime import areas
 from rcot.runtime.config import read_yaml
 from rcot.train.fitting import shuffled
 
@@ -39,6 +44,7 @@ def copy(folder):
         ".dvc/.gitignore",
         ".dvcignore",
         ".gitignore",
+        "data/README.md",
         "dvc.yaml",
         "params.yaml",
     ):
@@ -109,67 +115,191 @@ def test_a_stage_resumes_only_its_own_work(project):
     assert found[3:] == [[]]
 
 
-def test_a_stage_is_done_again_for_an_edit_that_bears_on_it_and_for_no_other(project):
+def test_a_stage_is_done_again_for_an_edit_that_bears_on_it_and_for_no_other(project, monkeypatch):
     def run(cell):
-        exec(cell, names := {"__name__": "__main__"})
-        record = Stage("data").run(names["make"]) / "made"
-        return record.stat().st_mtime_ns
+        names = {"__name__": "__main__", "runs": runs}
+        exec(cell, names)
+        Stage("data").run(names["make"])
+        return len(runs)
 
-    def append(module, line):
-        with (project / f"rcot/{module}.py").open("a") as source:
-            source.write(f"{line}\n")
+    runs = Seen()
+    cell = "count = 1\ndef make(folder): runs.append(count)"
+    assert run(cell) == run(cell + "\ntitle = 'another plot'") == 1
+    monkeypatch.setattr(areas, "TRACKING", areas.TRACKING + 1)
+    assert run(cell) == 1
+    monkeypatch.setattr(areas, "DATA", areas.DATA + 1)
+    assert run(cell) == 2
+    assert run(cell.replace("count = 1", "count = 2")) == 3
 
-    cell = (
-        "from rcot.data.shapes.script import make_scene\ncount = 1\n"
-        "def make(folder): (folder / 'made').write_text(make_scene.__name__ * count)"
-    )
-    first = run(cell)
-    append("data/demo", "LENGTH = 9")
-    append("data/shapes/scene", "# a comment")
-    assert run(cell + "\ntitle = 'another plot'") == first
-    append("data/shapes/scene", "CLEAR = 0.9")  # which script.py imports
-    assert (second := run(cell)) != first
-    assert run(cell.replace("count = 1", "count = 2")) != second
+
+def test_a_stage_s_seconds_are_the_sum_of_its_parts(project, monkeypatch):
+    clock = iter([0, 5, 100, 107])
+    monkeypatch.setattr("rcot.pipeline.stage.time", SimpleNamespace(perf_counter=clock.__next__))
+    for _ in range(2):  # the second time, both parts are only found
+        stage = Stage("data")
+        for part in ("first", "second", "first"):
+            stage.run(print, part)
+        made = json.loads((project / "reports/smoke/provenance/data.json").read_text())
+        assert (made["seconds"], made["parts"]) == (12, {"first": 5, "second": 7})
+
+
+def test_a_file_that_was_added_to_a_result_outlives_it(project):
+    out = Stage("data").run(lambda folder: (folder / "result").write_text("old"))
+    (out / "notes.txt").write_text("mine")
+    Stage("data").run(lambda folder: (folder / "result").write_text("new"))
+    assert (out / "result").read_text() == "new"
+    assert [path.read_text() for path in out.parent.glob("data.replaced-*/notes.txt")] == ["mine"]
+
+
+def edit_notebook(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def use_own_data(project):
+    """The profile trains and tests on a `custom` dataset, whose train split has a test video."""
+    root = project / "data/lab"
+    write_example_dataset(root, {"train": 2, "val": 1, "test": 1})
+    for folder in ("videos", "masks"):
+        (source,) = (root / folder).glob("test-000*")
+        copy_ = shutil.copytree if source.is_dir() else shutil.copy
+        copy_(source, source.with_name(source.name.replace("test-000", "renamed")))
+    row = (root / "test.csv").read_text().splitlines()[1]
+    with (root / "train.csv").open("a") as table:
+        table.write(row.replace("test-000", "renamed") + "\n")
+    fields = read_yaml(project / "params.yaml")
+    own = fields["smoke"]
+    own["data"] = {
+        split: [{"dataset": "custom", "root": "data/lab", "split": split}]
+        for split in ("train", "val", "test")
+    }
+    own["base"] = {"model": "other"}
+    own["cot"] = {"teacher": "masks", "expressions": None}
+    (project / "params.yaml").write_text(json.dumps(fields))
+    return root
+
+
+def test_a_stage_does_not_train_on_a_held_out_video_and_says_so(project):
+    use_own_data(project)
+    stage = Stage("data")
+    assert {e.clip for e in stage.split("train")} == {"train-000", "train-001"}
+    stage.run(print)
+    (cause,) = stage.provenance["left_out"]["train"]
+    assert "renamed" in cause and cause.endswith("is test-000 of test")
+
+
+def test_dvc_is_told_of_exactly_the_stages_that_an_edit_bears_on(project, monkeypatch):
+    def changed():
+        assert main(["sources"]) == 0
+        now = {p.stem.split("_")[0]: p.read_text() for p in project.glob("runs/sources/*")}
+        assert "unreadable" not in "".join(now.values())
+        stages = {name for name, text in now.items() if text != listed.get(name)}
+        listed.update(now)
+        return stages
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    root = use_own_data(project)
+    listed = {}
+    changed()
+    notebook = project / "notebooks/12_combined.ipynb"
+    edit_notebook(notebook, '"# ', '"# On ')
+    edit_notebook(notebook, "def summary(attempt):", "def summary(attempt):  # a note")
+    assert changed() == set()
+    edit_notebook(notebook, "return right * accuracy", "return 2 * right * accuracy")
+    assert changed() == {"12"}
+    with (root / "masks/train-000/annotations.xml").open("a") as export:
+        export.write("\n")
+    assert changed() == {"01", "02", "03", "04", "06", "06b", "11"}
+    with (root / "masks/test-000/annotations.xml").open("a") as export:
+        export.write("\n")
+    assert changed() == {"01", "05", "06", "06b", "07", "11"}
+
+
+def test_a_module_that_dvc_does_not_watch_is_named(project, monkeypatch, capsys):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    (project / "outer.py").write_text("def reward():\n    import inner")
+    (project / "inner.py").write_text("LIMIT = 1")
+    edit_notebook(project / "notebooks/10_sdrl.ipynb", "import inspect", "import inspect, outer")
+    assert main(["sources"]) == 2
+    assert "a change to inner.py, outer.py; add each to the deps" in capsys.readouterr().err
+    before = your_modules(["outer"])
+    (project / "inner.py").write_text('"""A docstring."""\nLIMIT  =  1  # and a comment')
+    assert your_modules(["outer"]) == before
+    (project / "inner.py").write_text("LIMIT = 2")
+    assert your_modules(["outer"]) != before
+
+
+def edit_what_decides_nothing(project):
+    """A docstring, a page's template and the command line."""
+    for name, old, new in (
+        ("train/grpo.py", '"""', '"""Edited. '),
+        ("render/web/page.html.jinja", "\n", "\n<!-- edited -->\n"),
+        ("cli/arguments.py", "\ndef ", "\nEDITED = True\n\n\ndef "),
+    ):
+        path = project / "rcot" / name
+        text = path.read_text("utf-8")
+        assert old in text
+        path.write_text(text.replace(old, new, 1), "utf-8")
+
+
+EXPERIMENT = """
+import rcot
+from rcot.data.shapes.dataset import read_shapes
+from pathlib import Path
+from rcot.recipes import RCOT_SEG
+
+def brief(attempt):
+    DOCSTRING
+    return len(attempt.reply) < 100
+
+def nothing(run):
+    return rcot.Masks(run.episode.video)
+
+train, val = (read_shapes(Path(WORLD), split) for split in ("train", "val"))
+model = rcot.Model.grpo(RCOT_SEG.with_reward(brief), train[:1], "nano", steps=1, batch_size=1)
+rcot.run_variants("runs/mine", {"mine": model}, val[:1], method=nothing, tracker=TRACKER)
+print(rcot.__file__)
+"""
 
 
 @pytest.mark.slow
-def test_dvc_watches_every_module_that_a_stage_s_notebook_loads(project):
-    def listed():
-        run(project, "python", "-m", "rcot.pipeline", "sources")
-        return {p.stem.split("_")[0]: p.read_text() for p in project.glob("runs/sources/*")}
-
-    before, stages = listed(), read_yaml(project / "dvc.yaml")["stages"]
-    for name in STAGES:
-        notebook, sources = stages[name]["do"]["deps"][:2]
-        assert sources == f"runs/sources/{Path(notebook).stem}.txt"
-    needs = {"04": "train.token_weights", "11": "aks", "07": "rewards", "05": "trace"}
-    assert all(f"rcot.{module} " in before[notebook] for notebook, module in needs.items())
-    with (project / "rcot/data/demo.py").open("a") as source:
-        source.write("LENGTH = 9\n")
-    assert {name for name, text in listed().items() if text != before[name]} == {"00", "01"}
-
-
-def test_sft_is_not_trained_again_for_a_reward_or_for_code_that_only_grpo_runs(
-    project, taught, smoke, nano
+def test_an_edit_to_a_docstring_a_page_or_the_command_line_retrains_nothing(
+    project, world, tiny_sam2
 ):
-    def keys(recipe=RCOT_SEG):
-        sft = Model(recipe, smoke.sft, keep(taught), nano, smoke.view)
-        return sft.key(), sft.but(settings=smoke.grpo, data=[task for task, _ in taught]).key()
+    def experiment(docstring):
+        values = {"DOCSTRING": docstring, "WORLD": str(world), "TRACKER": tiny_sam2}
+        script = EXPERIMENT
+        for name, value in values.items():
+            script = script.replace(name, repr(value))
+        assert str(project / "rcot") in run(project, sys.executable, "-c", script)
+        made = [*project.glob("runs/mine/*/*.safetensors"), *project.glob("runs/mine/**/*.jsonl")]
+        return {path: path.stat().st_mtime_ns for path in made}
 
-    os.chdir(project)
-    sft, grpo = keys()
-    other = keys(RCOT_SEG.with_reward(lambda attempt: 1, name="one"))
-    assert other[0] == sft and other[1] != grpo
-    for module, changed in (
-        ("tracking/sam2", 1),
-        ("train/token_weights", 1),
-        ("train/muon", 2),
-        ("recipes/videorft", 0),
-    ):
-        before = keys()
-        with (project / f"rcot/{module}.py").open("a") as source:
-            source.write("EDITED = 1\n")
-        assert [a != b for a, b in zip(before, keys(), strict=True)] == [changed > 1, changed > 0]
+    before = experiment("Is it short?")
+    edit_what_decides_nothing(project)
+    assert len(before) == 2 and experiment("Whether it is short.") == before
+
+
+def test_sft_is_not_trained_again_for_a_reward_or_for_an_area_that_it_does_not_use(
+    taught, smoke, nano, tiny_sam2, monkeypatch
+):
+    sft = Model(RCOT_SEG, smoke.sft, keep(taught), nano, smoke.view)
+    grpo = sft.but(settings=smoke.grpo, data=[task for task, _ in taught])
+    by_masks = smoke.grpo.but(masks={"model": tiny_sam2, "quality": "draft"})
+    models = [sft, grpo, grpo.but(recipe=from_settings(by_masks))]
+    rewarded = RCOT_SEG.with_reward(lambda attempt: 1, name="one")
+    assert sft.but(recipe=rewarded).key() == sft.key()
+    assert grpo.but(recipe=rewarded).key() != grpo.key()
+    for area, expected in {
+        "DATA": [True, True, True],
+        "TRAINING": [True, True, True],
+        "TRACKING": [False, False, True],
+        "SCORING": [False, False, False],
+    }.items():
+        before = [model.key() for model in models]
+        monkeypatch.setattr(areas, area, getattr(areas, area) + 1)
+        assert [m.key() != key for m, key in zip(models, before, strict=True)] == expected
 
 
 def test_a_dataset_s_weight_counts_among_questions_too(project):
@@ -509,6 +639,17 @@ class TestSmoke:
 
     def test_a_second_run_does_nothing(self, finished):
         assert "Running stage" not in run(finished, "dvc", "repro")
+
+    def test_dvc_has_work_only_where_an_area_s_number_is_raised(self, finished, tmp_path):
+        folder = shutil.copytree(finished, tmp_path / "copy")
+        edit_what_decides_nothing(folder)
+        assert "up to date" in run(folder, "dvc", "status")
+        numbers = folder / "rcot/runtime/areas.py"
+        numbers.write_text(numbers.read_text().replace("SCORING = ", "SCORING = 1"))
+        waiting = {
+            name.partition("@")[0] for name in json.loads(run(folder, "dvc", "status", "--json"))
+        }
+        assert waiting == {*STAGES} - {"data", "base", "cot", "sft", "grpo", "qa_base"}
 
     def test_the_same_seed_gives_the_same_metrics_and_weights(self, finished, tmp_path):
         repro(tmp_path, "grpo")

@@ -44,15 +44,20 @@ def test_the_paper_profile_runs_end_to_end():
     earlier = (folder / "params.yaml").read_text() if (folder / "params.yaml").exists() else ""
     server = Server(int(port[1]) if (port := re.search(r"127.0.0.1:(\d+)", earlier)) else 0)
     server.answer, server.models = teach, ["Qwen2.5-VL"]
+    server.card = {}
     models = {"http": server.url, "Qwen": "qwen", "sam2": "sam2"}
     models["siglip"] = "google/siglip-base-patch16-224"
     own = shrunk(read_yaml(ROOT / "params.yaml")["paper"], models)
     # A model with random weights would teach nothing.
     own["cot"]["teacher"]["model"] = own["video_thinker"]["verifier"] = server.url
+    own["cot"]["teacher"]["check_server"] = False  # this server counts no tokens
     fields = {"profile": "paper", "videos": "notebooks/videos", "paper": own}
     own["view"]["max_new_tokens"] = SIZES["max_new_tokens"]
     own["eval"]["policy"] = {"max_new_tokens": 120, "constrain": "always"}  # to come to masks
     run(copy(folder), "dvc", "config", "core.no_scm", "true")
+    stages = (folder / "dvc.yaml").read_text()  # DVC must watch the models' folders too
+    watched = stages.replace("      - data\n", "      - data\n      - qwen\n      - sam2\n")
+    (folder / "dvc.yaml").write_text(watched)
     # Two processes take a minute to start, so only seven of the thirty models train in them.
     for stages in (["eval", "sdrl"], []):
         (folder / "params.yaml").write_text(json.dumps(fields))

@@ -1,5 +1,6 @@
 """The runner of variants, and the figures that it reports."""
 
+import shutil
 from dataclasses import replace
 from statistics import fmean
 
@@ -9,6 +10,8 @@ from scipy import stats
 
 import rcot
 from rcot import Model, Variant, run_variants
+from rcot.data.example import by_clip
+from rcot.data.shapes.as_cvat import write_example_dataset
 from rcot.data.shapes.dataset import read_shapes, write_world
 from rcot.eval.reasoning import validate
 from rcot.eval.registry import MASKS
@@ -106,6 +109,79 @@ def test_only_what_changed_is_trained_or_tested_again(
     assert run(1, hasty=Variant(sft, max_rounds=0))[1] == []
     assert saved.items() < {p: p.stat().st_mtime_ns for p in tmp_path.glob(".results/*/*")}.items()
     assert run(-1)[1] == ["mine"]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """A dataset on disk, and a function that reads one of its splits afresh."""
+    write_example_dataset(tmp_path / "lab", {"train": 2, "val": 1})
+    return lambda split: MASKS.examples(tmp_path / "lab", split)
+
+
+@pytest.fixture
+def trainings(nano, monkeypatch):
+    """Each model that is trained. A copy of the nano model stands in for its weights."""
+
+    def train(model, folder):
+        trained.append(model)
+        shutil.copytree(nano, folder, dirs_exist_ok=True)
+        (folder / "key.txt").write_text(model.key())
+
+    trained = []
+    monkeypatch.setattr(Model, "train", train)
+    return trained
+
+
+def untracked(run):
+    return rcot.Masks(run.episode.video)
+
+
+def test_exactly_what_depends_on_a_change_is_trained_again(lab, trainings, tiny_sam2, tmp_path):
+    def run(limit=100, steps=2):
+        def brief(attempt):
+            return len(attempt.reply) < limit
+
+        first, second = by_clip(lab("train")).values()
+        plain = Model.grpo(RCOT_SEG, first, "nano", steps=1)
+        table = {
+            "plain": plain,
+            "mine": plain.but(recipe=RCOT_SEG.with_reward(brief).but(name="mine")),
+            "later": plain.then(
+                plain.settings.but(steps=steps), second, recipe=RCOT_SEG.but(name="later")
+            ),
+        }
+        trainings.clear()
+        run_variants(tmp_path / "out", table, lab("val")[:1], method=untracked, tracker=tiny_sam2)
+        return [model.recipe.name for model in trainings]
+
+    def edit_masks(video):
+        export = tmp_path / f"lab/masks/{video}/annotations.xml"
+        export.write_text(export.read_text().replace("<annotations>", "<annotations> "))
+
+    assert run() == ["rcot-seg", "mine", "later"]
+    assert run() == []
+    assert run(limit=50) == ["mine"]
+    assert run(limit=50, steps=3) == ["later"]
+    edit_masks("train-001")
+    assert run(limit=50, steps=3) == ["later"]
+    edit_masks("val-000")
+    assert run(limit=50, steps=3) == []
+    edit_masks("train-000")
+    assert run(limit=50, steps=3) == ["rcot-seg", "mine", "later"]
+
+
+def test_a_test_video_is_not_trained_on(lab, trainings, tiny_sam2, tmp_path):
+    test = lab("val")[:1]
+    source = test[0].source
+    copy = shutil.copytree if source.is_dir() else shutil.copy
+    twin = replace(test[0], video="twin", source=copy(source, tmp_path / f"twin{source.suffix}"))
+    model = Model.grpo(RCOT_SEG, [*lab("train"), twin], "nano", steps=1)
+    options = {"method": untracked, "tracker": tiny_sam2}
+    results = run_variants(tmp_path / "out", {"mine": model}, test, **options)
+    assert {e.clip for e in trainings[0].data} == {"train-000", "train-001"}
+    assert results.left_out == ["twin"] and results.summary("mine")["videos_left_out"] == 1
+    with pytest.raises(rcot.InputError, match="every training video, such as twin"):
+        run_variants(tmp_path / "out", {"mine": model.but(data=[twin])}, test, **options)
 
 
 def test_a_folder_of_one_s_own_is_never_replaced_by_a_model(nano, taught, train, smoke, tmp_path):

@@ -1,35 +1,135 @@
-"""Videos that are in two splits, and so may be both trained and tested on."""
+"""Videos that are in two splits, and so would be both trained and tested on.
 
+Two videos are one if they show the same thing, whatever their names: a copy, a part of the other,
+or the other encoded again at any size.
+"""
+
+import functools
 import hashlib
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from rcot.data.example import by_clip
-from rcot.data.expression import Expression
-from rcot.runtime.errors import InputError
+import cv2
+import numpy as np
+from numpy.typing import NDArray
 
-DISTINCT = 8  # characters from which a name is taken to mean one video in any dataset
+from rcot.data.example import Example
+from rcot.runtime import areas
+from rcot.runtime.cache import cached
+from rcot.runtime.errors import InputError
+from rcot.runtime.fingerprint import fingerprint
+from rcot.video import Video
+
+THUMBNAILS = 8  # of each video
+SIDE = 24  # of a thumbnail, in pixels
+NOISE = 8  # grey levels by which encoding a video again may change a thumbnail's pixel
+# Two takes from one fixed camera may differ by less than the noise, if what moves is small. So
+# copies must also be this many times closer to each other than to their own other frames.
+CLOSER = 4
+
+
+@dataclass(frozen=True)
+class _Look:
+    length: int
+    frames: frozenset[bytes]  # a hash of each distinct frame's pixels
+    thumbnails: NDArray[np.int16]
+
+
+def twins(ours: Sequence[Example], theirs: Sequence[Example]) -> dict[Path, Example]:
+    """For the `source` of each of our videos that they have too, one of their examples on it.
+
+    A video that is not on disk, or cannot be read, has no twin.
+
+    >>> shared = twins(train, test)
+    >>> train = [example for example in train if example.source not in shared]
+    """
+    our_looks = _looks(ours)
+    if not our_looks:
+        return {}
+    their_looks = _looks(theirs)
+    their_examples = {example.source: example for example in theirs}
+    by_frame = defaultdict(list)
+    by_length = defaultdict(list)
+    for source, look in their_looks.items():
+        by_length[look.length].append(source)
+        for frame in look.frames:
+            by_frame[frame].append(source)
+
+    shared = {}
+    for source, look in our_looks.items():
+        common = Counter(other for frame in look.frames for other in by_frame.get(frame, ()))
+        for other in [*sorted(common), *by_length[look.length]]:
+            if _are_one(look, their_looks[other], common[other]):
+                shared[source] = their_examples[other]
+                break
+    return shared
 
 
 def shared_videos(
-    ours: Sequence[Expression], theirs: Sequence[Expression]
+    ours: Sequence[Example], theirs: Sequence[Example]
 ) -> tuple[list[str], dict[str, str]]:
-    """Our videos that have one of their names; and those that, under another, have their frames."""
-    mine, other = by_clip(ours), by_clip(theirs)
-    if ours[0].dataset == theirs[0].dataset:
-        named = [clip for clip in mine if clip in other]
-    else:  # ReVOS keeps other datasets' videos in folders of its own
-        stems = {Path(clip).name for clip in other if len(Path(clip).name) >= DISTINCT}
-        named = [clip for clip in mine if Path(clip).name in stems]
-    seen = {_fingerprint(group[0]): clip for clip, group in other.items()}
-    prints = {clip: _fingerprint(group[0]) for clip, group in mine.items() if clip not in named}
-    return named, {clip: seen[mark] for clip, mark in prints.items() if mark and mark in seen}
+    """Our videos that they have under the same name; and those that they have under another.
+
+    Only where their video cannot be compared is its name enough.
+    """
+    shared = twins(ours, theirs)
+    absent = {example.clip for example in theirs if not example.source.exists()}
+    same_name = []
+    other_name = {}
+    for example in {example.clip: example for example in ours}.values():
+        twin = shared.get(example.source)
+        if example.clip in absent or (twin and Path(twin.clip).name == Path(example.clip).name):
+            same_name.append(example.clip)
+        elif twin:
+            other_name[example.clip] = twin.clip
+    return same_name, other_name
 
 
-def _fingerprint(expression: Expression) -> bytes | None:
-    """Of its first and last frames' pixels. None if they cannot be read."""
+def _are_one(ours: _Look, theirs: _Look, common_frames: int) -> bool:
+    # One frame in common may be a title, unless it is all that both videos have.
+    if common_frames > 1 or (common_frames and ours.frames == theirs.frames):
+        return True
+    if ours.length != theirs.length:
+        return False
+    difference = np.abs(ours.thumbnails - theirs.thumbnails).max()
+    changes = np.abs(np.diff(ours.thumbnails, axis=0)).reshape(THUMBNAILS - 1, -1)
+    movement = np.median(changes.max(axis=1))  # so that a cut to black is no movement
+    return bool(difference <= NOISE and CLOSER * difference < movement)
+
+
+def _looks(examples: Sequence[Example]) -> dict[Path, _Look]:
+    looks = {}
+    for source in dict.fromkeys(example.source for example in examples):
+        look = _look(source, fingerprint(source)) if source.exists() else None
+        if look:
+            looks[source] = look
+    return looks
+
+
+@functools.lru_cache(maxsize=2**14)
+def _look(source: Path, content: str) -> _Look | None:
+    return cached(["look", str(areas.DATA), content], lambda: _watch(source))
+
+
+def _watch(source: Path) -> _Look | None:
     try:
-        video = expression.open()
-        return hashlib.sha256(video[0].tobytes() + video[-1].tobytes()).digest()
-    except InputError:
+        video = Video(source)
+    except InputError:  # so it cannot be trained on either; `find_faults` reports it
         return None
+    places = np.linspace(0, len(video) - 1, THUMBNAILS).round().astype(int).tolist()
+    frames = set()
+    thumbnails = {}
+    for index in range(len(video)):
+        try:
+            frame = video[index]
+        except InputError:  # the video's other frames may still be trained on
+            frame = np.zeros((SIDE, SIDE, 3), np.uint8)
+        if (frame != frame[0, 0]).any():  # any two videos may fade through the same plain frames
+            frames.add(hashlib.sha256(frame.tobytes()).digest()[:8])
+        if index in places:
+            grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+            thumbnails[index] = cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    stacked = np.array([thumbnails[place] for place in places], np.int16)
+    return _Look(len(video), frozenset(frames), stacked)

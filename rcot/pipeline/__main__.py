@@ -1,11 +1,10 @@
 """The commands of dvc.yaml.
 
 `python -m rcot.pipeline` checks params.yaml. With STAGE PROFILE, it runs that stage's notebook.
-With `sources`, it lists the code that each notebook imports and the settings, for DVC to watch.
+With `sources`, it hashes each notebook's code and what its settings name, for DVC to watch.
 With `extras`, it runs the notebooks that are no stage, and adds them to the report.
 """
 
-import ast
 import errno
 import json
 import logging
@@ -17,11 +16,12 @@ from typing import Any
 
 from rcot.pipeline.index import write_html, write_index
 from rcot.pipeline.readiness import later_lacks, require_ready
-from rcot.pipeline.stage import PARAMS, SOURCES, Skipped, Stage, find_root
+from rcot.pipeline.sources import write_sources
+from rcot.pipeline.spec import find_root
+from rcot.pipeline.stage import Skipped, Stage
 from rcot.runtime.config import load_params
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import write_text
-from rcot.runtime.sources import imports, sources
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -30,7 +30,8 @@ def main(arguments: list[str]) -> int:
     try:
         if arguments == ["sources"]:
             os.chdir(find_root())
-            return _list_sources()
+            write_sources()
+            return 0
         if arguments == ["extras"]:
             stage = Stage("data")
             paths = sorted(stage.notebook.parent.glob("*.ipynb"))
@@ -40,7 +41,8 @@ def main(arguments: list[str]) -> int:
             raise InputError("give a stage and a profile, or nothing to check params.yaml alone")
         if arguments:
             return _execute(Stage(*arguments))
-        os.chdir(root := find_root())
+        root = find_root()
+        os.chdir(root)
         params = load_params(root / "params.yaml")
         require_ready(params.name, params.profile, root / "runs" / params.name)
         for lack in later_lacks(params.profile):
@@ -54,23 +56,6 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         print("rcot: interrupted; run it again to go on", file=sys.stderr)
         return 130
-
-
-def _list_sources() -> int:
-    import nbformat
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    write_text(Path(PARAMS), json.dumps(load_params(Path("params.yaml")).written, indent=1) + "\n")
-    for path in Path("notebooks").glob("*.ipynb"):
-        try:
-            cells = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
-            trees = [ast.parse(TransformerManager().transform_cell(cell)) for cell in cells]
-            found = sources(module for tree in trees for module in imports(tree))
-        except (SyntaxError, ValueError) as error:  # only this notebook's stage is to fail
-            found = {"unreadable": str(error)}
-        lines = (f"{name} {value}\n" for name, value in found.items())
-        write_text(SOURCES / f"{path.stem}.txt", "".join(lines))
-    return 0
 
 
 def _skip(skipped: Skipped) -> int:
@@ -96,7 +81,8 @@ def _execute(stage: Stage, extra: Path | None = None) -> int:
     os.environ |= {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     logging.getLogger("papermill").setLevel(logging.ERROR)
     source = extra or stage.notebook
-    report, draft = stage.reports / source.name, stage.runs / source.name
+    report = stage.reports / source.name
+    draft = stage.runs / source.name
     stage.runs.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(prefix="rcot-") as private:

@@ -1,72 +1,59 @@
 """A recipe, a base model and a dataset in; a trained model and a comparison out, without DVC."""
 
-import hashlib
 import logging
-import math
 import os
-import shutil
-import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from importlib.resources import files
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from rcot.data.example import Kept, left_out_of
 from rcot.data.faults import find_faults
 from rcot.data.question import readable
+from rcot.data.text import text_encoding
+from rcot.eval import comparison
 from rcot.eval.benchmark import Benchmark
-from rcot.eval.comparison import compare
-from rcot.eval.evaluation import evaluate
+from rcot.eval.evaluation import evaluate, remove_evaluation
 from rcot.eval.leakage import shared_videos
 from rcot.eval.masks import MaskBenchmark
 from rcot.eval.registry import as_benchmark
-from rcot.pipeline.model import Model, identify
+from rcot.pipeline.defaults import Settings, choose_settings, find_base
+from rcot.pipeline.model import Model
 from rcot.pipeline.splits import labelled
-from rcot.policy.codec import Codec
 from rcot.recipes import METHODS, TRACKS, Recipe, as_recipe
 from rcot.recipes.rcot_seg.prompts import unseen
 from rcot.recipes.tracks import BLIND
-from rcot.runtime.config import (
-    ONE_PROCESS,
-    Compute,
-    Rl,
-    Section,
-    Training,
-    View,
-    Whole,
-    checked,
-    merged,
-)
+from rcot.runtime import areas
 from rcot.runtime.errors import InputError, require
-from rcot.runtime.io import check_out, exclusive, read_json, require_same, write_json
+from rcot.runtime.fingerprint import code_fingerprint, fingerprint
+from rcot.runtime.io import exclusive, is_rcots, read_json, require_same, write_json
 from rcot.runtime.options import RunOptions
+from rcot.runtime.output import RECORDS, Output
 from rcot.runtime.progress import show_progress
+from rcot.runtime.revisions import identify
 
-OUTPUTS = ("traces.jsonl", "sft", "model", "eval", "comparison", "training.json")
-SHIPPED = ("nano", "planner")  # the bases that come with rcot
-EPOCHS = 3  # of SFT, by default
+TRACES = "traces.jsonl"
+TRAINED = (TRACES, "sft", "model")  # which are written in place, so that they can resume
+ABOUT = "training.json"
+OUTPUTS = (*TRAINED, "eval", "comparison", ABOUT)
 log = logging.getLogger(__name__)
-
-
-class Settings(Section):
-    """Each is as in params.yaml. A stage that is None is left out."""
-
-    seed: Whole
-    view: View
-    sft: Training | None
-    grpo: Rl | None
-    compute: Compute = ONE_PROCESS
 
 
 @dataclass(frozen=True)
 class Finetuned:
-    """`model` is the folder that `load_policy` takes. `runs` are the evaluations, by stage."""
+    """What `finetune` made.
+
+    Attributes:
+        model: The folder that `load_policy` takes.
+        runs: The folder of each stage's evaluation.
+        comparison: What `compare` says of them.
+        skipped: The cause for each example that was not trained on.
+    """
 
     model: Path
     runs: dict[str, Path]
     comparison: dict[str, Any]
+    skipped: list[str] = field(default_factory=list)
 
 
 def finetune(
@@ -80,158 +67,195 @@ def finetune(
     held_out: str = "val",
     teacher: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    encoding: str | None = None,
     overwrite: bool = False,
     **options: Any,
 ) -> Finetuned:
     """Train `base` on the dataset by the recipe: traces, SFT and GRPO. Then score each stage.
 
-    `teacher` writes the traces; for RCoT-Seg, templates filled from the masks do by default.
-    `settings` change the defaults of `view`, `sft`, `grpo`, `seed` and `compute`. `options` are
-    `evaluate`'s, for the `held_out` split. A second call goes on where the first one stopped.
+    A second call goes on where the first one stopped.
+
+    Args:
+        recipe: A `Recipe`, or its name.
+        base: A hub name, a folder, or `nano` or `planner`, which come with rcot.
+        dataset: A `Benchmark`, or its name.
+        root: The dataset's folder.
+        out: The folder for the results.
+        split: The split to train on.
+        held_out: The split to score on. It must share no video with `split`.
+        teacher: The VLM that writes the traces. RCoT-Seg otherwise fills templates from the masks.
+        settings: Changes to the defaults of `view`, `sft`, `grpo`, `seed` and `compute`.
+        encoding: Of the dataset's text files, if they are not UTF-8.
+        overwrite: Whether to start afresh in a folder that holds another run.
+        options: Those of `evaluate`.
 
     >>> finetune("rcot-seg", "nano", "custom", "data/lab", "runs/lab", settings={"grpo": None})
     """
-    from rcot.policy.local import read_config, saved_codec
-    from rcot.policy.tracks.planner import is_planner
-
     require("train", "trl", "datasets")
     show_progress()
-    check_out(out := Path(out), OUTPUTS, inputs=[Path(root), Path(base)])
-    named = METHODS | {TRACKS.name: TRACKS}
-    recipe = named[recipe] if isinstance(recipe, str) and recipe in named else as_recipe(recipe)
-    benchmark, base = as_benchmark(dataset), os.path.expanduser(base)
-    if base in SHIPPED and not os.path.isdir(base):
-        base = str(files("rcot") / "models" / base)
+    out = Path(out)
+    recipe = _as_recipe(recipe)
+    benchmark = as_benchmark(dataset)
+    base = find_base(base)
+    inputs = [Path(path) for path in (root, base, teacher) if path]
+    output = Output(out, OUTPUTS, inputs=inputs)
+    output.check_place()
     RunOptions(**{name: options[name] for name in vars(RunOptions()) if name in options})
-    train = _read(recipe, benchmark, root, split, held_out)
-    if not (plans := recipe.student is TRACKS.student):
-        read_config(base)
-    elif not is_planner(base):
-        raise InputError(f"{base} is not a trained planner; start from `planner`, which rcot has")
-    codec = saved_codec(base)
-    chosen = checked(
-        Settings, merged(_defaults(recipe, codec, len(train)), settings or {}), "settings"
-    )
-    if not (chosen.grpo or (chosen.sft and recipe.traces)) or (chosen.sft and not recipe.traces):
-        raise InputError(
-            f"settings: {recipe.name} needs grpo{', or sft' if recipe.traces else ' alone'}"
-        )
 
-    about: dict[str, Any] = {"recipe": recipe.name, "base": identify(base), "teacher": teacher}
-    about |= chosen.model_dump(mode="json") | {"data": _identify(train)}
-    about["rewards"] = list(recipe.rewards)
-    with exclusive(out / ".rcot-train-lock", f"{out}: another run is training in this folder"):
-        _claim(out, about, overwrite)
-        models = {"base": base}
-        start: dict[str, Any] = {
-            "view": chosen.view,
-            "seed": chosen.seed,
-            "compute": chosen.compute,
+    with text_encoding(encoding):
+        train = _read(recipe, benchmark, root, split, held_out)
+        chosen = choose_settings(recipe, base, len(train), settings or {})
+        _require_stages(recipe, chosen)
+        about = {
+            "recipe": recipe.name,
+            "base": identify(base),
+            "teacher": teacher and identify(teacher),
+            **chosen.model_dump(mode="json"),
+            "rewards": list(recipe.rewards),
+            "code": code_fingerprint(recipe),
+            "areas": {"data": areas.DATA, "training": areas.TRAINING},
+            "data": fingerprint(train),
         }
-        if chosen.sft:
-            log.info(f"Writing reasoning traces for {len(train)} {benchmark.noun}")
-            samples = _traces(
-                recipe, train, out / "traces.jsonl", chosen.view.frames, teacher, codec
-            )
-            models["SFT"] = str(out / ("sft" if chosen.grpo else "model"))
-            log.info(f"SFT on {len(samples)} samples, for {chosen.sft.steps} steps")
-            Model(recipe, chosen.sft, samples, base, **start).train(Path(models["SFT"]))
-        if chosen.grpo:
-            log.info(f"GRPO, for {chosen.grpo.steps} steps")
-            data = unseen(train, [], chosen.grpo) if recipe.prompts and not plans else train
-            Model(recipe, chosen.grpo, data, [*models.values()][-1], **start).train(out / "model")
-            models["GRPO"] = str(out / "model")
-        runs = {name: out / "eval" / name.lower() for name in models}
-        options = {"recipe": recipe, "frames": None if plans else chosen.view.frames, **options}
-        for name, model in models.items():
-            log.info(f"Scoring {name} on {held_out}")
-            evaluate(benchmark, root, runs[name], split=held_out, policy=model, **options)
-        return Finetuned(out / "model", runs, compare(runs, out=out / "comparison"))
+        with exclusive(out / ".rcot-train-lock", f"{out}: another run is training in this folder"):
+            _claim(output, benchmark, about, overwrite)
+            write_json(out / ABOUT, about | {"skipped": train.left_out})
+            output.record(ABOUT)
+            models = _train(output, recipe, base, train, teacher, chosen)
+
+            runs = {}
+            frames = None if chosen.view == BLIND else chosen.view.frames
+            options = {"recipe": recipe, "frames": frames, **options}
+            for name, model in models.items():
+                log.info(f"Scoring {name} on {held_out}")
+                folder = out / "eval" / name.lower()
+                metrics = evaluate(benchmark, root, folder, split=held_out, policy=model, **options)
+                runs[name] = folder / metrics.get("folder", "")
+            # Scores of fewer examples than before lie apart, and so does their comparison.
+            compared = comparison.compare(runs, out=out / "comparison" / metrics.get("folder", ""))
+    return Finetuned(out / "model", runs, compared, train.left_out)
+
+
+def _as_recipe(recipe: Recipe | str) -> Recipe:
+    that_segment = METHODS | {TRACKS.name: TRACKS}
+    if isinstance(recipe, str) and recipe in that_segment:
+        return that_segment[recipe]
+    return as_recipe(recipe)
 
 
 def _read(
     recipe: Recipe, benchmark: Benchmark, root: str | os.PathLike[str], split: str, held_out: str
-) -> list[Any]:
-    """The examples to train on. Each one that cannot be read is logged."""
-    segments = isinstance(benchmark, MaskBenchmark)
-    if segments != bool(recipe.prompts) or not recipe.rewards:
+) -> Kept[Any]:
+    """The examples to train on, with the cause for each one that cannot be read."""
+    has_masks = isinstance(benchmark, MaskBenchmark)
+    if has_masks != bool(recipe.prompts) or not recipe.rewards:
         raise InputError(f"{recipe.name} cannot be trained on {benchmark.name}'s {benchmark.noun}")
-    train, test = benchmark.examples(root, split), benchmark.examples(root, held_out)
+    train = benchmark.examples(root, split)
+    test = benchmark.examples(root, held_out)
     for name, examples in ((split, train), (held_out, test)):
         benchmark.require_data(examples)
-        if segments and not examples[0].has_truth:
+        if has_masks and not examples[0].has_truth:
             raise InputError(f"{root}: the split {name} has no masks")
-    named, alike = shared_videos(train, test)
-    if shared := [*named, *alike]:
-        raise InputError(
-            f"{root}: {shared[0]} is in {split} and in {held_out}, so it is not held out"
-        )
-    faults = find_faults(train) if segments else {}
-    for cause in dict.fromkeys(causes[0] for causes in faults.values()):
-        log.warning(f"skipped: {cause}")
-    good = (
-        [labelled(e) for e in train if (e.video, e.id) not in faults]
-        if segments
-        else readable(train)
-    )
-    if not good:
-        raise InputError(f"{root}: nothing in the split {split} can be read")
-    return good
+
+    same_name, other_name = shared_videos(train, test)
+    shared = [f"{video} is in {split} and in {held_out}" for video in same_name]
+    shared += [f"{video} of {split} is {twin} of {held_out}" for video, twin in other_name.items()]
+    if shared:
+        raise InputError(f"{root}: {shared[0]}, so it is not held out; take it out of one split")
+
+    usable = _without_faults(train) if has_masks else readable(train)
+    if not usable:
+        raise InputError(f"{root}: nothing in the split {split} can be read: {usable.left_out[0]}")
+    return usable
 
 
-def _defaults(recipe: Recipe, codec: Codec, count: int) -> dict[str, Any]:
-    """A model that rcot trained keeps its view. The nano model is small enough to train whole."""
-    view = {"frames": 8, "scan_side": 336, "keyframe_side": 672 if recipe.prompts else 336}
-    if codec.frames:
-        sides = [math.isqrt(pixels) for pixels in (codec.scan_pixels, codec.keyframe_pixels)]
-        view = {"frames": codec.frames, "scan_side": sides[0], "keyframe_side": sides[1]}
-    samples = count * (5 if recipe.prompts else 1)  # an expression gives about five
-    usual: dict[str, Any] = {
-        "batch_size": 1,
-        "accumulation": 8,
-        "optimizer": "adamw",
-        "lora_rank": 16,
-    }
-    sft = usual | {"steps": math.ceil(EPOCHS * samples / 8), "learning_rate": 2e-4}
-    grpo = usual | {"steps": math.ceil(samples / 8), "learning_rate": 1e-5}
-    if codec.language == "nano":
-        whole = {"batch_size": 8, "accumulation": 1, "lora_rank": 0}
-        sft |= whole | {"learning_rate": 1e-3, "optimizer": "muon"}
-        grpo |= whole | {"learning_rate": 1e-4}
-    if recipe.student is TRACKS.student:
-        view = BLIND.model_dump()
-        grpo |= {"batch_size": 4, "accumulation": 1, "learning_rate": 2e-4}
-        grpo["steps"] = math.ceil(EPOCHS * count / 4)
-    grpo |= {"rollouts": 8, "temperature": 1.0, "kl": 0.0}
-    return {"seed": 0, "view": view, "sft": sft if recipe.traces else None, "grpo": grpo}
+def _without_faults(expressions: Sequence[Any]) -> Kept[Any]:
+    faults = find_faults(expressions)
+    causes = [f"{video}, expression {id_}: {found[0]}" for (video, id_), found in faults.items()]
+    kept = [labelled(e) for e in expressions if (e.video, e.id) not in faults]
+    return Kept(kept, left_out_of(expressions) + causes)
 
 
-def _identify(examples: Sequence[Any]) -> str:
-    """By what is asked and by its truth, so that an edited mask counts."""
-
-    def truth(e: Any) -> object:
-        if not hasattr(e, "evidence"):
-            return e.options, e.answer
-        return e.evidence, [zlib.crc32(np.ascontiguousarray(mask).data) for mask in e.truth()]
-
-    listed = [(e.video, e.id, e.query, truth(e)) for e in examples]
-    return hashlib.sha256(ascii(listed).encode()).hexdigest()[:16]
+def _require_stages(recipe: Recipe, settings: Settings) -> None:
+    if recipe.traces and not (settings.sft or settings.grpo):
+        raise InputError(f"settings: {recipe.name} needs grpo, or sft")
+    if not recipe.traces and (settings.sft or not settings.grpo):
+        raise InputError(f"settings: {recipe.name} needs grpo alone")
 
 
-def _claim(out: Path, about: dict[str, Any], overwrite: bool) -> None:
-    if (marker := out / OUTPUTS[-1]).exists() and not overwrite:
-        require_same(out, read_json(marker, dict), about, "use a new folder, or --overwrite")
+def _claim(output: Output, benchmark: Benchmark, about: dict[str, Any], overwrite: bool) -> None:
+    """Take the folder for this run: a new one, this run's own, or another's to overwrite."""
+    out = output.folder
+    if not is_rcots(out / ABOUT):
+        output.check()
         return
-    for path in (out / name for name in OUTPUTS[:-1]):
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-    write_json(marker, about)
+    finished = [name for name in TRAINED if _is_recorded(out, name)]
+    if not overwrite:
+        require_same(out, read_json(out / ABOUT, dict), about, "use a new folder, or --overwrite")
+        replace(output, names=[*finished, ABOUT]).check()
+        return
+
+    # Without a record, nothing tells rcot's files from a person's, so they all go to the backup.
+    unfinished = [name for name in TRAINED if name not in finished]
+    replace(output, names=unfinished, wrote=lambda path: True).remove()
+    replace(output, names=finished, overwrite=True).remove()
+    for stage in ("base", "sft", "grpo"):
+        if (out / "eval" / stage).exists():
+            remove_evaluation(benchmark, out / "eval" / stage, output.inputs)
+    Output(out / "comparison", comparison.OUTPUTS, inputs=output.inputs, overwrite=True).remove()
 
 
-def _traces(
-    recipe: Recipe, train: Sequence[Any], path: Path, frames: int, teacher: str | None, codec: Codec
-) -> Sequence[tuple[Any, Any]]:
+def _train(
+    output: Output,
+    recipe: Recipe,
+    base: str,
+    train: Sequence[Any],
+    teacher: str | None,
+    settings: Settings,
+) -> dict[str, str]:
+    """The folder of the model after each stage, with the base first."""
+    out = output.folder
+    models = {"base": base}
+
+    def finish(name: str) -> None:
+        if not _is_recorded(out, name):  # or it would take in files that were added since
+            output.record(name)
+
+    common: dict[str, Any] = {"seed": settings.seed, "compute": settings.compute}
+    if settings.sft:
+        log.info(f"Writing reasoning traces for {len(train)} examples")
+        samples = _write_traces(recipe, base, train, out / TRACES, settings.view.frames, teacher)
+        finish(TRACES)
+        log.info(f"SFT on {len(samples)} samples, for {settings.sft.steps} steps")
+        folder = out / ("sft" if settings.grpo else "model")
+        Model(recipe, settings.sft, samples, base, settings.view, **common).train(folder)
+        finish(folder.name)
+        models["SFT"] = str(folder)
+    if settings.grpo:
+        log.info(f"GRPO, for {settings.grpo.steps} steps")
+        scans_videos = recipe.prompts and settings.view != BLIND
+        data = unseen(train, [], settings.grpo) if scans_videos else train
+        start = models.get("SFT", base)
+        Model(recipe, settings.grpo, data, start, settings.view, **common).train(out / "model")
+        finish("model")
+        models["GRPO"] = str(out / "model")
+    return models
+
+
+def _is_recorded(out: Path, name: str) -> bool:
+    return (out / RECORDS / f"{name}.json").exists()
+
+
+def _write_traces(
+    recipe: Recipe, base: str, train: Sequence[Any], path: Path, frames: int, teacher: str | None
+) -> list[tuple[Any, Any]]:
+    from rcot.policy.local import saved_codec
+
+    options: dict[str, Any] = {}
+    if teacher and recipe.prompts:
+        options["teacher"] = teacher
+    elif teacher:
+        options["roles"] = (teacher,) * 3
+    elif recipe.prompts and saved_codec(base).language == "nano":
+        options["teacher"] = "masks-nano"
     write: Any = recipe.traces
-    if not teacher and recipe.prompts and codec.language == "nano":
-        teacher = "masks-nano"
-    given = {"teacher": teacher} if recipe.prompts else {"roles": (teacher,) * 3}
-    return list(write(train, path, frames, **given if teacher else {}))
+    return list(write(train, path, frames, **options))

@@ -49,12 +49,12 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         path = reports / f"{name}.json"
         return read_json(path, dict) if path.exists() else {}
 
-    names, stages = {notebook: name for name, notebook in notebooks.items()}, []
+    names = {notebook: name for name, notebook in notebooks.items()}
+    stages = []
     for path in sorted(reports.glob("*.ipynb")):
-        if not (html := path.with_suffix(".html")).exists():  # an earlier release wrote none
-            write_html(path)
         name = names.get(path.name, "")
-        stages.append({"name": name, "page": html.name, "made": figures(f"provenance/{name}")})
+        made = figures(f"provenance/{name}")
+        stages.append({"name": name, "page": f"{path.stem}.html", "made": made})
     plots = {
         path.stem: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
         for path in (reports / "plots").glob("*.png")
@@ -80,5 +80,6 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         plots=plots,
         traces=[path.read_text(encoding="utf-8") for path in sorted(reports.glob("traces/*.html"))],
     )
-    write_text(path := reports / "index.html", page)
-    return path
+    index = reports / "index.html"
+    write_text(index, page)
+    return index

@@ -5,9 +5,11 @@ import logging
 import re
 import shutil
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rcot.pipeline.done import make_once
 from rcot.runtime.errors import InputError
 from rcot.runtime.fingerprint import digest
 
@@ -18,8 +20,8 @@ def copy_stand_ins(stand_ins: Mapping[str, str], runs: Path) -> None:
     for name, folder in stand_ins.items():
         if not Path(folder).is_dir():
             raise InputError(f"stand_ins.{name}: {folder} is not a folder")
-        if digest([Path(folder)]) != digest([runs / name]):
-            shutil.copytree(folder, runs / name, dirs_exist_ok=True)
+        copy = partial(shutil.copytree, folder, dirs_exist_ok=True)
+        make_once(runs / name, digest([Path(folder)]), copy)
 
 
 def run_quietly(notebook: Path, profile: str) -> None:

@@ -1,4 +1,4 @@
-"""One stage of training as a value, which knows whether a folder already holds its result."""
+"""One stage of training as a value. The stages, `run_variants` and `finetune` all train by it."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -7,22 +7,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rcot.pipeline.defaults import choose_settings, find_base
+from rcot.pipeline.done import is_done, mark_done
 from rcot.policy import forget_policy
 from rcot.recipes.base import Recipe
+from rcot.runtime import areas
 from rcot.runtime.config import ONE_PROCESS, Compute, Rl, Training, View
-from rcot.runtime.fingerprint import digest, fingerprint
-from rcot.runtime.io import read_json, write_json
+from rcot.runtime.fingerprint import fingerprint
 from rcot.runtime.processes import in_processes
-
-RECORD = ".rcot-training.json"  # in a model's folder, written last
+from rcot.runtime.revisions import identify
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `recipe` makes of the model `start`: by GRPO if `settings` has rollouts, or by SFT.
+    """What a recipe makes of a model. Nothing is trained until `train` or `run_variants` asks.
 
-    `data` is as for `Recipe.sft` or `Recipe.grpo`. `start` is a hub name, a folder or another
-    `Model`. `mix` gives each dataset's share of the steps, and `check` scores GRPO as it goes.
+    Args:
+        recipe: The rewards, and the form of a reply.
+        settings: GRPO's if they have rollouts, and otherwise SFT's.
+        data: As for `Recipe.sft` or `Recipe.grpo`.
+        start: A hub name, a folder or another `Model`.
+        view: The number and size of the frames that the model sees.
+        seed: Of the data's order, and of the rollouts.
+        mix: Each dataset's share of the steps.
+        check: Scores the policy as GRPO goes.
+        compute: The hardware to use. It does not change the result.
 
     >>> sft = Model(RCOT_SEG, params.sft, samples, "reports/checkpoints/base", params.view)
     >>> full = sft.then(params.grpo, expressions)
@@ -38,6 +47,25 @@ class Model:
     check: Callable[[Any], dict[str, float]] | None = None
     compute: Compute = ONE_PROCESS
 
+    @staticmethod
+    def grpo(
+        recipe: Recipe, examples: Sequence[Any], start: str | os.PathLike[str], **settings: Any
+    ) -> "Model":
+        """GRPO with the defaults of `rcot train`, so that it needs no params.yaml.
+
+        Args:
+            recipe: The rewards, and the form of a reply.
+            examples: Expressions or questions.
+            start: A hub name, a folder, or `nano` or `planner`, which come with rcot.
+            settings: Any of those that a `grpo` section has, where the default will not do.
+
+        >>> plain = Model.grpo(RCOT_SEG, train, "nano", steps=40)
+        """
+        start = find_base(start)
+        chosen = choose_settings(recipe, start, len(examples), {"grpo": settings})
+        assert chosen.grpo
+        return Model(recipe, chosen.grpo, examples, start, chosen.view)
+
     def but(self, **changes: Any) -> "Model":
         """A copy with other values."""
         return replace(self, **changes)
@@ -49,27 +77,36 @@ class Model:
     @property
     def sequences(self) -> int:
         """The samples and rollouts that it is trained on, with those of the stages before it."""
-        return self.settings.sequences + getattr(self.start, "sequences", 0)
+        earlier = self.start.sequences if isinstance(self.start, Model) else 0
+        return earlier + self.settings.sequences
 
-    def train(self, folder: Path) -> None:
-        """Train into `folder`, or resume there. Any earlier stage goes in its `start/`."""
+    def train(self, folder: str | os.PathLike[str]) -> None:
+        """Train into `folder`, or resume there. Any earlier stage goes in its `start/`.
+
+        Nothing is done if the folder holds this model already.
+        """
+        folder = Path(folder)
         if isinstance(self.start, Model):
             self.start.train(folder / "start")
-            return self.but(start=folder / "start").train(folder)
-        if trained_key(folder) != (key := self.key()):
-            forget_policy()
-            checked = {"check": self.check} if self.check else {}
-            where = {"start": str(self.start), "folder": folder, "compute": self.compute}
-            in_processes(self.compute.processes, self._trainer(), **where, **checked)
-            write_json(folder / RECORD, {"key": key})
+            self.but(start=folder / "start").train(folder)
+            return
+        key = self.key()
+        if is_done(folder, key):
+            return
+        forget_policy()
+        arguments = {"start": str(self.start), "folder": folder, "compute": self.compute}
+        if self.check:
+            arguments["check"] = self.check
+        in_processes(self.compute.processes, self._trainer(), **arguments)
+        mark_done(folder, key)
 
     def key(self) -> str:
-        """A hash of the data, settings, code and starting weights that decide its weights."""
+        """A hash of all that decides its weights."""
         return fingerprint(self.but(check=None))
 
     def __fingerprint__(self) -> object:
         start = self.start if isinstance(self.start, Model) else identify(self.start)
-        return self._trainer(), start, self.check
+        return areas.DATA, areas.TRAINING, self._trainer(), start, self.check
 
     def __repr__(self) -> str:
         kind = "GRPO" if isinstance(self.settings, Rl) else "SFT"
@@ -78,16 +115,6 @@ class Model:
         )
 
     def _trainer(self) -> partial[Any]:
-        sft = not isinstance(self.settings, Rl)
-        trainer = self.recipe.trainer(self.data, self.settings, self.view, sft)
+        is_sft = not isinstance(self.settings, Rl)
+        trainer = self.recipe.trainer(self.data, self.settings, self.view, is_sft)
         return partial(trainer, seed=self.seed, weights=self.mix)
-
-
-def trained_key(folder: Path) -> str | None:
-    """The `key` of the model that was trained into the folder, if one was."""
-    return read_json(folder / RECORD, dict).get("key") if (folder / RECORD).is_file() else None
-
-
-def identify(model: str | Path) -> str:
-    """A folder is known by its files, and anything else by its name."""
-    return digest([Path(model)]) if os.path.isdir(model) else str(model)

@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,14 @@ def describe(root: Path) -> dict[str, Any]:
         "versions": versions("trl", "datasets", "dvc", "papermill"),
         "hardware": hardware | {"system": f"{platform.system()} {platform.machine()}"},
     }
+
+
+def in_all(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """A stage's provenance: that of the part that was made last, with the time of them all."""
+    latest = max(parts.values(), key=lambda part: part["started"])
+    seconds = {name: part["seconds"] for name, part in parts.items()}
+    resumed = any(part.get("resumed") for part in parts.values())
+    return {**latest, "resumed": resumed, "seconds": sum(seconds.values()), "parts": seconds}
 
 
 def _git(root: Path, *arguments: str) -> str | None:

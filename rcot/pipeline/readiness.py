@@ -21,13 +21,8 @@ GB = 10**9
 def require_ready(name: str, params: Profile, runs: Path, questions: bool = False) -> None:
     """Only a stage that is about `questions` needs their data, and it needs no other."""
     data = _questions(params) if questions else [*_data(params), *_names(params)]
-    if lacks := [
-        *data,
-        *_gpus(params),
-        *_trl_options(params),
-        *_packages(params),
-        *_disk(params, runs),
-    ]:
+    lacks = [*data, *_gpus(params), *_trl_options(params), *_packages(params), *_disk(params, runs)]
+    if lacks:
         raise InputError(
             f"the profile {name} cannot run here:" + "".join(f"\n- {x}" for x in lacks)
         )
@@ -55,10 +50,12 @@ def _data(params: Profile) -> Iterator[str]:
             try:
                 expressions = read_source(source, split)
                 require_frames(expressions)
-                scored += [expressions[0].has_truth] * (split == "test")
+                if split == "test":
+                    scored.append(expressions[0].has_truth)
             except InputError as error:
                 yield f"data.{split}, {source.label}: {error}"
-    if not isinstance(params.data.test, int) and scored == [False] * len(params.data.test):
+    all_read = not isinstance(params.data.test, int) and len(scored) == len(params.data.test)
+    if all_read and not any(scored):
         yield "data.test: none of its datasets has masks, and the reports need one that does"
 
 
@@ -121,9 +118,10 @@ def _gpus(params: Profile) -> Iterator[str]:
     sizes = [
         torch.cuda.get_device_properties(i).total_memory for i in range(torch.cuda.device_count())
     ]
+    least = min(sizes[: compute.processes], default=0) / GB
     if (compute.gpu_gb or sizes) and len(sizes) < compute.processes:
         yield f"compute.processes asks for {compute.processes} GPUs, and there are {len(sizes)}"
-    elif sizes and (least := min(sizes[: compute.processes]) / GB) < compute.gpu_gb:
+    elif sizes and least < compute.gpu_gb:
         yield f"compute.gpu_gb asks for {compute.gpu_gb} GB on each GPU, and one has {least:.0f}"
 
 
@@ -143,7 +141,8 @@ def _disk(params: Profile, runs: Path) -> Iterator[str]:
     """What the profile has already written counts as room."""
     wanted = params.compute.disk_gb * GB
     folder = next(folder for folder in (runs, *runs.parents) if folder.exists())
-    if (free := shutil.disk_usage(folder).free) < wanted:
+    free = shutil.disk_usage(folder).free
+    if free < wanted:
         used = sum(file.stat().st_size for file in runs.rglob("*") if file.is_file())
         if free + used < wanted:
             yield f"compute.disk_gb asks for {wanted // GB} GB, and {folder} has {free // GB} free"

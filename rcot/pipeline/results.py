@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rcot.eval.registry import BENCHMARKS, MASKS, QUESTIONS
 from rcot.eval.tables import Row, clip_of
 from rcot.metrics.intervals import bootstrap, paired
+from rcot.pipeline.done import REPLACED
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json, read_lines
 from rcot.runtime.options import check_choice
@@ -42,18 +43,24 @@ class _Index:
     format: Literal[1]
     benchmark: str
     variants: dict[str, dict[int, _Run]]
+    left_out: list[str] = field(default_factory=list)
 
 
 class Results:
     """Those in a folder that `run_variants` wrote. Where a `seed` is None, it is the first.
 
     With several seeds, a figure is their mean, and its interval covers seeds and videos.
+    `left_out` names the training videos that were not trained on, as they are in the test set.
+
+    >>> Results("runs/mine").gain("mine", over="plain")
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         index = read_json(self.folder / INDEX, _Index)
-        self._runs, self._rows = index.variants, dict[str, list[Row]]()
+        self.left_out = index.left_out
+        self._runs = index.variants
+        self._rows: dict[str, list[Row]] = {}
         self._keep: Callable[[Row], bool] = lambda row: True
         plain = MASKS if "JF" in self.rows(self.names[0])[0] else QUESTIONS
         self.benchmark = BENCHMARKS.get(index.benchmark, plain)
@@ -95,29 +102,34 @@ class Results:
     def training_seconds(self) -> dict[str, int]:
         """For each model that was trained in this folder."""
         paths = sorted(self.folder.glob(f"[!.]*/{SECONDS}"))
-        return {path.parent.name: int(path.read_text()) for path in paths}
+        seconds = {path.parent.name: int(path.read_text()) for path in paths}
+        return {name: count for name, count in seconds.items() if REPLACED not in name}
 
     def summary(self, name: str, figure: str | None = None) -> dict[str, Any]:
         """Its figures. `interval`, `kinds`, `seeds` and any `datasets` are of `figure`."""
-        figure, seeds = figure or self.benchmark.headline, self.seeds(name)
+        figure = figure or self.benchmark.headline
+        seeds = self.seeds(name)
         values, clips, weights = self._values(name, seeds, figure)
         metrics = self.benchmark.summarise([row for seed in seeds for row in self.rows(name, seed)])
-        found = {k: round(v, 4) for k, v in metrics.items() if isinstance(v, int | float)}
-        found |= {"count": len(self.rows(name)), "sequences": self._run(name, None).sequences}
-        sets = metrics.get("datasets", {}).items()
-        apart = {name: round(own[figure], 4) for name, own in sets if figure in own}
         means = np.average(values, axis=1, weights=weights).round(4).tolist()
-        return (
-            found
-            | {
-                "interval": list(bootstrap(values, clips, weights)),
-                "kinds": {
-                    k: round(v[figure], 4) for k, v in metrics["kinds"].items() if figure in v
-                },
-                "seeds": dict(zip(seeds, means, strict=True)),
-            }
-            | ({"datasets": apart} if len(apart) > 1 else {})
-        )
+
+        def by_group(groups: dict[str, Row]) -> dict[str, float]:
+            return {group: round(row[figure], 4) for group, row in groups.items() if figure in row}
+
+        summary: dict[str, Any] = {
+            key: round(value, 4) for key, value in metrics.items() if isinstance(value, int | float)
+        }
+        summary["count"] = len(self.rows(name))
+        summary["sequences"] = self._run(name, None).sequences
+        summary["interval"] = list(bootstrap(values, clips, weights))
+        summary["kinds"] = by_group(metrics["kinds"])
+        summary["seeds"] = dict(zip(seeds, means, strict=True))
+        datasets = by_group(metrics.get("datasets", {}))
+        if len(datasets) > 1:
+            summary["datasets"] = datasets
+        if self.left_out:
+            summary["videos_left_out"] = len(self.left_out)
+        return summary
 
     def gain(
         self, name: str, over: str, figure: str | None = None, other: "Results | None" = None
@@ -126,13 +138,12 @@ class Results:
 
         `over` may be in `other` results. Only the seeds that both have are compared.
         """
-        figure, other = figure or self.benchmark.headline, other or self
+        figure = figure or self.benchmark.headline
+        other = other or self
         seeds = [seed for seed in self.seeds(name) if seed in other.seeds(over)]
-        examples = (
-            [(row["video"], row["query"]) for row in rows]
-            for rows in (self.rows(name), other.rows(over))
-        )
-        if not seeds or next(examples) != next(examples):
+        our_examples = [(row["video"], row["query"]) for row in self.rows(name)]
+        their_examples = [(row["video"], row["query"]) for row in other.rows(over)]
+        if not seeds or our_examples != their_examples:
             raise InputError(f"{name} and {over} do not have the same test examples and seeds")
         ours, clips, weights = self._values(name, seeds, figure)
         return paired(ours - other._values(over, seeds, figure)[0], clips, weights)

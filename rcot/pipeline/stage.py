@@ -6,7 +6,6 @@ import json
 import logging
 import os
 import re
-import shutil
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -18,30 +17,28 @@ from typing import Any
 
 from markupsafe import escape
 
-from rcot.data.example import spread
+from rcot.data.example import left_out_of, spread
 from rcot.data.expression import Expression
 from rcot.data.faults import usable
-from rcot.data.question import Question
+from rcot.data.question import Question, readable
 from rcot.pipeline import lesson
+from rcot.pipeline.done import make_once
 from rcot.pipeline.model import Model
-from rcot.pipeline.provenance import describe
+from rcot.pipeline.provenance import describe, in_all
 from rcot.pipeline.readiness import require_ready
 from rcot.pipeline.results import INDEX, Results
+from rcot.pipeline.spec import PROFILE, find_root, read_specs, section_key
 from rcot.pipeline.splits import labelled, read_split, sources
 from rcot.pipeline.variants import run_variants
 from rcot.recipes.base import Recipe
-from rcot.runtime.config import Compute, Profile, Qa, Training, load_params, read_yaml
+from rcot.runtime.config import Compute, Profile, Qa, Training, load_params
 from rcot.runtime.errors import InputError, require
 from rcot.runtime.fingerprint import digest, fingerprint
 from rcot.runtime.io import exclusive, read_json, write_json, write_text
 from rcot.runtime.options import check_choice
 from rcot.runtime.progress import show_progress
 
-FORMAT = 1
-PARAMS = "runs/params.json"  # every profile in full, for DVC to watch
-SOURCES = Path(
-    "runs", "sources"
-)  # a file for each notebook, which changes with the code it imports
+PROVENANCE = ".provenance.json"  # in the folder of each part of a stage
 log = logging.getLogger(__name__)
 
 
@@ -52,64 +49,54 @@ class Skipped(InputError):
 
 
 class Stage:
-    """`name` is a stage of dvc.yaml, which is looked for here and in the folders above.
+    """A notebook's tie to dvc.yaml and params.yaml, which are here or in a folder above.
 
-    `key` is a hash of the settings and inputs that it lists there.
+    Its `key` is a hash of the settings, inputs and areas of rcot that dvc.yaml lists for it.
+
+    Args:
+        name: A stage of dvc.yaml.
+        profile: A profile of params.yaml. By default, the one that the file selects.
+
+    >>> stage = Stage("sft", "lesson")
+    >>> stage.run(stage.model(RCOT_SEG, stage.params.sft, samples).train)
     """
 
     def __init__(self, name: str, profile: str | None = None) -> None:
         require("train", "dvc", "papermill")
-        self.name, self.root = name, find_root()
+        self.name = name
+        self.root = find_root()
         os.chdir(self.root)  # paths in params.yaml start here, wherever the notebook was opened
         params = load_params(self.root / "params.yaml", profile)
-        self.profile, self.params, self.videos = (
-            params.name,
-            params.profile,
-            self.root / params.videos,
-        )
+        self.profile = params.name
+        self.params = params.profile
+        self.videos = self.root / params.videos
         self.runs = self.root / "runs" / self.profile
         self.reports = self.root / "reports" / self.profile
-        self.out, self.shapes = self.runs / name, self.runs / "data" / "shapes"
+        self.out = self.runs / name
+        self.shapes = self.runs / "data" / "shapes"
+        self._parts: dict[str, dict[str, Any]] = {}  # the provenance of each
+        self._left_out: dict[str, list[str]] = {}  # by split
 
-        stages = read_yaml(self.root / "dvc.yaml")["stages"]
-        check_choice("stage", name, tuple(key for key in stages if "do" in stages[key]))
-        spec = stages[name]["do"]
-        fields = self.params.model_dump(mode="json")
-        watched = (
-            each[PARAMS] if isinstance(each, dict) else [each] for each in spec.get("params", ())
-        )
-        sections = [entry.removeprefix("${item}.") for entries in watched for entry in entries]
-        if "${item}" in sections:
-            sections = [key for key, value in fields.items() if value is not None]
-        # DVC refuses to watch a section that is not there, so an optional one is named in `meta`.
-        sections = spec.get("meta", {}).get("settings", sections)
-        if absent := [key for key in (s.split(".")[0] for s in sections) if fields[key] is None]:
-            skipped = Skipped(f"the profile {self.profile} has no `{absent[0]}` section")
-            outs = (next(iter(out)).replace("${item}", self.profile) for out in spec["outs"])
-            skipped.outs = [self.root / out for out in outs]
+        self._specs = read_specs(self.root, self.params)
+        check_choice("stage", name, tuple(self._specs))
+        spec = self._specs[name]
+        self.notebook = self.root / spec.notebook
+        self.notebooks = {stage: each.notebook.name for stage, each in self._specs.items()}
+        lacking = spec.lacking(self.params)
+        if lacking:
+            skipped = Skipped(f"the profile {self.profile} has no `{lacking[0]}` section")
+            skipped.outs = [self._path(out) for out in spec.outs]
             raise skipped
-        self.settings = {key: reduce(getitem, key.split("."), fields) for key in sections}
-        names = (dep.replace("${item}", self.profile) for dep in spec["deps"])
-        deps = [self.videos if dep == "${videos}" else self.root / dep for dep in names]
-        self.notebook = next(dep for dep in deps if dep.suffix == ".ipynb")
-        self.notebooks = {
-            key: Path(dep).name
-            for key, each in stages.items()
-            for dep in each.get("do", {}).get("deps", ())
-            if dep.endswith(".ipynb")
-        }
-        require_ready(
-            self.profile, self.params, self.runs, any(key.startswith("qa.") for key in sections)
-        )
+        fields = self.params.model_dump(mode="json")
+        self.settings = {key: reduce(getitem, key.split("."), fields) for key in spec.sections}
+
+        about_questions = any(section.startswith("qa.") for section in spec.sections)
+        require_ready(self.profile, self.params, self.runs, about_questions)
         show_progress()
-        needed = [dep for dep in deps if dep.is_relative_to(self.runs)]
-        if self.params.stand_ins:
-            self._prepare(self.params.stand_ins, needed)
-        if missing := [dep for dep in needed if not dep.exists()]:
-            remedy = self._remedy(stages, {dep.relative_to(self.runs).parts[0] for dep in missing})
-            raise InputError(f"{missing[-1].relative_to(self.root)} is missing; {remedy}")
-        inputs = (dep for dep in deps if dep != self.notebook and dep.parent != self.root / SOURCES)
-        self.key = fingerprint([self.settings, digest(inputs)])
+        inputs = [self._path(dep) for dep in spec.deps]
+        self._require_made([path for path in inputs if path.is_relative_to(self.runs)])
+        sections = [section_key(self.params, section) for section in spec.sections]
+        self.key = fingerprint([name, spec.areas, sections, digest(inputs)])
 
     @property
     def base(self) -> str:
@@ -125,11 +112,17 @@ class Stage:
 
     def split(self, name: str) -> list[Expression]:
         """The profile's `train`, `val` or `test` expressions, from whichever datasets it lists."""
-        return read_split(self.params.data, name, self.shapes)
+        expressions = read_split(self.params.data, name, self.shapes)
+        self._left_out[name] = left_out_of(expressions)
+        return expressions
 
     def questions(self, name: str) -> list[Question]:
-        """As `split`, for the profile's `qa` section."""
-        return read_split(self._qa.data, name, self.runs / "qa_data", questions=True)
+        """As `split`, for the profile's `qa` section. `train` has only videos that can be read."""
+        questions = read_split(self._qa.data, name, self.runs / "qa_data", questions=True)
+        if name == "train":
+            questions = readable(questions)
+        self._left_out[f"qa.{name}"] = left_out_of(questions)
+        return questions
 
     def roles(self, *specs: str) -> tuple[str, ...]:
         """The teachers that params.yaml names, in which `base` stands for `qa_base`."""
@@ -140,69 +133,73 @@ class Stage:
 
         A recipe that has no `prompts` of its own is about questions, and gets the `qa` section's.
         """
-        section: Profile | Qa = self.params if recipe.prompts else self._qa
-        listed = sources(section.data, "train", self.shapes, section is not self.params)
-        usual = {"start": self.base if recipe.prompts else self.qa_base, "view": section.view}
-        usual |= {"seed": self.params.seed, "compute": self.params.compute}
-        usual |= {"mix": {source.label: source.weight for source in listed}}
-        return Model(recipe, settings, data, **usual | more)  # type: ignore[arg-type]
+        about_questions = not recipe.prompts
+        section: Profile | Qa = self._qa if about_questions else self.params
+        datasets = sources(section.data, "train", self.shapes, about_questions)
+        usual: dict[str, Any] = {
+            "start": self.qa_base if about_questions else self.base,
+            "view": section.view,
+            "seed": self.params.seed,
+            "compute": self.params.compute,
+            "mix": {source.label: source.weight for source in datasets},
+        }
+        return Model(recipe, settings, data, **usual | more)
 
     def run(self, make: Callable[[Path], object], part: str = "") -> Path:
         """Have `make` fill a folder, which then becomes `out`, or the folder `part` within it.
 
         That is skipped if the folder was made under the same `key` and by the same code: `make`,
-        the functions and variables of the notebook that it uses, and the modules that those import.
-        After a stop, `make` is given the same folder again, with whatever it had saved there.
+        and the functions and variables of your own that it uses. After a stop, `make` is given the
+        same folder again, with whatever it had saved there.
         """
         from rcot.runtime.hub import no_bars
 
-        code = fingerprint([self.key, part, make], namespaces=(Stage, Profile, Compute))
-        out, record = self.out / part, self.runs / "records" / f"{self.name}-{code}.json"
-        work = self.runs / "unfinished" / f"{self.name}-{code}"
+        def make_and_describe(folder: Path) -> None:
+            made = self._describe() | {"resumed": any(folder.iterdir())}
+            started = time.perf_counter()
+            with no_bars():  # they are widgets, which a reopened notebook may fail to show
+                make(folder)
+            made["seconds"] = round(time.perf_counter() - started)
+            write_json(folder / PROVENANCE, made)
+
+        key = fingerprint([self.key, part, make], namespaces=(Stage, Profile, Compute))
+        out = self.out / part
         with self._alone():
-            made = read_json(record, dict) if record.exists() else {}
-            result = made.get("result") if made.get("format") == FORMAT else None
-            if work.exists() and result == digest([work]):  # it was stopped while swapping
-                _swap(work, out)
-            if result == digest([out]):
+            if not make_once(out, key, make_and_describe, self.runs / "unfinished"):
                 log.info(f"{out.relative_to(self.root)} is up to date")
-            else:
-                made = self._describe() | {"resumed": work.exists()}
-                work.mkdir(parents=True, exist_ok=True)
-                started = time.perf_counter()
-                with no_bars():  # they are widgets, which a reopened notebook may fail to show
-                    make(work)
-                made |= {"seconds": round(time.perf_counter() - started), "result": digest([work])}
-                write_json(record, made)
-                _swap(work, out)
-        self._report(made)
+        self._report(part or self.name, out)
         return out
 
     def run_variants(
         self, variants: Mapping[str, Any], test: Sequence[Any] | None = None, **more: Any
     ) -> Results:
         """`rcot.run_variants` in `out`, with the profile's options and test set by default."""
-        params, options = self.params, dict[str, Any]()
+        params = self.params
+        options: dict[str, Any] = {
+            "processes": params.ablations.workers,
+            "reuse": sorted(self.runs.glob("*/")),
+        }
+        if test is None:
+            test = self.test_sample(params.ablations.expressions)
         if test and isinstance(test[0], Question):
-            options = {"frames": self._qa.test_frames or self._qa.view.frames}
+            options["frames"] = self._qa.test_frames or self._qa.view.frames
             options["batch"] = self._qa.test_batch
         else:
-            tracker = params.eval.tracker
-            options = {
-                "tracker": tracker.model,
-                "quality": tracker.quality,
-                "batch": params.eval.batch,
-            }
-            options |= {"max_rounds": params.eval.max_rounds, "frames": params.view.frames}
-            test = self.test_sample(params.ablations.expressions) if test is None else test
-        options |= {"processes": params.ablations.workers, "reuse": sorted(self.runs.glob("*/"))}
+            options["frames"] = params.view.frames
+            options["batch"] = params.eval.batch
+            options["tracker"] = params.eval.tracker.model
+            options["quality"] = params.eval.tracker.quality
+            options["max_rounds"] = params.eval.max_rounds
         with self._alone():
-            made, started = self._describe(), time.perf_counter()
+            made = self._describe()
+            started = time.perf_counter()
             results = run_variants(self.out, variants, test, **options | more)
-            record = self.runs / "records" / f"{self.name}-{digest([self.out / INDEX])}.json"
-            if not record.exists():
-                write_json(record, made | {"seconds": round(time.perf_counter() - started)})
-        self._report(read_json(record, dict))
+            made["seconds"] = round(time.perf_counter() - started)
+            # A call that only found the results keeps the provenance of the one that made them.
+            record = self.out / ".variants"
+            key = digest([self.out / INDEX])
+            make_once(record, key, lambda folder: write_json(folder / PROVENANCE, made))
+        self._report("variants", record)
         return results
 
     def test_sample(self, count: int | None) -> list[Expression]:
@@ -231,12 +228,14 @@ class Stage:
 
     def save_traces(self, viewers: Sequence[Any]) -> None:
         """These `Viewer`s' pages, for index.html."""
-        (folder := self.reports / "traces").mkdir(parents=True, exist_ok=True)
+        folder = self.reports / "traces"
+        folder.mkdir(parents=True, exist_ok=True)
         pages = {folder / f"{n}.html": self.scrub(v.page) for n, v in enumerate(viewers, 1)}
         for path, page in pages.items():
             write_text(path, page)
-        for path in {*folder.glob("*.html")} - {*pages}:
-            path.unlink()
+        for path in folder.glob("*.html"):
+            if path.stem.isdecimal() and path not in pages:
+                path.unlink()
 
     def scrub(self, text: str) -> str:
         """JSON or HTML without this machine's folders, because reports are shared."""
@@ -255,6 +254,25 @@ class Stage:
             raise InputError(f"the profile {self.profile} has no `qa` section")
         return self.params.qa
 
+    def _path(self, entry: str) -> Path:
+        """One of dvc.yaml's deps or outs."""
+        if entry == "${videos}":
+            return self.videos
+        return self.root / entry.replace(PROFILE, self.profile)
+
+    def _require_made(self, needed: Sequence[Path]) -> None:
+        if self.params.stand_ins:
+            self._prepare(self.params.stand_ins, needed)
+        missing = [path for path in needed if not path.exists()]
+        if missing:
+            remedy = self._remedy({self._maker(path) for path in missing})
+            raise InputError(f"{missing[-1].relative_to(self.root)} is missing; {remedy}")
+
+    def _maker(self, path: Path) -> str:
+        """The stage that writes this file or folder of runs/."""
+        folder = path.relative_to(self.runs).parts[0]
+        return "qa_base" if folder == "qa_data" else folder
+
     def _prepare(self, stand_ins: Mapping[str, str], needed: Sequence[Path]) -> None:
         log.info(
             f"This is the short `{self.profile}` run, from committed checkpoints and a little "
@@ -264,7 +282,7 @@ class Stage:
         if self.name in stand_ins:  # so that later notebooks still get the stand-in
             self.out = self.runs / f"{self.name}_practice"
         for path in needed:
-            maker = _maker(path.relative_to(self.runs).parts[0])
+            maker = self._maker(path)
             reported = self.reports / "provenance" / f"{maker}.json"
             whole = path.exists() and (path.name in stand_ins or reported.exists())
             if not whole:
@@ -272,44 +290,26 @@ class Stage:
 
     def _alone(self) -> AbstractContextManager[None]:
         refusal = f"the stage {self.name} is already running in {self.runs}"
-        return exclusive(self.runs / "records" / f".{self.name}.lock", refusal)
+        return exclusive(self.runs / f".{self.name}.lock", refusal)
 
     def _describe(self) -> dict[str, Any]:
         about = {"profile": self.profile, "seed": self.params.seed, "settings": self.settings}
-        return {"format": FORMAT, **describe(self.root), **about}
+        return describe(self.root) | about
 
-    def _report(self, provenance: dict[str, Any]) -> None:
-        self.provenance = provenance
-        self.save(f"provenance/{self.name}.json", provenance)
+    def _report(self, part: str, folder: Path) -> None:
+        self._parts[part] = read_json(folder / PROVENANCE, dict)
+        self.provenance = in_all(self._parts)
+        left_out = {split: causes for split, causes in self._left_out.items() if causes}
+        if left_out:
+            self.provenance["left_out"] = json.loads(self.scrub(json.dumps(left_out)))
+        self.save(f"provenance/{self.name}.json", self.provenance)
 
-    def _remedy(self, stages: Mapping[str, Any], missing: set[str]) -> str:
+    def _remedy(self, missing: set[str]) -> str:
         """One command. DVC also runs what a stage depends on, so only the last ones are named."""
-        missing = set(map(_maker, missing))
-        needed = " ".join(dep for name in missing for dep in stages[name]["do"]["deps"]) + " "
-        last = [
-            name for name in stages if name in missing and not re.search(f"}}/{name}[/ ]", needed)
-        ]
-        selected = load_params(self.root / "params.yaml").name
-        first = (
-            "" if selected == self.profile else f"set `profile: {self.profile}` in params.yaml and "
-        )
-        return f"{first}run `dvc repro {' '.join(last)}`"
-
-
-def find_root() -> Path:
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "dvc.yaml").is_file():
-            return folder
-    raise InputError(f"there is no dvc.yaml in {Path.cwd()} or above it")
-
-
-def _maker(folder: str) -> str:
-    """The stage that writes this folder of runs/."""
-    return "qa_base" if folder == "qa_data" else folder
-
-
-def _swap(work: Path, out: Path) -> None:
-    if out.exists():
-        shutil.rmtree(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    work.rename(out)
+        inputs = [self._path(dep) for name in missing for dep in self._specs[name].deps]
+        implied = {self._maker(path) for path in inputs if path.is_relative_to(self.runs)}
+        last = [name for name in self._specs if name in missing - implied]
+        remedy = f"run `dvc repro {' '.join(last)}`"
+        if load_params(self.root / "params.yaml").name != self.profile:
+            return f"set `profile: {self.profile}` in params.yaml and {remedy}"
+        return remedy

@@ -19,37 +19,52 @@ def adopt(thing: Any, coordinates: str | None = None) -> Policy:
         return thing
     if hasattr(thing, "reply"):
         return VLMPolicy(thing if isinstance(thing, Chat) else _Backend(thing), coordinates)
-    if missing := [name for name in METHODS if not hasattr(thing, name)]:
+    missing = [name for name in METHODS if not hasattr(thing, name)]
+    if missing:
         kind = type(thing).__name__
         raise InputError(f"a {kind} is not a Chat, and lacks a policy's {', '.join(missing)}")
     return _Described(thing)
 
 
 def parts(policy: object) -> Iterator[Any]:
-    """The policy, and the policies and back ends that it holds as attributes, to any depth."""
-    found = [policy]
-    for each in found:  # which grows
+    """The policy, and the policies and back ends that it holds, to any depth."""
+    policies = [policy]
+    for each in policies:  # which grows
         yield each
-        for value in getattr(each, "__dict__", {}).values():
+        for value in _held_by(each):
             value = getattr(value, "__self__", value)  # one of its methods may be held instead
-            acts = hasattr(value, "reply") or all(hasattr(value, name) for name in METHODS)
-            if acts and not any(value is other for other in found):
-                found.append(value)
+            is_back_end = callable(getattr(value, "reply", None))
+            is_policy = all(hasattr(value, name) for name in METHODS)
+            if (is_back_end or is_policy) and not any(value is other for other in policies):
+                policies.append(value)
+
+
+def _held_by(policy: object) -> Iterator[Any]:
+    """Its attributes, and the items of any list or dict among them."""
+    for value in getattr(policy, "__dict__", {}).values():
+        if isinstance(value, dict):
+            yield from value.values()
+        elif isinstance(value, list | tuple):
+            yield from value
+        else:
+            yield value
 
 
 def usual_frames(policy: Policy) -> int:
     """As many frames as the policy, or one that it wraps, scanned in training; or else 12."""
-    of_codecs = (
-        s for each in parts(policy) if "scan_pixels" in (s := getattr(each, "settings", {}))
-    )
-    return next((settings["frames"] for settings in of_codecs if "frames" in settings), FRAMES)
+    for each in parts(policy):
+        settings = getattr(each, "settings", {})
+        if "scan_pixels" in settings and "frames" in settings:  # they are a codec's
+            return settings["frames"]
+    return FRAMES
 
 
 class _Backend(Chat):
     """Supplies what a class with a `reply` method would have had from `Chat`."""
 
     def __init__(self, backend: Any) -> None:
-        self.backend, self.settings = backend, {"kind": type(backend).__name__}
+        self.backend = backend
+        self.settings = {"kind": type(backend).__name__}
         for name in ("reply", "seen_size", "settings", "models", "coordinates"):
             setattr(self, name, getattr(backend, name, getattr(self, name)))
 

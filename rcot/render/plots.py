@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from rcot.video import Video
-from rcot.video.masks import Mask
-
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
 
 Curve = tuple[Sequence[float], Sequence[float]]
@@ -31,10 +28,12 @@ def curves(panels: Mapping[str, Curve], columns: int = 3) -> Figure:
 
 def ablations(result: Mapping[str, Any]) -> Figure:
     """Each variant's J&F, what `full` gains over it, and the sweep of λ; with 95% intervals."""
-    figure, variants = Figure(figsize=(11, 3.6), layout="constrained"), result["variants"]
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    variants = result["variants"]
     scores, gains, sweep = (_axes(figure, 1, 3, place) for place in (1, 2, 3))
     _compare(scores, gains, variants, "JF", "J&F of full, minus the variant's")
-    rounds, rows = list(map(int, result["max_rounds"])), list(result["max_rounds"].values())
+    rounds = [int(count) for count in result["max_rounds"]]
+    rows = list(result["max_rounds"].values())
     if rows:
         sweep.fill_between(rounds, *np.transpose([r["interval"] for r in rows]), alpha=0.2)
     sweep.plot(rounds, [row["box_iou"] for row in rows], "o-", color=BLUE)
@@ -46,7 +45,9 @@ def ablations(result: Mapping[str, Any]) -> Figure:
 
 def cold_starts(curve: Mapping[int, Any]) -> Figure:
     """Box IoU before and after GRPO, and the gain with its interval, by the number of samples."""
-    figure, sizes, rows = Figure(figsize=(8, 3), layout="constrained"), [*curve], [*curve.values()]
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    sizes = list(curve)
+    rows = list(curve.values())
     scores, gains = (_axes(figure, 1, 2, place) for place in (1, 2))
     for name, label, colour in (("full", "SFT, then GRPO", BLUE), ("sft", "SFT", ORANGE)):
         scores.plot(sizes, [row[name] for row in rows], "o-", color=colour, label=label)
@@ -67,38 +68,6 @@ def comparison(variants: Mapping[str, Any], figure_name: str, gain: str) -> Figu
     """Each variant's figure, `JF` or `accuracy`, and its paired `gain`; with 95% intervals."""
     figure = Figure(figsize=(9, 0.26 * len(variants) + 0.9), layout="constrained")
     _compare(_axes(figure, 1, 2, 1), _axes(figure, 1, 2, 2), variants, figure_name, gain)
-    return figure
-
-
-def against_truth(
-    video: Video,
-    frames: Sequence[int],
-    truth: Sequence[Mask],
-    masks: Sequence[Mask],
-    keyframe: int | None,
-    title: str,
-) -> Figure:
-    """The true masks above the predicted ones, outlined, with the rest dimmed."""
-    figure = Figure(figsize=(1.5 * len(frames), 3 * video.height / video.width + 0.6))
-    figure.set_layout_engine("constrained")
-    figure.suptitle(title, fontsize=10, parse_math=False)
-    for row, (name, layer) in enumerate({"truth": truth, "prediction": masks}.items()):
-        for column, frame in enumerate(frames):
-            axes, image = (
-                figure.add_subplot(2, len(frames), row * len(frames) + column + 1),
-                video[frame],
-            )
-            mask = (
-                np.asarray(layer[frame], np.uint8) if layer else np.zeros(image.shape[:2], np.uint8)
-            )
-            axes.imshow(np.where(mask[..., None], image, image // 2))
-            if mask.any():
-                axes.contour(mask > 0, [0.5], colors="cyan", linewidths=1.2)
-            axes.set(xticks=[], yticks=[], ylabel="" if column else name)
-            if not row:
-                axes.set_title(
-                    f"{'keyframe' if frame == keyframe else 'frame'} {frame}", fontsize=9
-                )
     return figure
 
 

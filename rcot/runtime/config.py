@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +20,7 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
+from rcot.runtime import areas
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import PACKAGE, QUALITIES, check_choice
 
@@ -43,10 +44,21 @@ Spec = Annotated[Name, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+    MODELS: ClassVar[tuple[str, ...]] = ()  # the fields that name a model
 
     def but(self, **changes: Any) -> Self:
         """A checked copy with other values."""
         return self.model_validate(dict(self) | changes)
+
+    def models(self) -> dict[str, str]:
+        """The names of the models that these settings use, by field."""
+        return {name: getattr(self, name) for name in self.MODELS}
+
+    def __fingerprint__(self) -> object:
+        from rcot.runtime.revisions import identify
+
+        given = {name: value for name, value in self if value is not None}
+        return given | {name: identify(model) for name, model in self.models().items()}
 
 
 S = TypeVar("S", bound=Section)
@@ -59,6 +71,7 @@ class Source(Section):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     weight: Rate = 1.0
     limit: Count | None = None
+    encoding: Name | None = None
 
     @property
     def label(self) -> str:
@@ -94,6 +107,11 @@ class Data(Section):
         """The splits that the shapes world fills, and the videos in each."""
         return {split: given for split, given in self.splits.items() if isinstance(given, int)}
 
+    @property
+    def listed(self) -> list[str]:
+        """The splits that datasets fill."""
+        return [split for split in self.splits if split not in self.drawn]
+
 
 class View(Section):
     frames: Annotated[Count, Field(ge=2)]
@@ -120,6 +138,7 @@ class Nano(Section):
 
 
 class Base(Section):
+    MODELS = ("model",)
     model: Name
     nano: Nano | None = None
 
@@ -131,6 +150,7 @@ class Base(Section):
 
 
 class QaBase(Section):
+    MODELS = ("model",)
     model: Name
     steps: Count = 2500
     scenes: Count = 8
@@ -138,6 +158,7 @@ class QaBase(Section):
 
 
 class Cot(Section):
+    MODELS = ("teacher",)
     teacher: Spec
     expressions: Count | None
     errors: Annotated[Real, Field(le=1)] = 0.0
@@ -165,6 +186,7 @@ class Training(Section):
 
 
 class Tracker(Section):
+    MODELS = ("model",)
     model: Name
     quality: str
 
@@ -175,8 +197,12 @@ class Tracker(Section):
             raise ValueError("the sam2 package tracks only at exact quality")
         return self
 
+    def __fingerprint__(self) -> object:
+        return super().__fingerprint__(), areas.TRACKING
+
 
 class Semantic(Section):
+    MODELS = ("model",)
     model: Name = "google/siglip-so400m-patch14-384"
     scale: Rate = 2.0
     frames: Count = 16
@@ -192,6 +218,9 @@ class Weights(Section):
     think_scale: Real = 1.0
     bleu_share: Annotated[Real, Field(le=1)] = 0.3
     sbert: Name = "sentence-transformers/all-MiniLM-L6-v2"
+
+    def models(self) -> dict[str, str]:
+        return {"sbert": self.sbert} if self.cvk == "supervised" else {}
 
 
 class Rl(Training):
@@ -251,6 +280,7 @@ class Qa(Section):
 
 
 class VideoRft(Section):
+    MODELS = ("describer", "reasoner", "reviser")
     describer: Spec
     reasoner: Spec
     reviser: Spec
@@ -260,6 +290,7 @@ class VideoRft(Section):
 
 
 class VideoThinker(Section):
+    MODELS = ("writer", "captioner", "verifier")
     captioned: Whole | tuple[Source, ...]
     writer: Spec
     captioner: Spec
@@ -284,6 +315,7 @@ class Transfer(Section):
 
 
 class Tracks(Section):
+    MODELS = ("model",)
     model: Name
     sft: Training
     grpo: Rl
@@ -322,9 +354,8 @@ class Profile(Section):
     sdrl: Sdrl | None = None
     transfer: Transfer | None = None
     tracks: Tracks | None = None
-    stand_ins: dict[str, Name] | None = (
-        None  # by stage, a folder that later stages take in its place
-    )
+    # By stage, a folder that later stages take in its place.
+    stand_ins: dict[str, Name] | None = None
 
     @model_validator(mode="after")
     def _has_questions(self) -> Self:
@@ -339,7 +370,8 @@ class Profile(Section):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        count, rollouts = self.compute.processes, self.grpo.batch_size * self.grpo.rollouts
+        count = self.compute.processes
+        rollouts = self.grpo.batch_size * self.grpo.rollouts
         if self.sft.batch_size % count or rollouts % count:
             raise ValueError(
                 f"compute.processes ({count}) must divide sft.batch_size ({self.sft.batch_size}) "
@@ -349,7 +381,8 @@ class Profile(Section):
         if self.compute.deepspeed and not (adamw and count > 1):
             raise ValueError("compute.deepspeed needs the adamw optimizer, and several processes")
         listed = (split for split in self.data.splits.values() if not isinstance(split, int))
-        if real := [each.label for split in listed for each in split if each.dataset != "shapes"]:
+        real = [each.label for split in listed for each in split if each.dataset != "shapes"]
+        if real:
             if self.base.model == "nano":
                 raise ValueError(f"the nano model knows only the shapes world, not {real[0]}")
             if self.cot.teacher == "templates" and "train" not in self.data.drawn:
@@ -420,12 +453,14 @@ def read_settings(lines: Sequence[str]) -> dict[str, Any]:
 
 
 def _extended(path: Path, profiles: dict[str, Any], chain: list[str]) -> Any:
-    if not isinstance(own := profiles[chain[-1]], dict) or "extends" not in own:
-        return own
-    if (parent := str(own["extends"])) in chain or parent not in profiles:
+    fields = profiles[chain[-1]]
+    if not isinstance(fields, dict) or "extends" not in fields:
+        return fields
+    parent = str(fields["extends"])
+    if parent in chain or parent not in profiles:
         cause = "which leads back to it" if parent in chain else "and there is no such profile"
         raise InputError(f"{path}: {chain[-1]} extends {parent}, {cause}")
-    changes = {key: value for key, value in own.items() if key != "extends"}
+    changes = {key: value for key, value in fields.items() if key != "extends"}
     return merged(_extended(path, profiles, [*chain, parent]), changes)
 
 

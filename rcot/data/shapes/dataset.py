@@ -41,6 +41,10 @@ class ShapesExpression:
 
     has_truth = True
 
+    def __fingerprint__(self) -> object:
+        """Its own video counts, and not the rest of `root`."""
+        return self.dataset, self.video, self.id, self.scene, self.facts, self.source
+
     @property
     def clip(self) -> str:
         return self.video
