@@ -13,9 +13,10 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from rcot.policy.chat import BatchChat, Message
-from rcot.policy.local import LocalChat, adapter_base
+from rcot.policy.local import LocalChat
 from rcot.policy.replies import MalformedReply
 from rcot.policy.tracks.plan import Plan, PlanForm
+from rcot.policy.weights import adapter_base
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device
 from rcot.runtime.errors import InputError, PolicyError
@@ -38,7 +39,9 @@ class TextChat(LocalChat):
         if not (self.bare or self.processor.chat_template):
             raise InputError(f"{name} has no chat template, so it cannot be asked for plans")
         self.processor.pad_token = self.processor.pad_token or self.processor.eos_token
-        dtype = torch.float32 if self.bare or self.device.type == "cpu" else "auto"
+        dtype: Any = "auto"
+        if self.bare or base != name or self.device.type == "cpu":
+            dtype = torch.float32  # half precision would round a merged adapter away
         self.model = hub.load_model(AutoModelForCausalLM, base, dtype=dtype)
         if base != name:
             from peft import PeftModel
@@ -110,9 +113,18 @@ class Planner:
             error = str(fault)
             raise PolicyError(f"the plan {reply[:200]!r} cannot be read: {fault}") from fault
         finally:
-            seconds, tokens = time.perf_counter() - started, getattr(reply, "tokens", None)
-            asked = self.question(query)
-            calls.append(Call("scan", (), asked, str(reply), seconds, error, tokens, True))
+            call = Call(
+                step="scan",
+                frames=(),
+                prompt=self.question(query),
+                reply=str(reply),
+                seconds=time.perf_counter() - started,
+                error=error,
+                tokens=getattr(reply, "tokens", None),
+                constrained=not getattr(reply, "schema_refused", False),
+                notes=getattr(reply, "notes", ()),
+            )
+            calls.append(call)
 
 
 def is_planner(name: str) -> bool:
