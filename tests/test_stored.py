@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rcot
@@ -14,6 +15,7 @@ from rcot.recipes import curation
 from rcot.recipes.rcot_seg import samples
 from rcot.runtime.io import read_lines, to_line
 from rcot.train.history import History
+from rcot.video.masks import read_mask
 
 STORED = Path(__file__).parent / "stored"
 
@@ -47,6 +49,53 @@ def test_traces():
     assert len(paths) == 3
     for path in paths:
         assert holds(json.loads(rcot.Trace.load(path).to_json()), json.loads(path.read_bytes()))
+
+
+def test_a_result_with_several_queries_trails_and_a_correction(tmp_path):
+    folder = STORED / "result_v1"
+    results = rcot.Result.load(folder / "run", video=folder / "cups.mp4")
+    stored = json.loads((folder / "run/trace.json").read_bytes())["traces"]
+    assert len(results) == len(stored) == 2 and results[1].trace.corrections
+    results.save(tmp_path)
+
+    saved = json.loads((tmp_path / "trace.json").read_bytes())["traces"]
+    for now, then in zip(saved, stored, strict=True):
+        del then["video"]["path"]  # it was opened from another place
+        assert then["scan"]["trails"] and holds(now, then)
+    masks = [path.relative_to(folder / "run") for path in folder.glob("run/masks/*/*.png")]
+    assert len(masks) == 24
+    for mask in masks:
+        assert np.array_equal(read_mask(tmp_path / mask), read_mask(folder / "run" / mask))
+
+
+def test_the_results_of_variants():
+    results = rcot.Results(STORED / "variants_v1")
+    index = json.loads((STORED / "variants_v1/variants.json").read_bytes())
+    assert results.names == ["full", "no_aks"]
+    for name, seeds in index["variants"].items():
+        line = json.loads((STORED / "variants_v1" / seeds["0"]["files"][0]).read_bytes())
+        assert holds(results.rows(name)[0], line["row"])
+        assert results.summary(name)["JF"] == pytest.approx(line["row"]["JF"])
+    assert results.history("full").rows
+
+
+@pytest.mark.weights
+def test_a_planner_gives_the_logits_of_its_adapter():
+    import torch
+    from peft import AutoPeftModelForCausalLM
+
+    from rcot.policy.tracks.planner import Planner
+
+    folder = str(STORED / "planner_v1")
+    planner = Planner.load(folder)
+    reference = AutoPeftModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    tokens = torch.tensor([[5, 600, 70, 8000]])
+    with torch.no_grad():
+        logits = planner.chat.model(tokens).logits
+        torch.testing.assert_close(logits, reference(tokens).logits, atol=1e-3, rtol=0)
+        with reference.disable_adapter():
+            assert (logits - reference(tokens).logits).abs().max() > 1e-2
+    assert planner.taught
 
 
 def test_a_codec():
