@@ -177,6 +177,8 @@ def _train(args: argparse.Namespace) -> int:
     given = (args.recipe, args.base, args.dataset, args.root, args.out)
     done = rcot.finetune(*given, settings=read_settings(args.set), **options)
     report.comparison(done.comparison, args.out / "comparison")
+    for cause in done.skipped:
+        print(f"skipped: {printable(cause)}")
     print(f"model: {done.model}")
     return OK
 
