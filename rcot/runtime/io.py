@@ -1,10 +1,9 @@
-"""Writing results so that earlier ones are never half overwritten, and reading them back."""
+"""Writing a file whole or not at all, and reading it back with its fields checked."""
 
 import functools
 import json
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,8 +18,6 @@ from rcot.runtime.errors import InputError
 T = TypeVar("T")
 
 LOCK = ".rcot-lock"
-STAGING = ".rcot-new"  # results being written; removed if a killed run left it
-PREVIOUS = ".rcot-old"  # results being replaced; put back if a killed run left it
 
 
 @contextmanager
@@ -46,33 +43,10 @@ def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> N
         for path in inputs:
             if path.resolve().is_relative_to((out / name).resolve()):
                 raise InputError(f"{path} is an input, and the results would replace it")
-    if not (is_rcots(out / names[-1]) or (out / PREVIOUS).exists()):
+    if not is_rcots(out / names[-1]):
         for path in (out / name for name in names):
             if path.is_file() or (path.is_dir() and any(path.iterdir())):
                 raise InputError(f"{path} is not from an earlier rcot run; choose another folder")
-
-
-@contextmanager
-def replace_results(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> Iterator[Path]:
-    """A folder in which to write `names`. On success they replace those in `out`, as a set.
-
-    The last name leaves first and arrives last, so where it exists the set is whole.
-    """
-    check_out(out, names, inputs)
-    staging = out / STAGING
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        with FileLock(out / LOCK):
-            _settle(out, names)
-            staging.mkdir()
-            try:
-                yield staging
-                (out / PREVIOUS).mkdir()
-                _move(reversed(names), out, out / PREVIOUS)
-                (out / PREVIOUS / STAGING).touch()  # from here on, all that is in `out` is new
-                _move(names, staging, out)
-            finally:
-                _settle(out, names)
 
 
 @contextmanager
@@ -213,23 +187,3 @@ def is_rcots(marker: Path, key: bytes = b"") -> bool:
     with marker.open("rb") as file:
         start = file.read(64)
     return not start or bool(re.match(opening, start))
-
-
-def _settle(out: Path, names: Sequence[str]) -> None:
-    """Undo a swap that did not finish, and clear up."""
-    staging, previous = out / STAGING, out / PREVIOUS
-    if previous.exists() and not (out / names[-1]).exists():
-        if (previous / STAGING).exists():
-            staging.mkdir(exist_ok=True)
-            _move(names, out, staging)
-            (previous / STAGING).unlink()
-        _move(names, previous, out)
-    for folder in (previous, staging):
-        if folder.exists():
-            shutil.rmtree(folder)
-
-
-def _move(names: Iterable[str], source: Path, destination: Path) -> None:
-    for name in names:
-        if os.path.lexists(source / name):
-            (source / name).rename(destination / name)
