@@ -20,11 +20,11 @@ from rcot.data.real import RealExpression, open_source
 from rcot.data.table import Table
 from rcot.data.text import first_of, plain_name
 from rcot.runtime.errors import InputError
+from rcot.runtime.fingerprint import file_hash
 from rcot.runtime.io import LOCK, writing
 from rcot.trace import Trace
 from rcot.video import Video, image_files
 from rcot.video.folder import frames_named
-from rcot.video.identity import file_hash
 from rcot.video.masks import Mask, Masks, objects_in, write_mask
 
 NAME_BYTES = 150  # which leaves room for a number and a suffix

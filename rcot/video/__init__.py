@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from rcot.runtime.errors import InputError
+from rcot.runtime.fingerprint import file_hash
 from rcot.trace import VideoInfo, as_stretches
 from rcot.video.decoding import DecordReader, PyAVReader, open_file
 from rcot.video.folder import FOLDER_FPS, Folder, image_files
-from rcot.video.identity import combined, file_hash
+from rcot.video.identity import combined
 
 __all__ = ["FOLDER_FPS", "Excerpt", "Frame", "Video", "as_video", "image_files"]
 
