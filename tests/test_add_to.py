@@ -88,6 +88,14 @@ def test_a_copy_under_another_name_is_the_same_video(clip, tmp_path):
     assert lefts(row) == {0: 5, 1: 5, 2: 5, 3: 5, 4: 5, 5: 40}
 
 
+def test_a_part_from_elsewhere_keeps_its_row_once_the_whole_video_is_there(clip, tmp_path):
+    result(clip[:2], 5).add_to(tmp_path / "lab")
+    result(clip, 20, "a dog").add_to(tmp_path / "lab")
+    result(clip[:2], 40).add_to(tmp_path / "lab")
+    part, _ = read_custom(tmp_path / "lab", "train")
+    assert lefts(part) == {0: 40, 1: 40}
+
+
 def test_two_rows_with_the_query_are_refused(clip, tmp_path):
     (tmp_path / "train.csv").write_text("video,query,objects\nclip,the cup,1\nclip,The cup,2\n")
     with pytest.raises(rcot.InputError, match="ids 0 and 1"):

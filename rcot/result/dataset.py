@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 from PIL import Image
 
@@ -101,14 +102,18 @@ def _check_reads_back(
 
 def _keep_video(videos: Path, video: Video, rows: Sequence[RealExpression]) -> Path:
     """Its place under `videos`. One from elsewhere is copied: a part of it as its frames."""
+    listed = list(dict.fromkeys(row.source for row in rows))
+    if video.is_part:  # it may have been copied before the whole video was
+        for source in listed:
+            if _holds_just(source, video):
+                return source
     if video.is_stored:
-        kept = _already_kept(videos, video.path, [row.source for row in rows])
+        kept = _already_kept(videos, video.path, listed)
         if kept:
             return kept
-    # A row whose video is missing must not come to name this one.
-    reserved = [row.source for row in rows]
+    # The listed names are taken, so that a row whose video is missing does not come to name this.
     if video.is_stored and not video.is_part:
-        return _new(videos, video.path.name, lambda place: _copy(video.path, place), reserved)
+        return _new(videos, video.path.name, lambda place: _copy(video.path, place), listed)
 
     def write_frames(folder: Path) -> None:
         folder.mkdir()
@@ -116,7 +121,14 @@ def _keep_video(videos: Path, video: Video, rows: Sequence[RealExpression]) -> P
             Image.fromarray(frame).save(folder / f"{name}.png", compress_level=3)
 
     name = f"{video.path.stem}-{video.names[0]}-{video.names[-1]}"
-    return _new(videos, name, write_frames, reserved)
+    return _new(videos, name, write_frames, listed)
+
+
+def _holds_just(source: Path, part: Video) -> bool:
+    """Whether it is a folder of this part's frames, and of no others."""
+    if not source.is_dir() or _frame_names(source) != part.names:
+        return False
+    return all(map(np.array_equal, Video(source, names=part.names), part))
 
 
 def _already_kept(videos: Path, path: Path, listed: Sequence[Path]) -> Path | None:
@@ -126,7 +138,7 @@ def _already_kept(videos: Path, path: Path, listed: Sequence[Path]) -> Path | No
     inside = videos / path.relative_to(home) if path.is_relative_to(home) else None
     if inside in listed:
         return inside
-    for source in dict.fromkeys(listed):
+    for source in listed:
         if _same_contents(source, path):
             return source
     if inside and inside != videos and _fits_a_cell(inside.relative_to(videos)):
