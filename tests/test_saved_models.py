@@ -10,10 +10,10 @@ from unittest import mock
 
 import pytest
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
 from tiny import save_qwen
 from transformers import AutoModelForImageTextToText as Vlm
-from transformers import Trainer, set_seed
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, Trainer, set_seed
 from trl.trainer.utils import use_adapter
 
 import rcot
@@ -24,6 +24,7 @@ from rcot.runtime.config import Compute
 from rcot.trace import Verdict
 from rcot.train import fitting, grpo, rollouts, sft
 from rcot.train.model import TrainableModel
+from rcot.train.planner import TrainablePlanner
 from rcot.train.rubric import Grade
 
 pytestmark = pytest.mark.slow
@@ -283,3 +284,19 @@ def test_a_group_needs_no_float64_which_mps_lacks(base, lab):
         group = rollouts.sample_group(student, lab.task, lambda *_: next(grades), 2, 1.0)
     for rollout in group.rollouts:
         assert sum(token.weight for token in rollout.tokens) == pytest.approx(rollout.advantage / 2)
+
+
+def test_a_planners_adapter_keeps_a_small_update(tiny_qwen, smoke, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_qwen)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    for part in (LlamaForCausalLM(config), tokenizer):
+        part.save_pretrained(tmp_path / "base")
+    student = TrainablePlanner(str(tmp_path / "base"), smoke.view, lora_rank=2)
+    learnt = get_peft_model_state_dict(student.model)
+    for weight in learnt.values():
+        weight += 1e-6
+    expected = {name: weight.clone() for name, weight in learnt.items()}
+    student.save(tmp_path / "planner")
+    again = TrainablePlanner(str(tmp_path / "planner"), smoke.view)
+    torch.testing.assert_close(get_peft_model_state_dict(again.model), expected, rtol=0, atol=0)

@@ -22,7 +22,8 @@ from rcot.train.task import Task
 BATCH = 32  # scans at once
 PROMPTS = 4  # about so many come of an expression
 # Most mistakes are in grounding, so it is asked on two frames, and other turns only now and then.
-GROUNDINGS, SHARES = 2, {"ground": 1.0, "verify": 0.4, "reselect": 0.2}
+GROUNDINGS = 2
+SHARES = {"ground": 1.0, "verify": 0.4, "reselect": 0.2}
 ABSENT = 1 / 3  # of the expressions, if there are so many; with few, GRPO unlearns how to refuse
 
 
@@ -33,19 +34,30 @@ def unseen(
 
     Each number of hops gets the same share, or the long chains would be too rare to learn.
     If the teacher was asked about every video, its questions serve again.
+
+    Args:
+        train: The training split's expressions.
+        taught: The tasks of SFT's samples.
+        settings: GRPO's, which say how many prompts it needs.
+
+    >>> data = unseen(train, [task for task, _ in samples], params.grpo)
     """
     seen = {(task.example.dataset, task.example.clip) for task in taught}
     others = [e for e in train if (e.dataset, e.clip) not in seen]
     needed = math.ceil(settings.steps * settings.batch_size * settings.accumulation / PROMPTS)
     absent = spread([e for e in others if not e.has_target], math.ceil(needed * ABSENT))
     by_hops = defaultdict(list)
-    for e in (e for e in others if e.has_target):
-        by_hops[e.kind if e.kind in hops.KINDS else "one hop"].append(e)
+    for expression in others:
+        if expression.has_target:
+            kind = expression.kind if expression.kind in hops.KINDS else "one hop"
+            by_hops[kind].append(expression)
+
+    # The rarest kind goes first, so that the others can make up for what it lacks.
     present: list[Expression] = []
-    for done, own in enumerate(sorted(by_hops.values(), key=len)):  # the rarest may fall short
-        present += spread(
-            own, max((needed - len(absent) - len(present)) // (len(by_hops) - done), 1)
-        )
+    for done, expressions in enumerate(sorted(by_hops.values(), key=len)):
+        missing = needed - len(absent) - len(present)
+        kinds_left = len(by_hops) - done
+        present += spread(expressions, max(missing // kinds_left, 1))
     return usable([*present, *absent]) or taught
 
 
@@ -58,9 +70,11 @@ def make_prompts(
     scans = Batcher(BATCH).run([partial(_scan, policy, expression) for expression in expressions])
     for expression, (frames, description) in zip(expressions, scans, strict=True):
         tasks.append(Task(expression, frames, Turn("scan")))
-        if description is not None:  # or the loop would have stopped here
-            turns = _later_turns(expression, frames, description, rng)
-            tasks += [Task(expression, frames, t) for t in turns if rng.random() < SHARES[t.step]]
+        if description is None:
+            continue  # the loop would have stopped here
+        for turn in _later_turns(expression, frames, description, rng):
+            if rng.random() < SHARES[turn.step]:
+                tasks.append(Task(expression, frames, turn))
     return tasks
 
 
@@ -77,8 +91,10 @@ def _later_turns(
     expression: Expression, frames: tuple[int, ...], description: str, rng: random.Random
 ) -> Iterator[Turn]:
     valid = [frame for frame in frames if frame in expression.evidence]
-    if others := [frame for frame in frames if frame not in valid]:
-        yield Turn("verify", description, wrong := rng.choice(others))
+    invalid = [frame for frame in frames if frame not in valid]
+    if invalid:
+        wrong = rng.choice(invalid)
+        yield Turn("verify", description, wrong)
         if len(frames) > 1:
             yield Turn("reselect", description, rejected=(Round(Proposal(wrong), Verdict("B")),))
     if valid:

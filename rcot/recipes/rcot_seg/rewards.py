@@ -13,18 +13,21 @@ def targets_reward(attempt: Attempt, hungarian: bool = True, masks: Tracker | No
     """The boxes matched to the true ones; or, with `masks`, that tracker's keyframe masks."""
     if attempt.answer is None:
         return 0.0
-    expression, frame, targets = attempt.truth, attempt.turn.frame, attempt.answer.targets
+    expression = attempt.truth
+    frame = attempt.turn.frame
+    targets = attempt.answer.targets
     match = rewards.hungarian_reward if hungarian else rewards.in_order_reward
     if not masks:
         return match(targets, expression.targets(frame), rewards.box_score)
+
     assert frame is not None
-    found = load_tracker(masks.model, masks.quality).segment_frame(
-        expression.open(), frame, targets
-    )
-    mask = expression.mask(frame)
-    true = [mask == number for number in np.unique(mask) if number]
-    true.sort(key=lambda each: each.nonzero()[1].mean())  # left to right, as boxes are taught
-    return match([found == n + 1 for n in range(len(targets))], true, rewards.mask_iou)
+    tracker = load_tracker(masks.model, masks.quality)
+    predicted_ids = tracker.segment_frame(expression.open(), frame, targets)
+    predicted = [predicted_ids == number for number in range(1, len(targets) + 1)]
+    true_ids = expression.mask(frame)
+    true = [true_ids == number for number in np.unique(true_ids) if number]
+    true.sort(key=lambda mask: mask.nonzero()[1].mean())  # left to right, as boxes are taught
+    return match(predicted, true, rewards.mask_iou)
 
 
 def description_reward(attempt: Attempt) -> float:

@@ -44,22 +44,33 @@ class Record:
 
 
 def read_samples(path: Path, expressions: Sequence[Expression]) -> list[tuple[Task, Sample]]:
-    """Every sample in the file, kept or not, with the task that it answers."""
+    """Every sample in the file, kept or not, with the task that it answers.
+
+    >>> pairs = read_samples(Path("runs/laptop/cot/train.jsonl"), train)
+    """
     known = {(e.dataset, e.video, e.id, e.query): e for e in expressions}
     pairs = []
     for record in read_lines(path, Record):
         key = (record.dataset, record.video, record.expression, record.query)
-        if not (expression := known.get(key)):
+        expression = known.get(key)
+        if expression is None:
             raise InputError(f"{path}: the data has no {record.query!r} in {record.video}")
         if isinstance(expression, RealExpression):
             expression = replace(expression, judged=record.evidence)
-        pairs += [(Task(expression, record.frames, s.turn), s) for s in record.samples]
+        for sample in record.samples:
+            pairs.append((Task(expression, record.frames, sample.turn), sample))
     return pairs
 
 
 def keep(pairs: Sequence[tuple[Task, Sample]]) -> list[tuple[Task, Reply]]:
-    """The samples that passed both filters, with as many A verdicts as B."""
-    passed = [(task, s.reply) for task, s in pairs if s.reply is not None and not s.fault]
+    """The samples that passed both filters, with as many A verdicts as B.
+
+    >>> samples = keep(read_samples(path, train))
+    """
+    passed = []
+    for task, sample in pairs:
+        if sample.reply is not None and not sample.fault:
+            passed.append((task, sample.reply))
     counts = Counter(reply.answer for _, reply in passed if isinstance(reply, Verdict))
     room = dict.fromkeys("AB", min(counts["A"], counts["B"]))
     kept = []
@@ -73,12 +84,19 @@ def keep(pairs: Sequence[tuple[Task, Sample]]) -> list[tuple[Task, Reply]]:
 
 
 def yields(pairs: Sequence[tuple[Task, Sample]]) -> dict[str, dict[str, int]]:
-    """For each step, how many replies were asked for, dropped for each cause, and kept."""
+    """For each step, how many replies were asked for, dropped for each cause, and kept.
+
+    >>> yields(read_samples(path, train))["ground"]["kept"]
+    """
     kept = Counter(task.turn.step for task, _ in keep(pairs))
     table = {}
     for step in ("scan", "verify", "reselect", "ground"):
         faults = Counter(sample.fault for task, sample in pairs if task.turn.step == step)
-        dropped = {"format": faults["format"], "wrong": faults["wrong"]}
-        surplus = faults[None] - kept[step]
-        table[step] = {"asked": faults.total(), **dropped, "surplus": surplus, "kept": kept[step]}
+        table[step] = {
+            "asked": faults.total(),
+            "format": faults["format"],
+            "wrong": faults["wrong"],
+            "surplus": faults[None] - kept[step],  # verdicts that were left out for balance
+            "kept": kept[step],
+        }
     return table

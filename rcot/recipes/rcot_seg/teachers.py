@@ -28,9 +28,18 @@ class Teacher(Protocol):
 
 
 def load_teacher(spec: str, errors: float = 0.0) -> Teacher:
-    """`templates`, `masks`, `masks-nano`, or anything that `--policy` takes, if it is a VLM."""
-    if spec in ("templates", "masks", "masks-nano"):
-        return TemplateTeacher(errors) if spec == "templates" else MaskTeacher(spec != "masks")
+    """`templates`, `masks`, `masks-nano`, or anything that `--policy` takes, if it is a VLM.
+
+    Args:
+        spec: One of those.
+        errors: The share of the replies of `templates` that are about the wrong thing.
+
+    >>> teacher = load_teacher("http://localhost:8000/v1")
+    """
+    if spec == "templates":
+        return TemplateTeacher(errors)
+    if spec in ("masks", "masks-nano"):
+        return MaskTeacher(nano=spec == "masks-nano")
     policy = None if spec in ("auto", *NO_VLM) else load_policy(spec)
     if not isinstance(policy, VLMPolicy):
         raise InputError(
@@ -55,15 +64,18 @@ class VLMTeacher:
             reply = self.policy.ask(episode, task.turn)
         except UnusableReplies:  # a server that is down stops the run instead
             return Sample(task.turn, None, "format", episode.calls[-1].reply)
+        call = episode.calls[-1]
         thought = (reply.proposal if isinstance(reply, Scan) else reply).reasoning
-        copied = {thought, getattr(reply, "description", thought)} & {*SECTIONS.values()}
-        forced = episode.calls[-1].constrained and self.policy.codec.constrain != "always"
-        if not thought or copied or forced:
-            return Sample(task.turn, reply, "format", episode.calls[-1].reply)
-        attempt = Attempt(
-            task.example, episode.calls[-1].reply, reply, (), task.turn, episode.frames
-        )
-        return Sample(task.turn, reply, None if accuracy_reward(attempt) >= AGREEMENT else "wrong")
+        texts = [thought, reply.description] if isinstance(reply, Scan) else [thought]
+        copies_the_prompt = any(text in SECTIONS.values() for text in texts)
+        was_forced = call.constrained and self.policy.codec.constrain != "always"
+        if not thought or copies_the_prompt or was_forced:
+            return Sample(task.turn, reply, "format", call.reply)
+
+        attempt = Attempt(task.example, call.reply, reply, (), task.turn, episode.frames)
+        if accuracy_reward(attempt) < AGREEMENT:
+            return Sample(task.turn, reply, "wrong")
+        return Sample(task.turn, reply)
 
 
 @dataclass(frozen=True)
@@ -78,13 +90,14 @@ class TemplateTeacher:
         return f"templates filled from the event log{wrong}"
 
     def answer(self, task: Task, rng: random.Random) -> Sample:
-        if not isinstance(expression := task.example, ShapesExpression):
+        expression = task.example
+        if not isinstance(expression, ShapesExpression):
             raise InputError("templates need the shapes world's event log; use masks, or a VLM")
         if self.errors and rng.random() < self.errors:
-            expression = replace(
-                expression, facts=mistaken(expression.scene, expression.facts, rng)
-            )
-        facts, turn = expression.facts, task.turn
+            wrong_facts = mistaken(expression.scene, expression.facts, rng)
+            expression = replace(expression, facts=wrong_facts)
+        facts = expression.facts
+        turn = task.turn
         if turn.frame is None:
             episode = task.episode()
             valid = valid_frames(expression, episode.frames, turn)
@@ -106,7 +119,8 @@ def mistaken(scene: Scene, facts: Query, rng: random.Random) -> Query:
     thing = rng.choice([n for n in range(len(scene.things)) if n not in facts.targets])
     if facts.ways:
         return replace(facts, targets=(thing,), path=(*facts.path[:-1], thing))
-    name, shown = scene.name(thing), tuple(f for f in range(LENGTH) if scene.in_view(thing, f))
+    name = scene.name(thing)
+    shown = tuple(frame for frame in range(LENGTH) if scene.in_view(thing, frame))
     return replace(facts, targets=(thing,), evidence=shown, cue=name, account=f"there is a {name}")
 
 
@@ -121,20 +135,39 @@ class MaskTeacher:
     name = "templates filled from the true masks"
 
     def answer(self, task: Task, rng: random.Random) -> Sample:
-        turn, episode, evidence = task.turn, task.episode(), task.example.evidence
-        if turn.frame is not None:
-            valid = turn.frame in evidence
-            think = f"The target is {'' if valid else 'not '}in full view."
-            think = wording.seen("one", valid) if self.nano else think
-            if turn.step == "verify":
-                return Sample(turn, Verdict("A" if valid else "B", think))
-            return Sample(turn, Grounding(task.example.targets(turn.frame), think))
-        shown = [episode.number(frame) for frame in episode.frames if frame in evidence]
-        left = valid_frames(task.example, episode.frames, turn)
-        frame = rng.choice(left or episode.untried(turn.rejected)[:1])
-        account = f"The frames that show the target well: {', '.join(map(str, shown)) or 'none'}."
-        think = f"I will try frame {episode.number(frame)}."
+        if task.turn.frame is None:
+            return self._choose_frame(task, rng)
+        return self._look_at_frame(task)
+
+    def _look_at_frame(self, task: Task) -> Sample:
+        """A verdict, or a grounding."""
+        valid = task.keyframe in task.example.evidence
         if self.nano:
-            account = think = wording.shows("one", shown)
-        scan = Scan(account, Proposal(frame, think), absent=not task.example.has_target)
-        return Sample(turn, scan if turn.step == "scan" else scan.proposal)
+            think = wording.seen("one", valid)
+        elif valid:
+            think = "The target is in full view."
+        else:
+            think = "The target is not in full view."
+        if task.turn.step == "verify":
+            return Sample(task.turn, Verdict("A" if valid else "B", think))
+        return Sample(task.turn, Grounding(task.example.targets(task.keyframe), think))
+
+    def _choose_frame(self, task: Task, rng: random.Random) -> Sample:
+        """A scan, or a reselection."""
+        turn = task.turn
+        episode = task.episode()
+        valid = valid_frames(task.example, episode.frames, turn)
+        keyframe = rng.choice(valid or episode.untried(turn.rejected)[:1])
+
+        evidence = task.example.evidence
+        numbers = [episode.number(frame) for frame in episode.frames if frame in evidence]
+        if self.nano:
+            description = think = wording.shows("one", numbers)
+        else:
+            listed = ", ".join(map(str, numbers)) or "none"
+            description = f"The frames that show the target well: {listed}."
+            think = f"I will try frame {episode.number(keyframe)}."
+        proposal = Proposal(keyframe, think)
+        if turn.step == "scan":
+            return Sample(turn, Scan(description, proposal, absent=not task.example.has_target))
+        return Sample(turn, proposal)
