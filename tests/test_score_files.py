@@ -103,6 +103,8 @@ def test_a_check_replaces_only_its_own_pictures(lab):
     out = lab.folder / "check"
     first, _ = rcot.check("custom", lab.root, out).overlays
     assert rcot.check("custom", lab.root, out).overlays[0] == first
+    shutil.rmtree(out / ".rcot-written")  # as version 0.1 left it
+    assert rcot.check("custom", lab.root, out).overlays[0] == first
     (lab.folder / "mine").mkdir()
     (mine := lab.folder / "mine" / first.name).write_text("my picture")
     with pytest.raises(rcot.InputError, match="is not from an earlier rcot run"):
@@ -182,4 +184,4 @@ def test_an_ignore_region_in_your_own_masks_is_not_scored(lab):
     lab.list("clip,the cup,all")
     for path in lab.predict("both", 1).rglob("*.png"):
         Image.fromarray(cups() > 0).save(path)
-    assert lab.score(lab.folder / "both")["J"] == 1
+    assert lab.score(lab.folder / "both")["J"] == lab.score(lab.predict("one", 1), "s")["J"] == 1

@@ -19,17 +19,26 @@ DIM = 0.6  # the brightness there of all but the target
 
 def draw_overlays(expressions: Sequence[Expression], out: Path, overwrite: bool) -> list[Path]:
     step = max(len(expressions) // OVERLAYS, 1)
-    chosen: dict[str, Expression] = {}
+    sheets: dict[str, Image.Image] = {}
     for expression in expressions[::step][:OVERLAYS]:
         stem = "overlay-" + re.sub(r"[^\w-]+", "_", f"{expression.video}-{expression.id}")[-60:]
-        while f"{stem}.png".casefold() in map(str.casefold, chosen):  # as a/b and a_b would be
+        while f"{stem}.png".casefold() in map(str.casefold, sheets):  # as a/b and a_b would be
             stem += "+"
-        chosen[f"{stem}.png"] = expression
-    if chosen:
-        with Output(out, list(chosen), overwrite=overwrite).replacing() as staging:
-            for name, expression in chosen.items():
-                overlay(expression).save(staging / name)
-    return [out / name for name in chosen]
+        sheets[f"{stem}.png"] = overlay(expression)
+
+    def is_the_same_sheet(path: Path) -> bool:
+        try:
+            with Image.open(path) as image:
+                return path.name in sheets and image.tobytes() == sheets[path.name].tobytes()
+        except (OSError, SyntaxError, Image.DecompressionBombError):
+            return False
+
+    if sheets:
+        output = Output(out, list(sheets), overwrite=overwrite, wrote=is_the_same_sheet)
+        with output.replacing() as staging:
+            for name, sheet in sheets.items():
+                sheet.save(staging / name)
+    return [out / name for name in sheets]
 
 
 def overlay(expression: Expression, count: int = 4, width: int = 320) -> Image.Image:
