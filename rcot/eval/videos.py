@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from rcot.data.example import Example, in_chunks
-from rcot.data.pairing import content as content
 from rcot.eval.benchmark import Predictor
 from rcot.eval.tables import Row
 from rcot.policy.batching import Batcher, batches
