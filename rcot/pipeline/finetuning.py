@@ -170,7 +170,7 @@ def _read(
 
 def _without_faults(expressions: Sequence[Any]) -> Kept[Any]:
     faults = find_faults(expressions)
-    causes = [f"{video}, expression {id_}: {found[0]}" for (video, id_), found in faults.items()]
+    causes = [f"{video}, expression {id_}: {why[0]}" for (video, id_), why in faults.items()]
     kept = [labelled(e) for e in expressions if (e.video, e.id) not in faults]
     return Kept(kept, left_out_of(expressions) + causes)
 

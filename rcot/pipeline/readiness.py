@@ -34,13 +34,14 @@ def later_lacks(params: Profile) -> list[str]:
 
 
 def _teachers(params: Profile) -> Iterator[str]:
-    sections = ((name, getattr(params, name)) for name in ("videorft", "video_thinker"))
-    for name, spec in ((f"{n}.{k}", v) for n, section in sections for k, v in section or ()):
-        if isinstance(spec, str) and re.search(r"https?://", spec):
-            try:
-                load_vlm(spec)
-            except InputError as error:
-                yield f"{name}: {error}"
+    for name in ("videorft", "video_thinker"):
+        section = getattr(params, name)
+        for role, spec in section.models().items() if section else ():
+            if re.search(r"https?://", spec):
+                try:
+                    load_vlm(spec)
+                except InputError as error:
+                    yield f"{name}.{role}: {error}"
 
 
 def _data(params: Profile) -> Iterator[str]:

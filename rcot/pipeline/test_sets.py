@@ -34,8 +34,8 @@ class EvaluatedSet:
     def scored(self) -> list[Expression]:
         """Its expressions that have truth, without the bad items, which `metrics` counts."""
         good = {(row["video"], row["expression"]) for row in self.rows()}
-        found = read_source(self.source, "test")
-        return [e for e in found if (e.video, e.id) in good]
+        expressions = read_source(self.source, "test")
+        return [e for e in expressions if (e.video, e.id) in good]
 
 
 def benchmarks(params: Profile, shapes: Path, folder: Path) -> list[EvaluatedSet]:
@@ -52,7 +52,8 @@ def run_benchmarks(params: Profile, shapes: Path, model: Path, folder: Path) -> 
 
 
 def _run(params: Profile, shapes: Path, model: Path, folder: Path) -> None:
-    policy, settings = load_policy(model, **params.eval.policy), params.eval
+    settings = params.eval
+    policy = load_policy(model, **settings.policy)
     with join():
         for each in benchmarks(params, shapes, folder):
             evaluate(
@@ -61,6 +62,7 @@ def _run(params: Profile, shapes: Path, model: Path, folder: Path) -> None:
                 each.folder,
                 split=each.source.split,
                 limit=each.source.limit,
+                encoding=each.source.encoding,
                 policy=policy,
                 tracker=settings.tracker.model,
                 quality=settings.tracker.quality,
