@@ -1,4 +1,4 @@
-"""AgentRVOS's three questions, put to any policy through the four that it already answers."""
+"""AgentRVOS's three questions, answered through the four methods that every policy has."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,13 +14,27 @@ from rcot.runtime.errors import UnusableReplies
 from rcot.trace import Box, Grounding, Presence, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Excerpt, Frame
 
+ERASE_MARGIN = 0.15  # around a box that is painted out, as a share of its shorter side
+
 
 class Advisor:
-    """A policy for one episode, which is not asked the same thing twice."""
+    """Wraps a policy for one episode, and adds AgentRVOS's `presence`, `sight` and `choose`.
+
+    It remembers the replies to `scan`, `verify` and `ground`, so nothing is asked twice. A policy
+    that has better ways to answer can return a subclass from an `advisor` method.
+
+    Args:
+        policy: Who answers. Its verdict on a frame is A to accept it, or B to reject it.
+
+    >>> Advisor(policy).presence(episode).present
+    True
+    """
 
     def __init__(self, policy: Policy) -> None:
-        self.policy, self.settings, self.models = policy, policy.settings, dict(policy.models)
-        self._said: dict[tuple[object, ...], Any] = {}
+        self.policy = policy
+        self.settings = policy.settings
+        self.models = dict(policy.models)
+        self._replies: dict[tuple[object, ...], Any] = {}
 
     def scan(self, episode: Episode) -> Scan:
         return self._once("scan", episode)
@@ -40,14 +54,17 @@ class Advisor:
             if isinstance(self.policy, VLMPolicy) and self.policy.codec.language == "english":
                 verdict = self.policy.ask(episode, Turn("presence"))
                 return Presence(verdict.answer == "A", verdict.reasoning)
+
+            # Any other policy is asked about each frame, beginning with the one that it proposes.
             scan = self.scan(episode)
-            for frame in dict.fromkeys([scan.proposal.frame, *episode.frames]):
+            other_frames = [frame for frame in episode.frames if frame != scan.proposal.frame]
+            for frame in [scan.proposal.frame, *other_frames]:
                 if self.verify(episode, scan.description, frame).answer == "A":
                     return Presence(True, f"Frame {frame} shows the target.")
             return Presence(False, f"None of the {len(episode.frames)} frames shows the target.")
 
     def sight(self, episode: Episode, description: str, frame: int) -> tuple[Target, ...]:
-        """The targets on a frame, if it shows enough to be sure of them."""
+        """The targets on a frame; none unless it shows enough to be sure of them."""
         with filed(episode, "sight"):
             if self.verify(episode, description, frame).answer == "B":
                 return ()
@@ -61,46 +78,55 @@ class Advisor:
         coarse: Sequence[Target],
         propagated: Sequence[Target],
     ) -> tuple[bool, str]:
-        """Whether the coarse boxes are the right ones, and why.
+        """Whether the coarse boxes are right and the propagated ones are wrong, and why.
 
-        Each side is painted out in turn. The target is the one without which the policy says B.
+        Each track's boxes are painted out in turn. The target is in those without which the
+        policy rejects the frame.
         """
-        with filed(episode, "choose"):
-            if not coarse:
-                gone = not self.ground(episode, description, frame).targets
-                return gone, f"the policy finds {'no' if gone else 'a'} target"
 
-            def shows(kept: Sequence[Target], erased: Sequence[Target]) -> bool:
+        def sees_target(kept: Sequence[Target], erased: Sequence[Target]) -> bool:
+            shown = episode
+            if erased:
                 picture = painted_out(episode.video[frame], erased, kept)
                 video = Excerpt(episode.video, range(len(episode.video)), {frame: picture})
-                edited = replace(episode, video=video) if erased else episode
-                return self.verify(edited, description, frame).answer == "A"
+                shown = replace(episode, video=video)
+            return self.verify(shown, description, frame).answer == "A"
 
-            if shows(propagated, coarse):
+        with filed(episode, "choose"):
+            if not coarse:  # the coarse track says that the target is not on this frame
+                if self.ground(episode, description, frame).targets:
+                    return False, "the policy finds a target"
+                return True, "the policy finds no target"
+            if sees_target(kept=propagated, erased=coarse):
                 return False, "the policy still sees the target with the coarse one painted out"
-            if not shows(coarse, propagated):
+            if not sees_target(kept=coarse, erased=propagated):
                 return False, "the policy sees the target in neither"
             return True, "the policy sees the target only in the coarse one"
 
     def _once(self, method: str, *arguments: Any) -> Any:
-        if (key := (method, *arguments)) not in self._said:
+        """Call the policy's method, or repeat what that call gave before, even if it failed."""
+        key = (method, *arguments)
+        if key not in self._replies:
             try:
-                self._said[key] = getattr(self.policy, method)(*arguments)
+                self._replies[key] = getattr(self.policy, method)(*arguments)
             except UnusableReplies as error:
-                self._said[key] = error
-        if isinstance(self._said[key], UnusableReplies):
-            raise self._said[key]
-        return self._said[key]
+                self._replies[key] = error
+        reply = self._replies[key]
+        if isinstance(reply, UnusableReplies):
+            raise reply
+        return reply
 
 
 def advise(policy: Policy) -> Advisor:
-    """A policy that has better ways to answer gives its own `Advisor`, from an `advisor` method."""
-    return getattr(policy, "advisor", lambda: Advisor(policy))()
+    """The `Advisor` from the policy's `advisor` method, or the plain one if it has none."""
+    if hasattr(policy, "advisor"):
+        return policy.advisor()
+    return Advisor(policy)
 
 
 @contextmanager
 def filed(episode: Episode, step: Step) -> Iterator[None]:
-    """File the calls that are made meanwhile under this step."""
+    """In the trace, label the calls that are made inside the `with` block as this step's."""
     start = len(episode.calls)
     try:
         yield
@@ -109,11 +135,23 @@ def filed(episode: Episode, step: Step) -> Iterator[None]:
 
 
 def painted_out(picture: Frame, erased: Sequence[Target], kept: Sequence[Target]) -> Frame:
-    """The picture with the `erased` boxes filled in from around them, but for the `kept` ones."""
+    """The picture with the `erased` boxes inpainted, except where they overlap `kept` ones."""
     hole = np.zeros(picture.shape[:2], np.uint8)
-    for targets, value, margin in ((erased, 1, 0.15), (kept, 0, 0.0)):
-        for box in (target.box for target in targets if target.box):
-            pad = margin * min(box.x1 - box.x0, box.y1 - box.y0)
-            x0, y0, x1, y1 = map(round, Box(box.x0 - pad, box.y0 - pad, box.x1 + pad, box.y1 + pad))
-            hole[max(y0, 0) : y1, max(x0, 0) : x1] = value
-    return np.asarray(cv2.inpaint(np.ascontiguousarray(picture), hole, 3, cv2.INPAINT_NS), np.uint8)
+    for target in erased:
+        if target.box:
+            hole[_region(target.box, ERASE_MARGIN)] = 1
+    for target in kept:
+        if target.box:
+            hole[_region(target.box, margin=0.0)] = 0
+    inpainted = cv2.inpaint(
+        np.ascontiguousarray(picture), hole, inpaintRadius=3, flags=cv2.INPAINT_NS
+    )
+    return np.asarray(inpainted, np.uint8)
+
+
+def _region(box: Box, margin: float) -> tuple[slice, slice]:
+    """The rows and columns of the box, grown by that share of its shorter side."""
+    pad = margin * min(box.x1 - box.x0, box.y1 - box.y0)
+    rows = slice(max(round(box.y0 - pad), 0), round(box.y1 + pad))
+    columns = slice(max(round(box.x0 - pad), 0), round(box.x1 + pad))
+    return rows, columns

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from rcot.policy import replies
 from rcot.policy.base import Ask, Episode, Turn
@@ -16,23 +17,33 @@ _TARGET = re.compile(r"([a-z ]*?) ?x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?) x(\d\d?) 
 
 
 def prompt(episode: Episode, turn: Turn, reasoning: bool) -> Prompt:
-    """The frames come first, so that in pretraining many questions can share them."""
-    parts: Prompt = []
+    """The frames and then the text, so that in pretraining many questions can share the frames."""
     query = episode.query.lower().rstrip(".?!")
     if isinstance(turn, Ask):
-        options = [f"{a} {b.lower()}" for a, b in zip(LETTERS, turn.options, strict=False)]
-        words = [turn.description, "ask", query, *options, *turn.sections]
+        words = [turn.description, "ask", query]
+        for letter, option in zip(LETTERS, turn.options, strict=False):
+            words.append(f"{letter} {option.lower()}")
+        words.extend(turn.sections)
         return [*timed_frames(episode), " ".join(words).strip()]
+
+    parts: Prompt = []
     if turn.frame is not None:
         parts.append(turn.frame)
     else:
         for frame in episode.untried(turn.rejected):
             parts += [str(episode.number(frame)), frame]
-    return [*parts, f"{turn.description} {turn.step} {query}{' think' * reasoning}".strip()]
+    words = [turn.description, turn.step, query]
+    if reasoning:
+        words.append("think")
+    return [*parts, " ".join(words).strip()]
 
 
 def timed_frames(episode: Episode) -> Prompt:
-    return [part for f in episode.frames for part in (str(second(episode.video, f)), f)]
+    """The sampled frames, each after its time in whole seconds."""
+    parts: Prompt = []
+    for frame in episode.frames:
+        parts += [str(second(episode.video, frame)), frame]
+    return parts
 
 
 def second(video: Video, frame: int) -> int:
@@ -40,30 +51,47 @@ def second(video: Video, frame: int) -> int:
 
 
 def write_account(segments: Sequence[Segment]) -> str:
-    form = "<time> {0.start:g} to {0.end:g} </time> <caption> {0.caption} </caption>"
-    return " ".join(map(form.format, segments))
+    """The reply to ACCOUNT: a <time> and a <caption> for each segment."""
+    sections = []
+    for segment in segments:
+        sections.append(f"<time> {segment.start:g} to {segment.end:g} </time>")
+        sections.append(f"<caption> {segment.caption} </caption>")
+    return " ".join(sections)
 
 
 def retry(prompt: Prompt, attempt: int) -> Prompt:
+    """The prompt to send after a reply that could not be read. It differs at each attempt."""
     return [*prompt, " again" * attempt]
 
 
 def write_targets(targets: Sequence[Target], canvas: Canvas) -> str:
     """Such as "red square x3 y4 x9 y10 x6 y7": a label, a box's two corners, and a point."""
+    objects = replies.to_objects(targets, canvas)
+    if not objects:
+        return "[]"
     written = []
-    for item in replies.to_objects(targets, canvas):
-        numbers = zip("xyxyxy", item["bbox_2d"] + item["point_2d"], strict=True)
-        written.append(" ".join([*item["label"].split(), *(f"{a}{n}" for a, n in numbers)]))
-    return " ; ".join(written) or "[]"
+    for item in objects:
+        words = item["label"].split()
+        coordinates = item["bbox_2d"] + item["point_2d"]
+        for axis, value in zip("xyxyxy", coordinates, strict=True):
+            words.append(f"{axis}{value}")
+        written.append(" ".join(words))
+    return " ; ".join(written)
 
 
 def parse_grounding(reply: str, canvas: Canvas) -> Grounding:
+    """Read a reply whose <answer> has the form that `write_targets` gives."""
     reasoning, answer = replies.split(reply)
     objects = []
-    for text in answer.split(";") if answer != "[]" else ():
-        if not (match := _TARGET.fullmatch(" ".join(text.split()))):
-            raise MalformedReply("the <answer> is not a label and six coordinates for each target")
-        label, *numbers = match.groups()
-        values = [int(number) for number in numbers]
-        objects.append({"bbox_2d": values[:4], "point_2d": values[4:], "label": label})
+    if answer != "[]":
+        objects = [_parse_target(text) for text in answer.split(";")]
     return replies.read_objects(objects, reasoning, canvas)
+
+
+def _parse_target(text: str) -> dict[str, Any]:
+    match = _TARGET.fullmatch(" ".join(text.split()))
+    if not match:
+        raise MalformedReply("the <answer> is not a label and six coordinates for each target")
+    label, *numbers = match.groups()
+    coordinates = [int(number) for number in numbers]
+    return {"bbox_2d": coordinates[:4], "point_2d": coordinates[4:], "label": label}
