@@ -1,4 +1,4 @@
-"""The five papers, each a `Recipe` in a file or folder of its own. docs/recipes.md adds one."""
+"""The five papers, each a `Recipe` in a file or folder of its own. docs/recipes.md has more."""
 
 from rcot.loop import Loop
 from rcot.policy.vlm import VLMPolicy
@@ -30,39 +30,49 @@ __all__ = [
 ]
 
 GRPO = Recipe("grpo")
-METHODS = {recipe.name: recipe for recipe in (RCOT_SEG, AGENT_RVOS)}  # that segment
-RECIPES = {recipe.name: recipe for recipe in (GRPO, VIDEORFT, VIDEO_THINKER, SDRL)}  # that answer
+# By name: the recipes that segment, and those that answer questions.
+METHODS = {recipe.name: recipe for recipe in (RCOT_SEG, AGENT_RVOS)}
+RECIPES = {recipe.name: recipe for recipe in (GRPO, VIDEORFT, VIDEO_THINKER, SDRL)}
 
 
 def as_recipe(recipe: Recipe | str) -> Recipe:
     """A question-answering recipe, from its name or from `module:attribute`."""
     if isinstance(recipe, str) and not is_import(recipe):
-        check_choice("recipe", name := recipe.lower().replace("_", "-"), tuple(RECIPES))
+        name = recipe.lower().replace("_", "-")
+        check_choice("recipe", name, tuple(RECIPES))
         return RECIPES[name]
-    found = import_named(recipe) if isinstance(recipe, str) else recipe
-    if not isinstance(found, Recipe):
+    value = import_named(recipe) if isinstance(recipe, str) else recipe
+    if not isinstance(value, Recipe):
         raise InputError(f"{recipe} is not a Recipe")
-    return found
+    return value
 
 
 def as_loop(method: Loop | Recipe | str) -> tuple[str, Loop]:
-    """A loop and its name, from a paper's name, `module:attribute`, a recipe or the function."""
+    """A loop's name and the loop, from a paper's name, `module:attribute`, a recipe or a loop."""
     if isinstance(method, str) and not is_import(method):
         check_choice("method", method, tuple(METHODS))
         return method, METHODS[method].loop
-    found = import_named(method) if isinstance(method, str) else method
-    if isinstance(found, Recipe):
-        return found.name, found.loop
-    if not callable(found):
+    value = import_named(method) if isinstance(method, str) else method
+    if isinstance(value, Recipe):
+        return value.name, value.loop
+    if not callable(value):
         raise InputError(f"the method {method!r} is not a function")
-    return getattr(getattr(found, "func", found), "__name__", type(found).__name__), found
+    function = getattr(value, "func", value)  # a `partial` is named after its function
+    name = getattr(function, "__name__", type(value).__name__)
+    return name, value
 
 
 def trained_recipe(policy: VLMPolicy) -> Recipe:
-    """The form that the model was trained to reply in; a plain <think> if rcot did not train it."""
-    name, sections = policy.codec.recipe, policy.codec.sections
+    """A recipe with the sections that the model was trained to write.
+
+    A model that rcot did not train gets GRPO, which has a plain <think>.
+    """
+    name = policy.codec.recipe
+    sections = policy.codec.sections
     if sections is None:
         return GRPO
-    alike = [recipe for recipe in RECIPES.values() if recipe.sections == sections]
-    named = (recipe for recipe in alike if not name or recipe.name == name)
-    return next(named, Recipe(name or "its own", sections))
+    for recipe in RECIPES.values():
+        name_fits = not name or recipe.name == name
+        if name_fits and recipe.sections == sections:
+            return recipe
+    return Recipe(name or "its own", sections)

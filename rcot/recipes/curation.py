@@ -1,9 +1,13 @@
-"""What VideoRFT's and Video-Thinker's data pipelines share: their roles, and their file."""
+"""What VideoRFT's and Video-Thinker's data pipelines share: teacher models, and a file of traces.
 
-import functools
+Each pipeline has three roles, such as describing a video or checking a trace. A role is played by
+a model, or by templates, which work only for the synthetic shapes world.
+"""
+
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,30 +26,52 @@ MAX_NEW_TOKENS = 1024
 
 
 class Role:
-    """A model, local or served, that is shown so many `frames` whenever it may see the video."""
+    """A teacher model, local or served. Whenever it may see a video, it is shown `frames` of it."""
 
     def __init__(self, spec: Any, frames: int, max_new_tokens: int = MAX_NEW_TOKENS) -> None:
-        self.policy, self.frames = load_vlm(spec), frames
+        self.policy = load_vlm(spec)
+        self.frames = frames
         self.name = f"model-labelled by {self.policy.settings.get('model')}"
         self.is_nano = self.policy.codec.language == "nano"
-        own = self.policy.given  # a checkpoint's limit is for the replies that it was taught
-        self.max_new_tokens = (not own.frames and own.max_new_tokens) or max_new_tokens
+
+        # A checkpoint's limit fits only the replies that it was trained on, so it is not used.
+        given = self.policy.given
+        is_checkpoint = bool(given.frames)
+        if given.max_new_tokens and not is_checkpoint:
+            self.max_new_tokens = given.max_new_tokens
+        else:
+            self.max_new_tokens = max_new_tokens
 
     def say(self, text: str, clip: Clip | None = None) -> str:
-        """Its reply. Without a `clip`, it is blind."""
+        """The model's reply to the text. Without a `clip`, it sees no frames."""
         message: Sequence[Any] = [text]
         if clip:
             video = clip.open()
             episode = Episode(video, "", video.sample(self.frames))
-            shown = (nano if self.is_nano else prompts).timed_frames(episode)
+            shown = nano.timed_frames(episode) if self.is_nano else prompts.timed_frames(episode)
             message = self.policy.message(episode, Ask(), [*shown, text])
         return str(self.policy.say(message, self.max_new_tokens))
 
 
 def load_roles(specs: Sequence[str], frames: int) -> list[Role | None]:
-    """None stands for `templates`. A model that has several roles is loaded once."""
-    load = functools.cache(lambda spec: None if spec == TEMPLATES else Role(spec, frames))
-    return list(map(load, specs))
+    """The models that play a pipeline's roles. One that plays several is loaded once.
+
+    Args:
+        specs: For each role, a VLM's name, folder or URL; or `templates`, which gives None.
+        frames: How many frames of a video each model is shown.
+
+    >>> pipeline = videorft.Pipeline(*load_roles([url, url, "templates"], frames=16))
+    """
+    roles: dict[str, Role | None] = {TEMPLATES: None}
+    for spec in specs:
+        if spec not in roles:
+            roles[spec] = Role(spec, frames)
+    return [roles[spec] for spec in specs]
+
+
+def teacher_name(role: Role | None, templates: str) -> str:
+    """Who plays the role, as the file records it: the model, or else the `templates`."""
+    return role.name if role else templates
 
 
 @dataclass(frozen=True)
@@ -58,79 +84,119 @@ class Written:
     type: AnswerType = "multiple choice"
 
     def about(self, clip: Clip) -> Question:
-        own = {key: getattr(clip, key) for key in Clip.__dataclass_fields__}
-        return Question(id=f"{clip.video}_written", kind="written", **own, **vars(self))
+        """This question, together with the clip that it was written from."""
+        clip_fields = {field.name: getattr(clip, field.name) for field in fields(Clip)}
+        return Question(
+            id=f"{clip.video}_written",
+            kind="written",
+            query=self.query,
+            options=self.options,
+            answer=self.answer,
+            type=self.type,
+            **clip_fields,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One line of the file: what became of one question, or of one captioned clip (`id` empty).
-
-    `account` is what the writer of the trace was told of the video. `dropped` is why the `trace`
-    is not trained on, and `raw` is any reply that could not be read.
-    """
+    """One line of the file: what became of one question, or of one captioned clip."""
 
     format: Literal[1] = 1
     dataset: str = ""
     video: str = ""
-    id: str = ""
-    teachers: dict[str, str] | None = None
-    written: Written | None = None
-    account: tuple[Segment, ...] = ()
-    draft: Answer | None = None
+    id: str = ""  # the question's; empty for a captioned clip
+    teachers: dict[str, str] | None = None  # who played each role
+    written: Written | None = None  # the question that was written for a captioned clip
+    account: tuple[Segment, ...] = ()  # what the writer of the trace was told about the video
+    draft: Answer | None = None  # VideoRFT's trace before it was revised
     trace: Answer | None = None
     attempts: int = 1
-    dropped: str | None = None
-    raw: str = ""
+    dropped: str | None = None  # why the trace is not trained on
+    raw: str = ""  # any reply that could not be read
 
 
 def curate(clips: Sequence[Clip], pipeline: Any, path: Path) -> None:
-    """Append a line to `path` for each question or clip that it lacks."""
-    records, teachers = resume_lines(path, Record), pipeline.teachers
+    """Append a record to the file for each question or clip that does not have one yet."""
+    records = resume_lines(path, Record)
+    teachers = pipeline.teachers
     if any(record.teachers != teachers for record in records):
         raise InputError(f"{path} was written by other teachers ({records[0].teachers})")
-    done = {(record.dataset, record.video, record.id) for record in records}
-    size = batch_of(*(role.policy for role in vars(pipeline).values() if isinstance(role, Role)))
+    done = {_record_key(record) for record in records}
+    remaining = [clip for clip in clips if _clip_key(clip) not in done]
 
-    def write(clip: Clip) -> Record:
-        try:
-            clip.open()
-        except InputError as error:
-            record = Record(dropped="corrupt video", raw=str(error))
-        else:
-            record = pipeline.write(clip)
-        dataset, video, id_ = _key(clip)
-        return replace(record, dataset=dataset, video=video, id=id_, teachers=teachers)
+    policies = [role.policy for role in vars(pipeline).values() if isinstance(role, Role)]
+    batch_size = batch_of(*policies)
+    for batch in batches(progress(remaining, "traces", delay=10, leave=False), batch_size):
+        jobs = [partial(_write_record, pipeline, clip) for clip in batch]
+        for record in Batcher(batch_size).run(jobs):
+            append_line(path, replace(record, teachers=teachers))
 
-    left = progress(
-        [clip for clip in clips if _key(clip) not in done], "traces", delay=10, leave=False
-    )
-    for batch in batches(left, size):
-        for record in Batcher(size).run([functools.partial(write, clip) for clip in batch]):
-            append_line(path, record)
+
+def _write_record(pipeline: Any, clip: Clip) -> Record:
+    try:
+        clip.open()
+    except InputError as error:
+        record = Record(dropped="corrupt video", raw=str(error))
+    else:
+        record = pipeline.write(clip)
+    dataset, video, question_id = _clip_key(clip)
+    return replace(record, dataset=dataset, video=video, id=question_id)
 
 
 def read_records(path: Path, clips: Sequence[Clip]) -> list[tuple[Question, Record]]:
-    """Each record that has a question, kept or not, with that question."""
-    known, pairs = {_key(clip): clip for clip in clips}, []
+    """Each question in a file of traces, with its record, whether or not that was dropped.
+
+    A captioned clip for which no question could be written is left out.
+
+    Args:
+        path: The file that a pipeline's `run` wrote.
+        clips: The questions and clips that it was run on.
+
+    >>> pairs = read_records(Path("runs/traces.jsonl"), questions)
+    """
+    clips_by_key = {_clip_key(clip): clip for clip in clips}
+    pairs = []
     for record in read_lines(path, Record):
-        if not (clip := known.get((record.dataset, record.video, record.id))):
+        clip = clips_by_key.get(_record_key(record))
+        if clip is None:
             raise InputError(f"{path}: the data has no {record.id or record.video}")
-        if isinstance(clip := record.written.about(clip) if record.written else clip, Question):
+        if record.written:
+            pairs.append((record.written.about(clip), record))
+        elif isinstance(clip, Question):
             pairs.append((clip, record))
     return pairs
 
 
 def kept(pairs: Sequence[tuple[Question, Record]], drafts: bool = False) -> list[Any]:
-    """Each question with its trace; or with its draft, if that has the right answer."""
-    if drafts:
-        return [(q, r.draft) for q, r in pairs if r.draft and is_right(r.draft, q)]
-    return [(q, r.trace) for q, r in pairs if r.trace and not r.dropped]
+    """The samples for SFT: each question whose trace was not dropped, with that trace.
+
+    Args:
+        pairs: What `read_records` gives.
+        drafts: Whether to take VideoRFT's unrevised drafts instead, where their answer is right.
+
+    >>> samples = kept(read_records(path, questions))
+    """
+    samples = []
+    for question, record in pairs:
+        if drafts:
+            if record.draft and is_right(record.draft, question):
+                samples.append((question, record.draft))
+        elif record.trace and not record.dropped:
+            samples.append((question, record.trace))
+    return samples
 
 
 def yields(path: Path) -> dict[str, int]:
-    """How many records were kept, and how many dropped for each cause."""
-    return dict(Counter(record.dropped or "kept" for record in read_lines(path, Record)))
+    """How many records were kept, and how many were dropped for each cause.
+
+    Args:
+        path: The file that a pipeline's `run` wrote.
+
+    >>> yields(Path("runs/traces.jsonl"))
+    {'kept': 8, 'wrong': 2}
+    """
+    outcomes = [record.dropped or "kept" for record in read_lines(path, Record)]
+    return dict(Counter(outcomes))
 
 
 def is_right(answer: Answer, question: Question) -> bool:
@@ -138,12 +204,24 @@ def is_right(answer: Answer, question: Question) -> bool:
 
 
 def listing(segments: Sequence[Segment]) -> str:
-    return "\n".join(f"{s.start:g}-{s.end:g} s: {s.caption}" for s in segments)
+    """The segments for a prompt, one a line, such as "1-3 s: a dog runs"."""
+    lines = [f"{segment.start:g}-{segment.end:g} s: {segment.caption}" for segment in segments]
+    return "\n".join(lines)
 
 
 def asked(question: Question) -> str:
+    """The question and its options, for a prompt."""
     return f"Question: {prompts.with_options(question.query, question.options)}"
 
 
-def _key(clip: Clip) -> tuple[str, str, str]:
+def after_thinking(reply: str) -> str:
+    """The reply without the <think> section that a reasoning model begins with."""
+    return reply.rpartition("</think>")[2]
+
+
+def _clip_key(clip: Clip) -> tuple[str, str, str]:
     return clip.dataset, clip.video, getattr(clip, "id", "")
+
+
+def _record_key(record: Record) -> tuple[str, str, str]:
+    return record.dataset, record.video, record.id

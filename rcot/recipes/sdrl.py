@@ -1,6 +1,7 @@
-"""SDRL: GRPO with no SFT, a summary before the thought, and a weight on each of their tokens.
+"""SDRL: GRPO without SFT, in which a reply has a summary and then a thought.
 
-Any recipe can take those weights, so their formulas are in train/token_weights.py.
+Each token of those two sections gets its own weight in the loss. Any recipe can use these
+weights, so their formulas are in train/token_weights.py.
 """
 
 from rcot.recipes.base import Recipe

@@ -1,4 +1,7 @@
-"""Video-Thinker's hindsight curation: traces written knowing the answer, and then verified."""
+"""Video-Thinker's hindsight curation: a teacher who knows the answer writes each trace.
+
+A second model then checks that the trace's times and captions alone lead to that answer.
+"""
 
 import random
 import re
@@ -22,6 +25,7 @@ from rcot.recipes.curation import (
     Record,
     Role,
     Written,
+    after_thinking,
     asked,
     curate,
     is_right,
@@ -29,6 +33,7 @@ from rcot.recipes.curation import (
     listing,
     load_roles,
     read_records,
+    teacher_name,
 )
 from rcot.runtime.config import Source
 from rcot.runtime.errors import InputError
@@ -57,9 +62,19 @@ VERIFY = "This is what a video shows:\n{account}\n\n{question}\nReply with <answ
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A role that is None is played by the shapes world's templates.
+    """Writes Video-Thinker's traces. A role that is None is played by the shapes world's templates.
 
-    The writer and the verifier never see the video, and the verifier is not told the answer.
+    Args:
+        writer: Writes each trace, and a question for each clip that has only captions. It never
+            sees the video.
+        captioner: Sees a question's video, and captions the segments that the answer rests on.
+        verifier: Answers from a trace's times and captions. It sees neither the video nor the
+            right answer. A trace is kept only if the verifier's answer is right.
+        retries: How many more times a trace is written if it is ill-formed or not verified.
+        min_frames: A video with fewer frames is dropped.
+
+    >>> pipeline = Pipeline(*load_roles([url, url, url], frames=16))
+    >>> pipeline.run([*questions, *clips], Path("runs/traces.jsonl"))
     """
 
     writer: Role | None
@@ -67,126 +82,188 @@ class Pipeline:
     verifier: Role | None
     retries: int = 3
     min_frames: int = 64
-    _captions: dict[tuple[Path, str], str] = field(default_factory=dict)
+    _captions: dict[tuple[Path, str], str] = field(default_factory=dict)  # by video and prompt
 
     def run(self, clips: Sequence[Clip], path: Path) -> None:
-        """`clips` may hold both kinds of source: questions, and clips that have only captions."""
+        """Write or resume the file. `clips` may mix questions and clips that have only captions."""
         curate(clips, self, path)
 
     @property
     def teachers(self) -> dict[str, str]:
-        log, rules = "templates filled from the event log", "templates filled from the captions"
+        """Who plays each role."""
         return {
-            "writer": self.writer.name if self.writer else rules,
-            "captioner": self.captioner.name if self.captioner else log,
-            "verifier": self.verifier.name if self.verifier else "rules that read the captions",
+            "writer": teacher_name(self.writer, "templates filled from the captions"),
+            "captioner": teacher_name(self.captioner, "templates filled from the event log"),
+            "verifier": teacher_name(self.verifier, "rules that read the captions"),
         }
 
     def write(self, clip: Clip) -> Record:
+        """Supply whichever the clip lacks, captions or a question. Then write a verified trace."""
         if len(clip.open()) < self.min_frames:
             return Record(dropped="too short")
-        try:
-            if isinstance(clip, Question):
-                question, record = clip, Record(account=self.caption(clip))
-            else:
+
+        if isinstance(clip, Question):
+            question = clip
+            try:
+                record = Record(account=self.caption(question))
+            except MalformedReply as error:
+                return Record(dropped="no usable captions", raw=str(error))
+        else:
+            try:
                 written = self.question(clip)
-                question, record = (
-                    written.about(clip),
-                    Record(written=written, account=clip.segments),
-                )
-        except MalformedReply as error:
-            part = "captions" if isinstance(clip, Question) else "question"
-            return Record(dropped=f"no usable {part}", raw=str(error))
-        for attempt in range(1, self.retries + 2):
+            except MalformedReply as error:
+                return Record(dropped="no usable question", raw=str(error))
+            question = written.about(clip)
+            record = Record(written=written, account=clip.segments)
+
+        max_attempts = 1 + self.retries
+        for attempt in range(1, max_attempts + 1):
             try:
                 trace = self.trace(question, record.account, attempt)
             except MalformedReply as error:
                 record = replace(record, dropped="ill-formed trace", raw=str(error))
                 continue
-            record = replace(record, trace=trace, dropped="not verified", raw="")
             if self.verify(question, trace.segments):
-                return replace(record, attempts=attempt, dropped=None)
-        return replace(record, attempts=self.retries + 1)
+                return replace(record, trace=trace, attempts=attempt, dropped=None, raw="")
+            record = replace(record, trace=trace, dropped="not verified", raw="")
+        return replace(record, attempts=max_attempts)
 
     def question(self, clip: Clip) -> Written:
-        """From a caption-labelled video: a question that needs several of its segments."""
+        """For a video that is labelled with captions: a question that needs several of them."""
         if not self.writer:
-            options = list(dict.fromkeys(filter(None, map(captions.action, clip.segments))))
-            random.Random(clip.video).shuffle(options)
-            found = captions.solve(query := "what happens first", options, clip.segments)
-            if not found or found.segments[0].start == found.segments[1].start:
-                raise MalformedReply("no event comes before another")
-            return Written(query, tuple(options), found.answer)
+            return _template_question(clip)
         reply = self.writer.say(QUESTION.format(account=listing(clip.segments)))
-        text = re.search(r"\{.*\}", reply.rpartition("</think>")[2], re.S)
-        try:
-            written = TypeAdapter(Written).validate_json(text[0] if text else "")
-        except ValidationError as error:
-            raise MalformedReply(reply) from error
-        own = unlabelled(written.options)
-        copied = written.query.strip() in QUESTION  # small models send the example back
-        if copied or not 1 < len({*own}) == len(own) <= len(LETTERS):
-            raise MalformedReply(reply)
-        return Written(written.query, own, read_choice(written.answer, own))
+        return _read_question(reply)
 
     def caption(self, question: Question) -> tuple[Segment, ...]:
-        """For a QA-labelled video: the stretches that its answer rests on."""
-        if not (role := self.captioner):
+        """For a video that is labelled with a question: the segments that its answer rests on."""
+        if not self.captioner:
             if not question.scene:
                 raise InputError(f"templates need an event log, and {question.dataset} has none")
             return question.segments
-        prompt = CAPTION.format(question=asked(question), answer=question.answer)
-        key = (question.source, nano.ACCOUNT if role.is_nano else prompt)  # nano tells all it sees
-        if (reply := self._captions.get(key)) is None:
-            reply = self._captions[key] = role.say(key[1], question)
-        if not (segments := tuple(s for s in read_segments(read_sections(reply)) if s.caption)):
+
+        if self.captioner.is_nano:
+            prompt = nano.ACCOUNT  # the nano model can only describe all that it sees
+        else:
+            prompt = CAPTION.format(question=asked(question), answer=question.answer)
+        key = (question.source, prompt)
+        if key not in self._captions:
+            self._captions[key] = self.captioner.say(prompt, question)
+        reply = self._captions[key]
+
+        segments = read_segments(read_sections(reply))
+        captioned = tuple(segment for segment in segments if segment.caption)
+        if not captioned:
             raise MalformedReply(reply)
-        return segments
+        return captioned
 
     def trace(self, question: Question, account: Sequence[Segment], attempt: int) -> Answer:
+        """Reasoning that leads to the known answer: a time, a caption and a thought, repeated."""
         if not self.writer:
-            return _template(question, account)
-        again = AGAIN.format(attempt - 1) if attempt > 1 else ""
-        parts = {"account": listing(account), "question": asked(question), "again": again}
-        reply = self.writer.say(TRACE.format(answer=question.answer, **parts))
-        # Not a reasoning model's own thought, which comes first and gives the answer away.
-        sections = read_sections(reply[max(reply.find("<time>"), 0) :])
+            return _template_trace(question, account)
+        prompt = TRACE.format(
+            account=listing(account),
+            question=asked(question),
+            answer=question.answer,
+            again=AGAIN.format(attempt - 1) if attempt > 1 else "",
+        )
+        reply = self.writer.say(prompt)
+
+        # A reasoning model's own thought comes first and gives the answer away, so it is skipped.
+        start = max(reply.find("<time>"), 0)
+        sections = read_sections(reply[start:])
         segments = read_segments(sections)
-        if not segments or [tag for tag, _ in sections] != ["time", "caption", "think"] * len(
-            segments
-        ):
+        tags = [tag for tag, _ in sections]
+        expected_tags = ["time", "caption", "think"] * len(segments)
+        if not segments or tags != expected_tags:
             raise MalformedReply(reply)
         return Answer(question.answer, sections, segments)
 
     def verify(self, question: Question, segments: Sequence[Segment]) -> bool:
-        """Whether the times and captions alone lead to the answer."""
+        """Whether the times and captions alone lead to the right answer."""
         if not self.verifier:
-            found = captions.solve(question.query, question.options, segments)
-            return bool(found and found.answer == question.answer)
-        parts = {"account": listing(segments), "form": prompts.ANSWERS[question.type]}
-        reply = self.verifier.say(VERIFY.format(question=asked(question), **parts))
+            solution = captions.solve(question.query, question.options, segments)
+            return solution is not None and solution.answer == question.answer
+        prompt = VERIFY.format(
+            account=listing(segments),
+            question=asked(question),
+            form=prompts.ANSWERS[question.type],
+        )
+        reply = self.verifier.say(prompt)
         try:
-            return is_right(parse_answer(reply, question.type, question.options), question)
-        except MalformedReply:  # it reached no answer
+            answer = parse_answer(reply, question.type, question.options)
+        except MalformedReply:  # the verifier reached no answer
             return False
+        return is_right(answer, question)
 
 
-def _template(question: Question, account: Sequence[Segment]) -> Answer:
-    found = captions.solve(question.query, question.options, account)
-    used, sections = found.segments if found else tuple(account), []
-    said = question.options[LETTERS.index(question.answer)] if question.options else question.answer
-    for segment in used:
-        thought = f"so {said}" if segment is used[-1] else "i look on"
-        span = f"{segment.start:g} to {segment.end:g}"
-        sections += [("time", span), ("caption", segment.caption), ("think", thought)]
-    return Answer(question.answer, tuple(sections), used)
+def _read_question(reply: str) -> Written:
+    """The multiple-choice question in the JSON of a writer's reply."""
+    json_object = re.search(r"\{.*\}", after_thinking(reply), re.S)
+    try:
+        written = TypeAdapter(Written).validate_json(json_object[0] if json_object else "")
+    except ValidationError as error:
+        raise MalformedReply(reply) from error
+
+    options = unlabelled(written.options)
+    copies_the_prompt = written.query.strip() in QUESTION  # small models send the example back
+    repeats_an_option = len(set(options)) < len(options)
+    has_usable_count = 2 <= len(options) <= len(LETTERS)
+    if copies_the_prompt or repeats_an_option or not has_usable_count:
+        raise MalformedReply(reply)
+    return Written(written.query, options, read_choice(written.answer, options))
+
+
+def _template_question(clip: Clip) -> Written:
+    """Asks which of the actions in a shapes clip's captions happens first."""
+    query = "what happens first"
+    options = []
+    for segment in clip.segments:
+        action = captions.action(segment)
+        if action and action not in options:
+            options.append(action)
+    random.Random(clip.video).shuffle(options)
+
+    solution = captions.solve(query, options, clip.segments)
+    if not solution or solution.segments[0].start == solution.segments[1].start:
+        raise MalformedReply("no event comes before another")
+    return Written(query, tuple(options), solution.answer)
+
+
+def _template_trace(question: Question, account: Sequence[Segment]) -> Answer:
+    """Goes through the segments that answer the question, or through all if no rule finds those."""
+    solution = captions.solve(question.query, question.options, account)
+    segments = solution.segments if solution else tuple(account)
+    if question.options:
+        answer_text = question.options[LETTERS.index(question.answer)]
+    else:
+        answer_text = question.answer
+
+    sections = []
+    for segment in segments:
+        is_last = segment is segments[-1]
+        sections.append(("time", f"{segment.start:g} to {segment.end:g}"))
+        sections.append(("caption", segment.caption))
+        sections.append(("think", f"so {answer_text}" if is_last else "i look on"))
+    return Answer(question.answer, tuple(sections), segments)
 
 
 def captioned_clips(given: int | Sequence[Source], questions: Sequence[Question]) -> list[Clip]:
-    """The caption-labelled sources: datasets, or so many of the questions' drawn videos."""
+    """The clips that are labelled with timed captions, for which the pipeline writes questions.
+
+    Args:
+        given: The datasets to read; or how many of the questions' synthetic videos to caption.
+        questions: Questions of the shapes world. They are used only if `given` is a number.
+
+    >>> clips = captioned_clips(params.video_thinker.captioned, questions)
+    """
     if isinstance(given, int):
         return as_captioned(questions)[:given]
-    return [c for s in given for c in spread(read_captioned(s.dataset, s.root, s.split), s.limit)]
+    clips: list[Clip] = []
+    for source in given:
+        all_clips = read_captioned(source.dataset, source.root, source.split)
+        clips.extend(spread(all_clips, source.limit))
+    return clips
 
 
 def write_traces(
@@ -197,7 +274,18 @@ def write_traces(
     retries: int = Pipeline.retries,
     min_frames: int = Pipeline.min_frames,
 ) -> list[tuple[Question, Answer]]:
-    """`roles` are the writer, the captioner and the verifier: each a VLM, or `templates`."""
+    """The recipe's `traces`: run the pipeline, and return the samples for SFT.
+
+    Args:
+        clips: Questions, and clips that have only captions.
+        path: The file of traces to write or resume.
+        frames: How many frames of a video the captioner is shown.
+        roles: The writer, the captioner and the verifier. Each is a VLM, or `templates`.
+        retries: As for `Pipeline`.
+        min_frames: As for `Pipeline`.
+
+    >>> samples = VIDEO_THINKER.traces(questions, Path("runs/traces.jsonl"), 16, roles=[url] * 3)
+    """
     writer, captioner, verifier = load_roles(roles, frames)
     Pipeline(writer, captioner, verifier, retries, min_frames).run(clips, path)
     return kept(read_records(path, clips))

@@ -1,4 +1,7 @@
-"""VideoRFT's traces: an account of the video, blind reasoning from it, revision, and a filter."""
+"""VideoRFT's traces: describe the video, reason from that text, and revise against the video.
+
+The description is called an account. Traces that end in a wrong answer are dropped.
+"""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +21,7 @@ from rcot.recipes.curation import (
     TEMPLATES,
     Record,
     Role,
+    after_thinking,
     asked,
     curate,
     is_right,
@@ -25,6 +29,7 @@ from rcot.recipes.curation import (
     listing,
     load_roles,
     read_records,
+    teacher_name,
 )
 from rcot.runtime.config import Semantic
 from rcot.runtime.errors import InputError
@@ -49,6 +54,8 @@ REVISE = (
 
 
 class _Moment(BaseModel):
+    """One item of the JSON list that DESCRIBE asks for."""
+
     timestamp: FiniteFloat = Field(ge=0)
     scene: str = Field(min_length=1)
     objects: list[str]
@@ -57,90 +64,133 @@ class _Moment(BaseModel):
 
 @dataclass
 class Pipeline:
-    """A role that is None is played by the shapes world's templates.
+    """Writes VideoRFT's traces. A role that is None is played by the shapes world's templates.
 
-    Those read the event log to describe and to revise. To reason, they read only the account.
+    The templates read the scene's event log to describe and to revise. To reason, they read only
+    the account.
+
+    Args:
+        describer: Sees the video but not the question, and gives an account of what it shows.
+        reasoner: Drafts a trace from that account, without seeing the video.
+        reviser: Sees the video, and corrects the draft.
+
+    >>> pipeline = Pipeline(*load_roles([url, url, url], frames=16))
+    >>> pipeline.run(questions, Path("runs/traces.jsonl"))
     """
 
     describer: Role | None
     reasoner: Role | None
     reviser: Role | None
-    _accounts: dict[tuple[Path, str], str] = field(default_factory=dict)
+    _accounts: dict[tuple[Path, str], str] = field(default_factory=dict)  # by video and prompt
 
     def run(self, questions: Sequence[Question], path: Path) -> None:
+        """Write or resume the file, with one record for each question."""
         curate(questions, self, path)
 
     @property
     def teachers(self) -> dict[str, str]:
-        log, rules = "templates filled from the event log", "templates filled from the account"
+        """Who plays each role."""
         return {
-            "describer": self.describer.name if self.describer else log,
-            "reasoner": self.reasoner.name if self.reasoner else rules,
-            "reviser": self.reviser.name if self.reviser else log,
+            "describer": teacher_name(self.describer, "templates filled from the event log"),
+            "reasoner": teacher_name(self.reasoner, "templates filled from the account"),
+            "reviser": teacher_name(self.reviser, "templates filled from the event log"),
         }
 
     def write(self, question: Question) -> Record:
-        record, stage = Record(), "account"
+        """Describe, reason and revise. The trace is dropped unless its answer is right."""
         try:
-            record, stage = Record(account=self.describe(question)), "draft"
-            draft = self.reason(question, record.account)
-            record, stage = replace(record, draft=draft), "revision"
+            account = self.describe(question)
+        except MalformedReply as error:
+            return Record(dropped="ill-formed account", raw=str(error))
+        try:
+            draft = self.reason(question, account)
+        except MalformedReply as error:
+            return Record(account=account, dropped="ill-formed draft", raw=str(error))
+        record = Record(account=account, draft=draft)
+        try:
             trace = self.revise(question, draft)
         except MalformedReply as error:
-            return replace(record, dropped=f"ill-formed {stage}", raw=str(error))
-        return replace(record, trace=trace, dropped=None if is_right(trace, question) else "wrong")
+            return replace(record, dropped="ill-formed revision", raw=str(error))
+        if not is_right(trace, question):
+            return replace(record, trace=trace, dropped="wrong")
+        return replace(record, trace=trace)
 
     def describe(self, question: Question) -> tuple[Segment, ...]:
-        """The describer sees the video and not the question, so one account serves them all."""
-        if not (role := self.describer):
-            return _log(question)
-        reply = self._say(role, nano.ACCOUNT if role.is_nano else DESCRIBE, question)
-        account = read_segments(read_sections(reply)) if role.is_nano else read_account(reply)
+        """An account of the video. It is written once, and serves every question on that video."""
+        if not self.describer:
+            return _true_account(question)
+        if self.describer.is_nano:
+            reply = self._ask_once(self.describer, nano.ACCOUNT, question)
+            account = read_segments(read_sections(reply))
+        else:
+            reply = self._ask_once(self.describer, DESCRIBE, question)
+            account = read_account(reply)
         if not account:
             raise MalformedReply(reply)
         return account
 
     def reason(self, question: Question, account: Sequence[Segment]) -> Answer:
+        """A draft of the trace, from the account alone."""
         if not self.reasoner:
             return five_steps(question, account)
-        return _ask(self.reasoner, REASON, question, False, account=listing(account))
+        return _ask(self.reasoner, REASON, question, sees_video=False, account=listing(account))
 
     def revise(self, question: Question, draft: Answer) -> Answer:
+        """The draft, corrected against the video."""
         if not self.reviser:
-            return five_steps(question, _log(question))
+            return five_steps(question, _true_account(question))
         if self.reviser.is_nano:
             return five_steps(question, self._look_again(self.reviser, question))
-        return _ask(self.reviser, REVISE, question, True, draft=f"{_thought(draft)}\n{draft.value}")
+        draft_text = f"{_thought(draft)}\n{draft.value}"
+        return _ask(self.reviser, REVISE, question, sees_video=True, draft=draft_text)
 
     def _look_again(self, role: Role, question: Question) -> list[Segment]:
-        """The nano model cannot read a draft, so it is asked about each thing in its account."""
-        looks = dict.fromkeys(filter(None, map(captions.subject, self.describe(question))))
-        replies = (self._say(role, f"describe the {look}", question) for look in looks)
-        segments = (each for reply in replies for each in read_segments(read_sections(reply)))
-        return sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
+        """The nano model cannot read a draft, so it is asked about each object in the account."""
+        subjects = []
+        for segment in self.describe(question):
+            subject = captions.subject(segment)
+            if subject and subject not in subjects:
+                subjects.append(subject)
 
-    def _say(self, role: Role, prompt: str, question: Question) -> str:
-        if (key := (question.source, prompt)) not in self._accounts:
+        segments = []
+        for subject in subjects:
+            reply = self._ask_once(role, f"describe the {subject}", question)
+            for segment in read_segments(read_sections(reply)):
+                if segment not in segments:
+                    segments.append(segment)
+        return sorted(segments, key=lambda segment: segment.start)
+
+    def _ask_once(self, role: Role, prompt: str, question: Question) -> str:
+        """The reply to a prompt about the question's video, which is kept for other questions."""
+        key = (question.source, prompt)
+        if key not in self._accounts:
             self._accounts[key] = role.say(prompt, question)
         return self._accounts[key]
 
 
 def read_account(reply: str) -> tuple[Segment, ...]:
-    """Nothing, if the reply holds no JSON list of timestamps, scenes, objects and actions."""
-    found = re.search(r"\[.*\]", reply.rpartition("</think>")[2], re.S)
+    """The segments in a reply to DESCRIBE; none if it lacks the JSON list that was asked for."""
+    json_list = re.search(r"\[.*\]", after_thinking(reply), re.S)
+    if not json_list:
+        return ()
     try:
-        moments = TypeAdapter(list[_Moment]).validate_json(found[0] if found else "")
+        moments = TypeAdapter(list[_Moment]).validate_json(json_list[0])
     except ValidationError:
         return ()
-    return tuple(
-        Segment(m.timestamp, m.timestamp, "; ".join([m.scene, *m.objects, *m.actions]))
-        for m in moments
-    )
+    segments = []
+    for moment in moments:
+        caption = "; ".join([moment.scene, *moment.objects, *moment.actions])
+        segments.append(Segment(moment.timestamp, moment.timestamp, caption))
+    return tuple(segments)
 
 
 def five_steps(question: Question, account: Sequence[Segment]) -> Answer:
-    """Watch, understand the question, localise, reason, answer: by rule, from the account alone."""
-    if not (solution := captions.solve(question.query, question.options, account)):
+    """The templates' trace, written by rule from the account alone.
+
+    Its steps are the paper's: watch, understand the question, localise, reason, and answer.
+    """
+    solution = captions.solve(question.query, question.options, account)
+    if not solution:
         raise MalformedReply("the account does not answer the question")
     steps = [
         f"i watch the video . {captions.summary(account)}",
@@ -153,25 +203,43 @@ def five_steps(question: Question, account: Sequence[Segment]) -> Answer:
 
 
 def hallucination(pairs: Sequence[tuple[Question, Record]]) -> dict[str, float | None]:
-    """The share of traces that contradict the event log, among those that have both versions."""
-    both = [(q.scene, r.draft, r.trace) for q, r in pairs if q.scene and r.draft and r.trace]
-    before = [captions.hallucinates(_thought(draft), scene) for scene, draft, _ in both]
-    after = [captions.hallucinates(_thought(trace), scene) for scene, _, trace in both]
-    rates = {"before": before, "after": after}
-    return {key: round(fmean(x), 4) if x else None for key, x in rates.items()} | {
-        "count": len(both)
+    """The share of traces that contradict the scene's event log, before and after revision.
+
+    Only questions of the shapes world that have both a draft and a revised trace are counted.
+    If there is none, both shares are None.
+
+    Args:
+        pairs: What `read_records` gives.
+
+    >>> hallucination(read_records(path, questions))
+    {'before': 0.25, 'after': 0.125, 'count': 8}
+    """
+    before = []
+    after = []
+    for question, record in pairs:
+        if question.scene and record.draft and record.trace:
+            before.append(captions.hallucinates(_thought(record.draft), question.scene))
+            after.append(captions.hallucinates(_thought(record.trace), question.scene))
+    if not before:
+        return {"before": None, "after": None, "count": 0}
+    return {
+        "before": round(fmean(before), 4),
+        "after": round(fmean(after), 4),
+        "count": len(before),
     }
 
 
-def _ask(role: Role, template: str, question: Question, sees: bool, **parts: str) -> Answer:
+def _ask(role: Role, template: str, question: Question, sees_video: bool, **parts: str) -> Answer:
+    """The trace that the model writes when the template is filled with the question and `parts`."""
     form = f"<think>the five steps</think>\n<answer>{prompts.ANSWERS[question.type]}</answer>"
     prompt = template.format(question=asked(question), form=form, **parts)
-    reply = role.say(prompt, question if sees else None)
+    reply = role.say(prompt, question if sees_video else None)
     try:
         answer = parse_answer(reply, question.type, question.options)
     except MalformedReply as error:
         raise MalformedReply(reply) from error
-    if (thought := _thought(answer)) in form:  # empty, or a small model's copy of the form
+    thought = _thought(answer)
+    if thought in form:  # it is empty, or a small model has copied the form
         raise MalformedReply(reply)
     return Answer(answer.value, (("think", thought),))
 
@@ -180,7 +248,8 @@ def _thought(answer: Answer) -> str:
     return " ".join(text for tag, text in answer.sections if tag == "think")
 
 
-def _log(question: Question) -> tuple[Segment, ...]:
+def _true_account(question: Question) -> tuple[Segment, ...]:
+    """The event log of a synthetic video, in words."""
     if not question.scene:
         raise InputError(f"templates need an event log, and {question.dataset} has none; use a VLM")
     return captions.true_segments(question.scene)
@@ -192,7 +261,16 @@ def write_traces(
     frames: int,
     roles: Sequence[str] = (TEMPLATES,) * 3,
 ) -> list[tuple[Question, Answer]]:
-    """`roles` are the describer, the reasoner and the reviser: each a VLM, or `templates`."""
+    """The recipe's `traces`: run the pipeline, and return the samples for SFT.
+
+    Args:
+        questions: The questions to write traces for.
+        path: The file of traces to write or resume.
+        frames: How many frames of a video the describer and the reviser are shown.
+        roles: The describer, the reasoner and the reviser. Each is a VLM, or `templates`.
+
+    >>> samples = VIDEORFT.traces(questions, Path("runs/traces.jsonl"), 16, roles=[url] * 3)
+    """
     describer, reasoner, reviser = load_roles(roles, frames)
     Pipeline(describer, reasoner, reviser).run(questions, path)
     return kept(read_records(path, questions))

@@ -1,7 +1,8 @@
-"""Which frames of the coarse track to trust. The rule is rcot's own.
+"""Choosing anchors: the frames of the coarse track that the tracker is prompted on.
 
-Going outwards from one frame, each sighting must be like the last one that was trusted: as many
-objects, of about that size and colour, and near that place.
+A sighting is what the coarse track has on one sampled frame. Going outwards from one frame, a
+sighting is trusted only if it resembles the last trusted one: the same number of objects, with
+similar colours and sizes, near the same places. This rule is rcot's own, not the paper's.
 """
 
 import functools
@@ -15,128 +16,213 @@ from rcot import rewards
 from rcot.recipes.agent_rvos.coarse import REACH, Coarse, Targets, distance
 from rcot.trace import Box, Draft, Grounding, Sighting, Target
 from rcot.tracking.distractors import is_cut
+from rcot.video.masks import Mask
 from rcot.video.targets import target_of
 
-SIZE = 2.5  # the largest ratio of two boxes' areas
-COLOUR = 0.55  # the largest Bhattacharyya distance between their colour histograms
+MAX_AREA_RATIO = 2.5  # between two boxes of one object
+MAX_COLOUR_DISTANCE = 0.55  # the Bhattacharyya distance between their colour histograms
 
-FIRST, AGREES = "the most trusted frame", "it agrees with the rest"
+# The reasons that the code acts on. Any other reason says why a sighting is not trusted.
+FIRST = "the most trusted frame"
+AGREES = "it agrees with the rest"
 ELSEWHERE = "it looks right, but has come back in another place"
+
+Sightings = dict[int, Sighting]  # by frame
 
 
 def choose(
     coarse: Coarse, keyframe: int | None, fixed: bool, count: int, screening: bool
-) -> dict[int, Sighting]:
-    """Every sighting, of which at most `count`, far apart in time, are anchors.
+) -> Sightings:
+    """Every sighting, of which at most `count`, far apart in time, are marked as anchors.
 
-    A `fixed` keyframe is always one of them.
-    The objects of the coarse track are numbered alike on all its frames from here on.
+    A `fixed` keyframe is always an anchor. Without `screening`, every sighting is trusted.
+    This also renumbers the coarse track's objects, so that each has one number on all frames.
     """
-    found = {frame: Sighting(frame, (), reason=why) for frame, why in coarse.unread.items()}
+    sightings = {frame: Sighting(frame, (), reason=why) for frame, why in coarse.unread.items()}
     if not coarse.seen:
-        return found
-    looks = _Looks(coarse)
-    chains = {frame: _chain(coarse, looks, frame, screening) for frame in coarse.seen}
-    support = {f: sum(s.reason == AGREES for s in chain.values()) for f, chain in chains.items()}
-    first = max(chains, key=lambda frame: (support[frame], _area(coarse.seen[frame])))
-    # The keyframe gives way only if it stands alone against three or more that agree.
-    if keyframe in chains and (fixed or support[keyframe] or support[first] < 2):
-        first = keyframe
-    found |= chains[first]
-    coarse.seen = {frame: found[frame].targets for frame in coarse.seen}
+        return sightings
 
-    chosen, trusted = [first], {frame for frame in found if found[frame].reason == AGREES}
-    while trusted and len(chosen) < count:
-        chosen.append(max(sorted(trusted), key=lambda f: min(abs(f - other) for other in chosen)))
-        trusted.remove(chosen[-1])
-    found |= {frame: at(coarse, frame, found[frame].reason) for frame in chosen}
-    return dict(sorted(found.items()))
+    pictures = _Pictures(coarse)
+    chains = {frame: _chain(coarse, pictures, frame, screening) for frame in coarse.seen}
+    first = _most_trusted(coarse, chains, keyframe, fixed)
+    sightings.update(chains[first])
+    coarse.seen = {frame: sightings[frame].targets for frame in coarse.seen}
+
+    for frame in _far_apart(first, _agreeing(sightings), count):
+        sightings[frame] = at(coarse, frame, sightings[frame].reason)
+    return dict(sorted(sightings.items()))
+
+
+def _most_trusted(
+    coarse: Coarse, chains: dict[int, Sightings], keyframe: int | None, fixed: bool
+) -> int:
+    """The keyframe, or else the frame that most others agree with. Larger boxes break a tie."""
+    support = {frame: len(_agreeing(chain)) for frame, chain in chains.items()}
+    best = max(chains, key=lambda frame: (support[frame], _total_area(coarse.seen[frame])))
+    if keyframe is None or keyframe not in chains:
+        return best
+    # The keyframe gives way only if it stands alone against three or more frames that agree.
+    is_outvoted = support[keyframe] == 0 and support[best] >= 2
+    if is_outvoted and not fixed:
+        return best
+    return keyframe
+
+
+def _agreeing(sightings: Sightings) -> list[int]:
+    return sorted(frame for frame, sighting in sightings.items() if sighting.reason == AGREES)
+
+
+def _far_apart(first: int, candidates: list[int], count: int) -> list[int]:
+    """Up to `count` frames. After `first`, each is the farthest from those already chosen."""
+    chosen = [first]
+    remaining = list(candidates)
+
+    def gap_to_chosen(frame: int) -> int:
+        return min(abs(frame - other) for other in chosen)
+
+    while remaining and len(chosen) < count:
+        farthest = max(remaining, key=gap_to_chosen)
+        chosen.append(farthest)
+        remaining.remove(farthest)
+    return chosen
 
 
 def at(coarse: Coarse, frame: int, reason: str) -> Sighting:
     """The anchor on that frame: each box, with the point deepest inside its coarse mask."""
-    targets = list(coarse.targets(frame) or ())
-    for index, target in enumerate(targets):
-        if target and not target.point and (cut := target_of(coarse.mask(frame), index + 1)):
-            inside = not target.box or (cut.point and target.box.contains(cut.point))
-            targets[index] = replace(target, point=cut.point if inside else None)
-    return Sighting(frame, tuple(targets), True, reason)
+    targets = []
+    for number, target in enumerate(coarse.targets(frame) or (), 1):
+        if target and not target.point:
+            target = _with_point(target, coarse.mask(frame), number)
+        targets.append(target)
+    return Sighting(frame, tuple(targets), anchor=True, reason=reason)
+
+
+def _with_point(target: Target, mask: Mask, number: int) -> Target:
+    """The target with the deepest point of that object's mask, unless that is outside its box."""
+    from_mask = target_of(mask, number)
+    if not from_mask or not from_mask.point:
+        return target
+    if target.box and not target.box.contains(from_mask.point):
+        return target
+    return replace(target, point=from_mask.point)
 
 
 def settle_keyframe(draft: Draft) -> Grounding:
     """Make the most trusted sighting the trace's keyframe and grounding, if it is not already."""
-    first = next((s for s in draft.sightings if s.reason == FIRST), None)
+    first = next((sighting for sighting in draft.sightings if sighting.reason == FIRST), None)
     if not first:
-        draft.grounding = draft.grounding or Grounding((), "The coarse track is empty.")
-    elif not (first.frame == draft.keyframe and draft.grounding and draft.grounding.targets):
-        why = "The coarse track is most consistent here."
-        draft.keyframe = first.frame
-        draft.grounding = Grounding(tuple(filter(None, first.targets)), why)
+        if not draft.grounding:
+            draft.grounding = Grounding((), "The coarse track is empty.")
+        return draft.grounding
+    if first.frame == draft.keyframe and draft.grounding and draft.grounding.targets:
+        return draft.grounding
+    targets = tuple(target for target in first.targets if target)
+    draft.keyframe = first.frame
+    draft.grounding = Grounding(targets, "The coarse track is most consistent here.")
     return draft.grounding
 
 
-class _Looks:
-    """What is measured on the frames themselves, each thing once."""
+class _Pictures:
+    """Measurements on the frames' pixels, each of which is made only once."""
 
     def __init__(self, coarse: Coarse) -> None:
         self.video = coarse.video
-        self.colours, self.cut = functools.cache(self._colours), functools.cache(self._cut)
+        self.histogram = functools.cache(self._histogram)
+        self.has_cut = functools.cache(self._has_cut)
 
-    def _colours(self, frame: int, box: Box) -> Any:
-        x, y, w, h = *box.center, 0.35 * (box.x1 - box.x0), 0.35 * (box.y1 - box.y0)
-        middle = self.video[frame][int(y - h) : int(y + h) + 1, int(x - w) : int(x + w) + 1]
-        return cv2.calcHist([np.ascontiguousarray(middle)], [0, 1, 2], None, [4] * 3, [0, 256] * 3)
+    def _histogram(self, frame: int, box: Box) -> Any:
+        """The colours in the middle 70% of the box, with four bins for each of R, G and B."""
+        x, y = box.center
+        half_width = 0.35 * (box.x1 - box.x0)
+        half_height = 0.35 * (box.y1 - box.y0)
+        rows = slice(int(y - half_height), int(y + half_height) + 1)
+        columns = slice(int(x - half_width), int(x + half_width) + 1)
+        middle = np.ascontiguousarray(self.video[frame][rows, columns])
+        return cv2.calcHist(
+            [middle], channels=[0, 1, 2], mask=None, histSize=[4] * 3, ranges=[0, 256] * 3
+        )
 
-    def _cut(self, first: int, last: int) -> bool:
-        """Halving the stretch finds a cut without reading every frame."""
+    def _has_cut(self, first: int, last: int) -> bool:
+        """Whether a scene cut lies between the frames. Bisection avoids reading every frame."""
         if not is_cut(self.video[first], self.video[last]):
             return False
         middle = (first + last) // 2
-        return middle == first or self.cut(first, middle) or self.cut(middle, last)
+        if middle == first:
+            return True
+        return self.has_cut(first, middle) or self.has_cut(middle, last)
 
 
-def _chain(coarse: Coarse, looks: _Looks, first: int, screening: bool) -> dict[int, Sighting]:
+def _chain(coarse: Coarse, pictures: _Pictures, first: int, screening: bool) -> Sightings:
+    """Every sighting, as it is judged if the one on frame `first` is taken to be right."""
     chain = {first: Sighting(first, coarse.seen[first], reason=FIRST)}
-    later, earlier = [f for f in coarse.seen if f > first], [f for f in coarse.seen if f < first]
-    for frames in (later, earlier[::-1]):
-        last = chain[first]
+    forwards = [frame for frame in coarse.seen if frame > first]
+    backwards = [frame for frame in reversed(coarse.seen) if frame < first]
+    for frames in (forwards, backwards):
+        trusted = chain[first]
         for frame in frames:
-            own = Sighting(frame, _numbered(coarse.seen[frame], last.targets))
-            reason = _compare(coarse, looks, last, own) if screening else AGREES
-            chain[frame] = replace(own, reason=reason)
-            last = own if reason == AGREES else last
+            sighting = Sighting(frame, _renumbered(coarse.seen[frame], like=trusted.targets))
+            reason = _compare(coarse, pictures, trusted, sighting) if screening else AGREES
+            chain[frame] = replace(sighting, reason=reason)
+            if reason == AGREES:
+                trusted = sighting
     return chain
 
 
-def _compare(coarse: Coarse, looks: _Looks, last: Sighting, own: Sighting) -> str:
-    ours, theirs = ([t.box for t in each.targets if t and t.box] for each in (own, last))
-    if len(ours) != len(theirs):
-        return f"its number of objects is {len(ours)}, and frame {last.frame} has {len(theirs)}"
-    ends, pairs = sorted((last.frame, own.frame)), list(zip(ours, theirs, strict=True))
-    for a, b in pairs:
-        colours = looks.colours(own.frame, a), looks.colours(last.frame, b)
-        if cv2.compareHist(*colours, cv2.HISTCMP_BHATTACHARYYA) > COLOUR:
-            return f"its colours are not those of frame {last.frame}"
-    if looks.cut(*ends):  # after which no size or place can be expected
+def _compare(coarse: Coarse, pictures: _Pictures, trusted: Sighting, new: Sighting) -> str:
+    """AGREES if the new sighting resembles the trusted one, and otherwise how it differs."""
+    new_boxes = _boxes(new.targets)
+    trusted_boxes = _boxes(trusted.targets)
+    if len(new_boxes) != len(trusted_boxes):
+        return (
+            f"its number of objects is {len(new_boxes)}, "
+            f"and frame {trusted.frame} has {len(trusted_boxes)}"
+        )
+
+    pairs = list(zip(new_boxes, trusted_boxes, strict=True))
+    for new_box, trusted_box in pairs:
+        colour_distance = cv2.compareHist(
+            pictures.histogram(new.frame, new_box),
+            pictures.histogram(trusted.frame, trusted_box),
+            cv2.HISTCMP_BHATTACHARYYA,
+        )
+        if colour_distance > MAX_COLOUR_DISTANCE:
+            return f"its colours are not those of frame {trusted.frame}"
+
+    earlier, later = sorted((trusted.frame, new.frame))
+    if pictures.has_cut(earlier, later):  # after a cut, the object may have any size and place
         return AGREES
-    if any(max(a.area, b.area) > SIZE * min(a.area, b.area) for a, b in pairs):
-        return f"its size is not that of frame {last.frame}"
+    if any(max(a.area, b.area) > MAX_AREA_RATIO * min(a.area, b.area) for a, b in pairs):
+        return f"its size is not that of frame {trusted.frame}"
     if all(distance(a, b) <= REACH for a, b in pairs):
         return AGREES
-    hidden = any(ends[0] < f < ends[1] and f not in coarse.seen for f in coarse.sampled)
-    return ELSEWHERE if hidden else f"it has jumped away from where frame {last.frame} has it"
+
+    between = [frame for frame in coarse.sampled if earlier < frame < later]
+    was_hidden = any(frame not in coarse.seen for frame in between)
+    if was_hidden:
+        return ELSEWHERE
+    return f"it has jumped away from where frame {trusted.frame} has it"
 
 
-def _numbered(targets: Targets, like: Targets) -> Targets:
-    """The targets in the order of the nearest of `like`, and any further ones after those."""
+def _renumbered(targets: Targets, like: Targets) -> Targets:
+    """The targets, each in the place of the nearest of `like`. Any further ones come last."""
+    ordered: list[Target | None] = [None] * len(like)
+    matched = set()
+    for index, place, _ in rewards.hungarian_matching(targets, like, _nearness):
+        ordered[place] = targets[index]
+        matched.add(index)
+    unmatched = [target for index, target in enumerate(targets) if index not in matched]
+    return (*ordered, *unmatched)
 
-    def nearness(a: Target | None, b: Target | None) -> float:
-        return -distance(a.box, b.box) if a and b and a.box and b.box else -1e6
 
-    pairs = {place: own for own, place, _ in rewards.hungarian_matching(targets, like, nearness)}
-    matched = [targets[pairs[place]] if place in pairs else None for place in range(len(like))]
-    return (*matched, *(t for own, t in enumerate(targets) if own not in pairs.values()))
+def _nearness(a: Target | None, b: Target | None) -> float:
+    if a and b and a.box and b.box:
+        return -distance(a.box, b.box)
+    return -1e6  # so that they are matched only when nothing else is left
 
 
-def _area(targets: Targets) -> float:
-    return sum(target.box.area for target in targets if target and target.box)
+def _boxes(targets: Targets) -> list[Box]:
+    return [target.box for target in targets if target and target.box]
+
+
+def _total_area(targets: Targets) -> float:
+    return sum(box.area for box in _boxes(targets))
