@@ -8,12 +8,14 @@ from trl import GRPOTrainer
 
 import rcot
 from rcot.cli.bench.grpo import Steps
+from rcot.data.example import Kept
 from rcot.recipes import RCOT_SEG
 from rcot.recipes.rcot_seg.rewards import targets_reward
 from rcot.recipes.rcot_seg.samples import keep
 from rcot.runtime.config import Compute, Tracker
 from rcot.trace import Grounding
 from rcot.train import grpo, prefix_cache, sft
+from rcot.train.history import History
 from rcot.train.model import TrainableModel
 from rcot.train.prefix_cache import ROW
 
@@ -154,6 +156,12 @@ def test_groups_with_equal_rewards_change_nothing(nano, tasks, smoke, settings, 
         "grad_norm": 0,
     }
     assert not changed(nano, tmp_path)
+
+
+def test_the_history_says_what_gave_no_prompt(nano, tasks, smoke, settings, tmp_path):
+    recipe = RCOT_SEG.but(prompts=lambda *_: Kept(tasks[:1], ["no track follows the cup"]))
+    recipe.grpo(nano, [], tmp_path, settings.but(steps=1, batch_size=1, kl=0), smoke.view)
+    assert History.load(tmp_path).left_out == ("no track follows the cup",)
 
 
 def test_a_failing_reward_is_raised(nano, tasks, smoke, settings, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """All the replies that a turn can read, as a grammar for a local model or a schema for a server."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,21 +27,28 @@ class Form:
 
     @staticmethod
     def of(episode: Episode, turn: Turn, canvas: Canvas, reasoning: bool, limit: int) -> "Form":
-        answer: dict[str, Any] = TEXT | {"enum": ["A", "B"]}
+        """The form of a reply to this turn, which may have `limit` tokens."""
+        sections = turn.tags(reasoning)
         if isinstance(turn, Ask):
-            answer = {"type": "number"} if turn.type in ("numerical", "regression") else TEXT
-            answer = TEXT | {"enum": [*LETTERS[: len(turn.options)]]} if turn.options else answer
-        elif isinstance(turn, Pick):
-            answer = _array(_whole(1, len(turn.candidates)), 0, len(turn.candidates))
-        elif turn.step == "ground":
+            if turn.options:
+                return Form(sections, _one_of(LETTERS[: len(turn.options)]))
+            is_number = turn.type in ("numerical", "regression")
+            return Form(sections, {"type": "number"} if is_number else TEXT)
+        if isinstance(turn, Pick):
+            count = len(turn.candidates)
+            return Form(sections, _array(_whole(1, count), 0, count))
+        if turn.step == "ground":
             corners = _array(_whole(0, max(canvas.width, canvas.height)), 4, 4)
-            answer = _array(_object({"bbox_2d": corners}), 0, max(limit // (3 * BOX), 1))
-            tighter = answer | {"items": _object({"bbox_2d": corners | _with_area(canvas)})}
-            return Form(turn.tags(reasoning), answer, tighter)
-        elif turn.step in ("scan", "reselect"):
-            numbers = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
-            answer = TEXT | {"enum": numbers + [NOTHING] * (turn.step == "scan")}
-        return Form(turn.tags(reasoning), answer)
+            most_boxes = max(limit // (3 * BOX), 1)
+            boxes = _array(_object({"bbox_2d": corners}), 0, most_boxes)
+            tighter = boxes | {"items": _object({"bbox_2d": corners | _with_area(canvas)})}
+            return Form(sections, boxes, tighter)
+        if turn.step in ("scan", "reselect"):
+            choices = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
+            if turn.step == "scan":
+                choices.append(NOTHING)
+            return Form(sections, _one_of(choices))
+        return Form(sections, _one_of(["A", "B"]))
 
     def schema(self) -> dict[str, Any]:
         return _object(dict.fromkeys(self.sections, TEXT) | {"answer": self.answer})
@@ -52,14 +60,19 @@ class Form:
             parts = [(tag, fields[tag]) for tag in (*self.sections, "answer")]
         except (ValueError, KeyError, TypeError, RecursionError):
             return reply
-        texts = ((tag, v if isinstance(v, str) else json.dumps(v)) for tag, v in parts)
-        return "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in texts)
+        lines = []
+        for tag, value in parts:
+            text = value if isinstance(value, str) else json.dumps(value)
+            lines.append(f"<{tag}>{text}</{tag}>")
+        return "\n".join(lines)
 
     def grammar(self, limit: int) -> str:
         """In llguidance's Lark. Each text has a budget, so that the answer fits in the `limit`."""
         tags = (*self.sections, "answer")
-        texts = len(self.sections) + (self.answer == TEXT)
-        spare = limit - sum(2 * len(tag) + 6 for tag in tags) - limit // 3
+        texts = len(tags) if self.answer == TEXT else len(self.sections)
+        for_tags = sum(len(f"<{tag}></{tag}>\n") for tag in tags)  # a token a character, at worst
+        for_answer = limit // 3
+        spare = limit - for_tags - for_answer
         budget = min(max(spare // max(texts, 1), 1), SECTION)
         if "enum" in self.answer:
             answer = " | ".join(map(json.dumps, self.answer["enum"]))
@@ -82,6 +95,10 @@ def _with_area(canvas: Canvas) -> dict[str, Any]:
     """A schema cannot compare two numbers, so one corner is even and the other odd."""
     sides = (canvas.width, canvas.height)
     return {"prefixItems": [{"enum": [*range(first, n + 1, 2)]} for first in (0, 3) for n in sides]}
+
+
+def _one_of(choices: Iterable[str]) -> dict[str, Any]:
+    return TEXT | {"enum": list(choices)}
 
 
 def _whole(least: int, most: int) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The `tracks` policy's planner: a cold start on written plans, then GRPO from outcomes alone."""
 
-import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 
 from rcot import aks
 from rcot.data.events import Case, EventQuery
-from rcot.data.example import by_clip
+from rcot.data.example import Kept, by_clip
 from rcot.data.expression import Expression
 from rcot.policy.base import Turn
 from rcot.policy.replies import MalformedReply
@@ -71,20 +70,21 @@ def outcome_reward(attempt: Attempt) -> float:
 def make_prompts(examples: Sequence[Any], policy: Any, rng: random.Random) -> list[Task]:
     """From generated queries, or from expressions with masks, whose videos are tracked first."""
     known = [Outcomes(e.query, e.cases) for e in examples if isinstance(e, EventQuery)]
-    for own in by_clip([e for e in examples if not isinstance(e, EventQuery)]).values():
+    expressions = [e for e in examples if not isinstance(e, EventQuery)]
+    left_out = []
+    for of_one_video in by_clip(expressions).values():
         from rcot.policy.tracks.policy import look_through
 
-        judge = look_through(own[0].open())
-        for each in own:
-            if (wanted := true_tracks(each, judge.scene)) is None:
-                logging.getLogger(__name__).warning(
-                    f"skipped: no track follows the target of {each.query!r} in {each.video}"
-                )
+        judge = look_through(of_one_video[0].open())
+        for each in of_one_video:
+            wanted = true_tracks(each, judge.scene)
+            if wanted is None:
+                left_out.append(f"no track follows the target of {each.query!r} in {each.video}")
             else:
                 known.append(Outcomes(each.query, [Case(judge.scene, judge, wanted)]))
     if not known:
         raise InputError("there is nothing to train on: the detector found none of the targets")
-    return [PlanTask(each) for each in known]
+    return Kept([PlanTask(each) for each in known], left_out)
 
 
 def true_tracks(expression: Expression, scene: Scene) -> frozenset[int] | None:

@@ -13,7 +13,8 @@ from rcot.runtime.options import check_choice
 
 def pick_device() -> torch.device:
     """`RCOT_DEVICE` if it is set; otherwise CUDA, then Apple's MPS, then the CPU."""
-    if name := os.environ.get("RCOT_DEVICE"):
+    name = os.environ.get("RCOT_DEVICE")
+    if name:
         try:
             return torch.empty(0, device=name.lower()).device
         except (RuntimeError, AssertionError, ImportError) as error:  # as torch reports it
@@ -31,7 +32,8 @@ def pick_dtype(device: torch.device) -> torch.dtype:
 
     Emulated bf16 is about 80 times slower than fp32 on an AVX2 processor.
     """
-    if name := os.environ.get("RCOT_DTYPE"):
+    name = os.environ.get("RCOT_DTYPE")
+    if name:
         check_choice("RCOT_DTYPE", name, ("float32", "bfloat16", "float16"))
         return getattr(torch, name)
     if device.type == "cuda":

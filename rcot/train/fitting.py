@@ -189,7 +189,12 @@ def shuffled(
 
 @hub.no_bars()
 def fit(
-    trainer: Any, model: TrainableModel, folder: Path, check: Check | None, checks: int
+    trainer: Any,
+    model: TrainableModel,
+    folder: Path,
+    check: Check | None,
+    checks: int,
+    left_out: Sequence[str] = (),
 ) -> History:
     """Train, from the folder's last whole checkpoint if it has one, and save the model there."""
     logging.getLogger("transformers.trainer_utils").addFilter(_is_no_false_alarm)
@@ -197,6 +202,7 @@ def fit(
     trainer.add_callback(_Watch(model, check, checks))
     trainer.train(resume_from_checkpoint=_last_checkpoint(folder / CHECKPOINTS))
     history = History.from_logs(trainer.state.log_history)
+    history = dataclasses.replace(history, left_out=tuple(left_out))
     trainer.accelerator.wait_for_everyone()
     if trainer.is_world_process_zero():
         model.save(folder)

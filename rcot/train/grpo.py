@@ -9,6 +9,7 @@ from peft import PeftModel
 from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
+from rcot.data.example import left_out_of
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import ONE_PROCESS, Compute, Rl, View, Weights
 from rcot.runtime.fingerprint import code_fingerprint
@@ -75,7 +76,7 @@ def train_grpo(
     trainer = make_trainer(
         model, tasks, rubric, folder, settings, seed, token_weights, weights, compute
     )
-    return fitting.fit(trainer, model, folder, check, settings.checks)
+    return fitting.fit(trainer, model, folder, check, settings.checks, left_out_of(tasks))
 
 
 def make_trainer(

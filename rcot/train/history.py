@@ -17,6 +17,7 @@ _CLOCKS = ("time", "second", "flos", "num_tokens")
 class History:
     rows: tuple[dict[str, float], ...]  # each has a "step"
     format: Literal[1] = 1
+    left_out: tuple[str, ...] = ()  # why each example that gave no prompt did not
 
     @staticmethod
     def from_logs(logs: Iterable[Mapping[str, float | None]]) -> "History":
