@@ -96,21 +96,31 @@ class ShapesExpression:
         return left_to_right([target_of(ids, n + 1, label(n, frame)) for n in self.facts.targets])
 
 
-def write_world(root: Path, videos: Mapping[str, int], seed: int, hops: bool = False) -> None:
-    """So many videos for each split. Each video has a random stream of its own.
+def write_world(root: str | Path, videos: Mapping[str, int], seed: int, hops: bool = False) -> None:
+    """Write a dataset of drawn videos, which `shapes` reads.
 
-    `hops` adds queries of two and three hops, of which some compositions stay out of `train`.
     Training videos are many, and are drawn when they are read; the others are also saved as frames.
+
+    Args:
+        root: The dataset's folder.
+        videos: How many each split has.
+        seed: From it, each video gets a random stream of its own.
+        hops: Whether to add queries of two and three hops. Some compositions stay out of `train`.
+
+    >>> write_world("runs/world", {"train": 40, "val": 10}, seed=0)
     """
+    root = Path(root)
     if not videos:  # the later stages depend on the folder, and DVC keeps no empty one
         write_text(root / "none.txt", "No split of this profile is drawn.\n")
     for split, count in videos.items():
         lines = []
         for index in range(count):
             rng = random.Random(f"{split} {seed} {index}")
-            name, scene = f"{split}-{index:05}", make_scene(rng)
+            name = f"{split}-{index:05}"
+            scene = make_scene(rng)
             queries = choose_queries(scene, index, rng)
-            queries += all_hops(scene, held_out=split != "train") if hops else []
+            if hops:
+                queries += all_hops(scene, held_out=split != "train")
             lines.append(to_line(Record(1, name, scene, tuple(queries))))
             if split != "train":
                 save_frames(scene, root / "videos" / name)
