@@ -5,6 +5,7 @@ depends on sampling from a model, and numbers are compared loosely, so they hold
 """
 
 import json
+import math
 import os
 import random
 import sys
@@ -13,7 +14,6 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import pytest
 from scripted import scripted
 
 import rcot
@@ -147,8 +147,17 @@ def measure(area, folder):
 
 def differences(area, values, recorded):
     """The names of the values that are not as recorded."""
-    close = {name: pytest.approx(value, rel=TOLERANCE[area]) for name, value in recorded.items()}
-    return sorted(name for name in values | close if values.get(name) != close.get(name))
+    names = values.keys() | recorded.keys()
+    tolerance = TOLERANCE[area]
+    return sorted(n for n in names if not is_close(values.get(n), recorded.get(n), tolerance))
+
+
+def is_close(value, recorded, tolerance):
+    if isinstance(value, list) and isinstance(recorded, list) and len(value) == len(recorded):
+        return all(is_close(a, b, tolerance) for a, b in zip(value, recorded, strict=True))
+    if isinstance(value, int | float) and isinstance(recorded, int | float):
+        return math.isclose(value, recorded, rel_tol=tolerance, abs_tol=1e-9)
+    return value == recorded
 
 
 def record():

@@ -31,6 +31,7 @@ from rcot.runtime.options import RunOptions
 from rcot.runtime.output import RECORDS, Output
 from rcot.runtime.progress import show_progress
 from rcot.runtime.revisions import identify
+from rcot.train.history import History
 
 TRACES = "traces.jsonl"
 TRAINED = (TRACES, "sft", "model")  # which are written in place, so that they can resume
@@ -118,9 +119,10 @@ def finetune(
         }
         with exclusive(out / ".rcot-train-lock", f"{out}: another run is training in this folder"):
             _claim(output, benchmark, about, overwrite)
-            write_json(out / ABOUT, about | {"skipped": train.left_out})
-            output.record(ABOUT)
+            _describe(output, about, train.left_out)
             models = _train(output, recipe, base, train, teacher, chosen)
+            skipped = [*train.left_out, *History.load(out / "model").left_out]
+            _describe(output, about, skipped)
 
             runs = {}
             frames = None if chosen.view == BLIND else chosen.view.frames
@@ -132,7 +134,7 @@ def finetune(
                 runs[name] = folder / metrics.get("folder", "")
             # Scores of fewer examples than before lie apart, and so does their comparison.
             compared = comparison.compare(runs, out=out / "comparison" / metrics.get("folder", ""))
-    return Finetuned(out / "model", runs, compared, train.left_out)
+    return Finetuned(out / "model", runs, compared, skipped)
 
 
 def _as_recipe(recipe: Recipe | str) -> Recipe:
@@ -202,6 +204,11 @@ def _claim(output: Output, benchmark: Benchmark, about: dict[str, Any], overwrit
         if (out / "eval" / stage).exists():
             remove_evaluation(benchmark, out / "eval" / stage, output.inputs)
     Output(out / "comparison", comparison.OUTPUTS, inputs=output.inputs, overwrite=True).remove()
+
+
+def _describe(output: Output, about: dict[str, Any], skipped: list[str]) -> None:
+    write_json(output.folder / ABOUT, about | {"skipped": skipped})
+    output.record(ABOUT)
 
 
 def _train(
