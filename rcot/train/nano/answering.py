@@ -28,93 +28,144 @@ from rcot.train.nano.batches import Questions, pack
 from rcot.train.nano.lessons import CANVAS, Lesson
 from rcot.train.nano.losses import Losses, ProbedModel
 from rcot.train.nano.model import IDS, make_processor
-from rcot.train.nano.pretrain import RUN, fit, make_codec
+from rcot.train.nano.pretrain import RUN, Phase, fit, make_codec
 
+# The sections before a reply's <answer>. A form that is listed twice is drawn twice as often.
 FORMS = [(), ("think",), ("think",), ("summary", "think"), ("summary", "think")]
 OPENERS = ["", "i see that", "well"]  # so that there is more than one way to think
-GAPS, DRILLS = 4, 3  # lessons of each sort for a video
-STRESS = 6  # the weight of an option's letter in the loss: it is one token, and hard to learn
+GAPS = 4  # fill-in-the-gap questions for each video
+DRILLS = 3  # lessons for each video that only match an option to its letter
+LETTER_WEIGHT = 6  # of an option's letter in the loss: it is one token, and hard to learn
 HINTED = 0.1  # the share of questions that come with their true spans, captions or both
 
 
 def pretrain(start: str, folder: Path, settings: QaBase, view: View, seed: int = 0) -> History:
-    """Go on from the nano model `start`, with more words, and save it in `folder`."""
+    """Give a nano model the words for questions, train it further, and return the curves.
+
+    Args:
+        start: The folder of a pretrained nano model.
+        folder: Where the new model is saved. A stopped run resumes there.
+        settings: The `qa.base` section of params.yaml.
+        view: How many frames the model is shown, and how large.
+        seed: Decides the new words' embeddings and every batch.
+
+    >>> history = pretrain("runs/base", Path("runs/qa_base"), params.qa.base, params.qa.view)
+    """
     claim(folder / RUN, {"seed": seed, **settings.model_dump(), **view.model_dump()})
     torch.manual_seed(seed)
     model = LocalChat(start, torch.float32).model.cpu()
-    known = model.get_input_embeddings().num_embeddings
-    model.resize_token_embeddings(len(IDS), mean_resizing=False)
-    with torch.no_grad():
-        model.get_input_embeddings().weight[known:].normal_(std=0.5)
-    processor, probed, codec = make_processor(), ProbedModel(model), make_codec(view)
-    probed.soft[[IDS[letter] for letter in "ABCD"]] *= STRESS
+    _add_new_words(model)
+
+    processor = make_processor()
+    codec = make_codec(view)
+    probed = ProbedModel(model)
+    letter_ids = [IDS[letter] for letter in "ABCD"]
+    probed.soft_targets[letter_ids] *= LETTER_WEIGHT
     batches = _Batches(processor.image_processor, model.model.visual, codec, settings.scenes, seed)
 
     def losses(videos: Questions, drills: Questions) -> Losses:
-        return {"replies": probed.read(videos)[0], "drills": 0.3 * probed.read(drills)[0]}
+        reply_loss, _ = probed.read(videos)
+        drill_loss, _ = probed.read(drills)
+        return {"replies": reply_loss, "drills": 0.3 * drill_loss}
 
-    phase = (losses, batches, range(settings.steps))
+    phase = Phase(losses, batches, range(settings.steps))
     return fit(folder, probed, processor, codec, [phase], settings.learning_rate)
+
+
+def _add_new_words(model: Any) -> None:
+    """Give a random embedding to each word of the vocabulary that the checkpoint lacks."""
+    old_count = model.get_input_embeddings().num_embeddings
+    model.resize_token_embeddings(len(IDS), mean_resizing=False)
+    with torch.no_grad():
+        model.get_input_embeddings().weight[old_count:].normal_(std=0.5)
 
 
 @dataclass(frozen=True)
 class _Batches(torch.utils.data.Dataset[Any]):
-    images: Any
+    """For each step, lessons about new videos, and drills, which have no video."""
+
+    image_processor: Any
     encoder: Any
     codec: Codec
     scenes: int
     seed: int
 
-    @torch.no_grad()
     def __getitem__(self, step: int) -> tuple[Questions, Questions]:
-        rng, images, asked = random.Random(f"answering {self.seed} {step}"), [], []
+        rng = random.Random(f"answering {self.seed} {step}")
+        videos = self._videos(rng)
+        rows = [[_drill(rng)] for _ in range(self.scenes * DRILLS)]
+        text = pack(numbers=[[] for _ in rows], cells=0, asked=rows)
+        drills = Questions(text, features=videos.features[:0], classes=torch.empty(0))
+        return videos, drills
+
+    @torch.no_grad()
+    def _videos(self, rng: random.Random) -> Questions:
+        images = []
+        seconds = []
+        asked = []
         for _ in range(self.scenes):
             scene = draw("scene", rng).scene
             questions = [gaps.fill_in(scene, rng) for _ in range(GAPS)]
             video = questions[0].open()
             episode = Episode(video, "", video.sample(self.codec.frames or len(video)))
             images += [self.codec.image(video[frame], "answer") for frame in episode.frames]
+            seconds.append([nano.second(video, frame) for frame in episode.frames])
             lessons = [_lesson(question, episode, self.codec, rng) for question in questions]
             lessons += _accounts(scene, rng)
             asked.append(rng.sample(lessons, len(lessons)))
-        inputs = self.images(images=images, return_tensors="pt")
+
+        inputs = self.image_processor(images=images, return_tensors="pt")
         features = self.encoder(inputs.pixel_values, grid_thw=inputs.image_grid_thw).pooler_output
-        seconds = [[nano.second(video, frame) for frame in episode.frames]] * self.scenes
-        drills = [[_drill(rng)] for _ in range(self.scenes * DRILLS)]
-        return (
-            Questions(pack(seconds, images[0].width // PATCH, asked), features, torch.empty(0)),
-            Questions(pack([[]] * len(drills), 0, drills), features[:0], torch.empty(0)),
-        )
+        cells = images[0].width // PATCH
+        return Questions(pack(seconds, cells, asked), features, classes=torch.empty(0))
 
 
 def _lesson(question: Question, episode: Episode, codec: Codec, rng: random.Random) -> Lesson:
-    form, options = rng.choice(FORMS), question.options
-    said = options[LETTERS.index(question.answer)] if options else question.answer
-    thought = f"{rng.choice(OPENERS)} {captions.evidence(question.segments)} so {said}".strip()
+    """The question and its right reply, in a random form, and sometimes with a hint."""
+    form = rng.choice(FORMS)
+    if question.options:
+        answer_text = question.options[LETTERS.index(question.answer)]
+    else:
+        answer_text = question.answer
+    opener = rng.choice(OPENERS)
+    thought = f"{opener} {captions.evidence(question.segments)} so {answer_text}".strip()
     texts = {"summary": question.summary, "think": thought}
-    given = rng.choice([(True, False), (False, True), (True, True)])
-    hint = prompts.hint(question.segments, *given) if rng.random() < HINTED else ""
-    turn = Ask(description=hint, options=options, type=question.type, sections=form)
-    episode = replace(episode, query=question.query)
     answer = Answer(question.answer, tuple((tag, texts[tag]) for tag in form))
-    return str(codec.prompt(episode, turn, CANVAS)[-1]), codec.write(answer, episode, CANVAS)
+
+    with_spans, with_captions = rng.choice([(True, False), (False, True), (True, True)])
+    hint = ""
+    if rng.random() < HINTED:
+        hint = prompts.hint(question.segments, with_spans, with_captions)
+
+    turn = Ask(description=hint, options=question.options, type=question.type, sections=form)
+    episode = replace(episode, query=question.query)
+    text_after_frames = codec.prompt(episode, turn, CANVAS)[-1]
+    return str(text_after_frames), codec.write(answer, episode, CANVAS)
 
 
 def _accounts(scene: Scene, rng: random.Random) -> list[Lesson]:
-    """Of the whole video, and of one look: usually that of a thing in it."""
-    true = captions.true_segments(scene)
-    look = rng.choice([*map(captions.subject, true), rng.choice(gaps.LOOKS)])
-    own = [segment for segment in true if captions.subject(segment) == look]
+    """Describe the whole video; and describe one look, such as "red square", usually one in it."""
+    segments = captions.true_segments(scene)
+    looks = [captions.subject(segment) for segment in segments]
+    looks.append(rng.choice(gaps.LOOKS))  # which the video may lack
+    look = rng.choice(looks)
+    about_look = [segment for segment in segments if captions.subject(segment) == look]
     return [
-        (nano.ACCOUNT, nano.write_account(true)),
-        (f"describe the {look}", nano.write_account(own) or "nothing"),
+        (nano.ACCOUNT, nano.write_account(segments)),
+        (f"describe the {look}", nano.write_account(about_look) if about_look else "nothing"),
     ]
 
 
 def _drill(rng: random.Random) -> Lesson:
-    """Name an option, and give its letter. Without these it finds the answer and guesses that."""
-    lead, count = rng.choice(["", "", "one ", "it "]), rng.randint(2, 4)
+    """Name an option, and then give its letter.
+
+    Without these drills, the model finds the right answer and then guesses its letter.
+    """
+    prefix = rng.choice(["", "", "one ", "it "])
+    count = rng.randint(2, 4)
     phrases = rng.sample(rng.choice(gaps.CHOICES), count)
-    asked = " ".join(f"{a} {lead}{phrase}" for a, phrase in zip(LETTERS, phrases, strict=False))
-    n = rng.randrange(count)
-    return f"ask {asked} think", f"<think> so {phrases[n]} </think> <answer> {LETTERS[n]} </answer>"
+    options = [f"{LETTERS[index]} {prefix}{phrase}" for index, phrase in enumerate(phrases)]
+    chosen = rng.randrange(count)
+    question = f"ask {' '.join(options)} think"
+    reply = f"<think> so {phrases[chosen]} </think> <answer> {LETTERS[chosen]} </answer>"
+    return question, reply

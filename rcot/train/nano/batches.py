@@ -1,10 +1,12 @@
 """Pretraining batches, drawn from new scenes at every step."""
 
+import math
 import random
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,9 +18,10 @@ from rcot.policy.codec import PATCH, Codec
 from rcot.trace import Step
 from rcot.train.nano import lessons
 from rcot.train.nano.lessons import Lesson
-from rcot.train.nano.model import END, IDS, IMAGE, REPLY, START
+from rcot.train.nano.model import END, IDS, IMAGE, PAD, REPLY, START
 
-IGNORED = -100
+IGNORED = -100  # the label of a token that is not trained on
+SHARED = 0  # the lesson number of the frames' tokens, which every lesson may attend to
 
 Shot = tuple[Scene, int]  # a scene, and one of its frames
 
@@ -35,16 +38,18 @@ class Pictures:
 
 @dataclass(frozen=True)
 class Packed:
-    """Each row holds its frames once, and then several questions, each as if it stood alone."""
+    """B rows of T tokens. Each has its frames once, then lessons that cannot see each other."""
 
     ids: torch.Tensor  # B x T
     positions: torch.Tensor  # 3 x B x T: Qwen's time, row and column
-    mask: torch.Tensor  # B x 1 x T x T: who may attend to whom
+    mask: torch.Tensor  # B x 1 x T x T: which token may attend to which
     labels: torch.Tensor  # B x T: the next token, where that is part of a reply
 
 
 @dataclass(frozen=True)
 class Questions:
+    """A batch for the language model."""
+
     text: Packed
     features: torch.Tensor  # the image tokens
     classes: torch.Tensor  # their labels
@@ -54,90 +59,161 @@ class Questions:
 class Batches(torch.utils.data.Dataset[Any]):
     """Batch `step` depends on the seed and the step alone, so training resumes exactly.
 
-    With an `encoder`, which is frozen, it gives `Questions`; without one, `Pictures`.
+    Without an `encoder`, a batch is `Pictures` at the scan's size and at the keyframe's size.
+    With one, which is frozen, it is `Questions` about clips and about single frames.
     """
 
-    images: Any  # the image processor
+    image_processor: Any
     codec: Codec
     scenes: int
     seed: int
     encoder: Any = None
 
     def __getitem__(self, step: int) -> tuple[Pictures, ...] | tuple[Questions, ...]:
-        rng = random.Random(f"pretraining {self.seed} {self.encoder is None} {step}")
+        is_vision_phase = self.encoder is None
+        rng = random.Random(f"pretraining {self.seed} {is_vision_phase} {step}")
         scenes = [make_scene(rng) for _ in range(self.scenes)]
-        if self.encoder is not None:
-            return self.clips(scenes[: (len(scenes) + 1) // 2], rng), self.frames(scenes, rng)
-        return self.pictures(_shots(scenes, rng), "scan"), self.pictures(
-            _shots(scenes, rng), "ground"
-        )
+        if is_vision_phase:
+            small = self.pictures(_shots(scenes, rng), "scan")
+            large = self.pictures(_shots(scenes, rng), "ground")
+            return small, large
+        half = math.ceil(len(scenes) / 2)
+        return self.clips(scenes[:half], rng), self.frames(scenes, rng)
 
     def clips(self, scenes: Sequence[Scene], rng: random.Random) -> Questions:
+        """Lessons about several numbered frames of each scene."""
         sampled = SceneVideo(scenes[0]).sample(self.codec.frames or LENGTH)
-        count = max(len(sampled) - rng.choice((0, 0, 1, 2)), 1)  # as after rejected keyframes
-        clips = [(scene, sorted(rng.sample(sampled, count))) for scene in scenes]
-        numbers = [[sampled.index(frame) + 1 for frame in shown] for _, shown in clips]
-        asked = [lessons.about_clip(s, sampled, shown, self.codec, rng) for s, shown in clips]
-        shots = [(scene, frame) for scene, shown in clips for frame in shown]
-        pictures = self.pictures(shots, "scan", [number for row in numbers for number in row])
+        left_out = rng.choice((0, 0, 1, 2))  # as after keyframes have been rejected
+        count = max(len(sampled) - left_out, 1)
+        shown_frames = [sorted(rng.sample(sampled, count)) for _ in scenes]
+
+        shots: list[Shot] = []
+        numbers = []
+        asked = []
+        for scene, shown in zip(scenes, shown_frames, strict=True):
+            shots += [(scene, frame) for frame in shown]
+            numbers.append([sampled.index(frame) + 1 for frame in shown])
+            asked.append(lessons.about_clip(scene, sampled, shown, self.codec, rng))
+        pictures = self.pictures(shots, "scan", list(chain.from_iterable(numbers)))
         return self.questions(pictures, numbers, asked)
 
     def frames(self, scenes: Sequence[Scene], rng: random.Random) -> Questions:
+        """Lessons about single frames, which have no numbers."""
         shots = _shots(scenes, rng)
-        asked = [lessons.about_frame(*shot, self.codec, rng) for shot in shots]
-        return self.questions(self.pictures(shots, "ground"), [[None]] * len(shots), asked)
+        asked = [lessons.about_frame(scene, frame, self.codec, rng) for scene, frame in shots]
+        numbers = [[None] for _ in shots]
+        return self.questions(self.pictures(shots, "ground"), numbers, asked)
 
     def pictures(self, shots: Sequence[Shot], step: Step, numbers: Sequence[int] = ()) -> Pictures:
+        """The frames at that step's size. Without `numbers`, each is labelled as frame 1."""
         images = [self.codec.image(scene.draw(frame), step) for scene, frame in shots]
-        inputs, cells = self.images(images=images, return_tensors="pt"), images[0].width // PATCH
-        numbered = zip(shots, numbers or [1] * len(shots), strict=True)
-        labels = [lessons.cell_labels(*shot, cells, number) for shot, number in numbered]
-        classes, boxes = (torch.from_numpy(np.concatenate(c)) for c in zip(*labels, strict=True))
-        return Pictures(inputs.pixel_values, inputs.image_grid_thw, classes, boxes)
+        inputs = self.image_processor(images=images, return_tensors="pt")
+        cells = images[0].width // PATCH
+        if not numbers:
+            numbers = [1] * len(shots)
+
+        classes = []
+        boxes = []
+        for (scene, frame), number in zip(shots, numbers, strict=True):
+            frame_classes, frame_boxes = lessons.cell_labels(scene, frame, cells, number)
+            classes.append(frame_classes)
+            boxes.append(frame_boxes)
+        return Pictures(
+            pixels=inputs.pixel_values,
+            grid=inputs.image_grid_thw,
+            classes=torch.from_numpy(np.concatenate(classes)),
+            boxes=torch.from_numpy(np.concatenate(boxes)),
+        )
 
     @torch.no_grad()
     def questions(
         self, pictures: Pictures, numbers: Sequence[Sequence[int | None]], asked: list[list[Lesson]]
     ) -> Questions:
+        """Encode the pictures, and pack them with the lessons."""
         features = self.encoder(pictures.pixels, grid_thw=pictures.grid).pooler_output
-        cells = int(pictures.grid[0, 1]) // self.images.merge_size
+        cells = int(pictures.grid[0, 1]) // self.image_processor.merge_size
         return Questions(pack(numbers, cells, asked), features, pictures.classes)
+
+
+class _Token(NamedTuple):
+    id: int
+    label: int
+    lesson: int  # from 1, or SHARED
+    # Qwen's three positions, which are equal for a token of text.
+    time: int
+    row: int
+    column: int
 
 
 def pack(
     numbers: Sequence[Sequence[int | None]], cells: int, asked: Sequence[list[Lesson]]
 ) -> Packed:
-    """One row for each list of lessons. `numbers` label its frames; None leaves one unlabelled."""
+    """Put each list of lessons in one row, after the frames that they share.
+
+    Args:
+        numbers: For each row, the number that is written before each frame, or None for no number.
+        cells: A frame is `cells` x `cells` image tokens.
+        asked: For each row, its lessons.
+    """
     rows = []
-    for labels, row_lessons in zip(numbers, asked, strict=True):
-        # A token's id, label, lesson (0 for the frames), and three positions.
-        row, at = [(IDS[START], IGNORED, 0, 0, 0, 0)], 1
-        for number in labels:
-            if number is not None:
-                row.append((IDS[str(number)], IGNORED, 0, at, at, at))
-                at += 1
-            grid = (divmod(cell, cells) for cell in range(cells * cells))
-            row += [(IDS[IMAGE], IGNORED, 0, at, at + y, at + x) for y, x in grid]
-            at += cells
-        for lesson, (question, reply) in enumerate(row_lessons, 1):
-            answer = [IDS[word] for word in [*reply.split(), END]]
-            ids = [IDS[word] for word in [*question.split(), REPLY]] + answer[:-1]
-            targets = [IGNORED] * (len(ids) - len(answer)) + answer
-            for place, (id_, target) in enumerate(zip(ids, targets, strict=True), at):
-                row.append((id_, target, lesson, place, place, place))
-        rows.append(torch.tensor(row))
+    for row_numbers, row_lessons in zip(numbers, asked, strict=True):
+        tokens, next_position = _frame_tokens(row_numbers, cells)
+        for lesson_number, lesson in enumerate(row_lessons, 1):
+            tokens += _lesson_tokens(lesson, lesson_number, next_position)
+        rows.append(torch.tensor(tokens))
+
     # Cutting the longer rows short wastes less than padding the others.
-    table = pad_sequence(rows, batch_first=True)[:, : statistics.median_high(map(len, rows))]
-    ids_, labels_, owner = table[..., 0], table[..., 1], table[..., 2]
-    mask = ((owner[:, None] == 0) | (owner[:, None] == owner[:, :, None])).tril()
-    labels_ = labels_.masked_fill(ids_ == 0, IGNORED)
-    return Packed(ids_, table[..., 3:].permute(2, 0, 1), mask[:, None], labels_)
+    length = statistics.median_high(len(row) for row in rows)
+    table = pad_sequence(rows, batch_first=True)[:, :length]  # B x T x the fields of a _Token
+    ids = table[..., 0]
+    labels = table[..., 1].masked_fill(ids == IDS[PAD], IGNORED)
+    lesson_numbers = table[..., 2]
+    positions = table[..., 3:].permute(2, 0, 1)
+
+    # A token attends to earlier tokens of the frames and of its own lesson.
+    attending = lesson_numbers[:, :, None]
+    attended = lesson_numbers[:, None, :]
+    mask = ((attended == SHARED) | (attended == attending)).tril()
+    return Packed(ids, positions, mask[:, None], labels)
+
+
+def _frame_tokens(numbers: Sequence[int | None], cells: int) -> tuple[list[_Token], int]:
+    """The tokens that begin a row, and the position that follows them."""
+    tokens = [_Token(IDS[START], IGNORED, SHARED, 0, 0, 0)]
+    position = 1
+    for number in numbers:
+        if number is not None:
+            tokens.append(_Token(IDS[str(number)], IGNORED, SHARED, position, position, position))
+            position += 1
+        for row in range(position, position + cells):
+            for column in range(position, position + cells):
+                tokens.append(_Token(IDS[IMAGE], IGNORED, SHARED, position, row, column))
+        position += cells
+    return tokens, position
+
+
+def _lesson_tokens(lesson: Lesson, lesson_number: int, first_position: int) -> list[_Token]:
+    """A token's label is the next token, where that is part of the reply."""
+    question, reply = lesson
+    question_ids = [IDS[word] for word in question.split()]
+    reply_ids = [IDS[word] for word in reply.split()]
+    ids = [*question_ids, IDS[REPLY], *reply_ids]
+    labels = [IGNORED] * len(question_ids) + [*reply_ids, IDS[END]]
+
+    tokens = []
+    for position, (token_id, label) in enumerate(zip(ids, labels, strict=True), first_position):
+        tokens.append(_Token(token_id, label, lesson_number, position, position, position))
+    return tokens
 
 
 def _shots(scenes: Sequence[Scene], rng: random.Random) -> list[Shot]:
     """A frame for each event, most often one on which it is happening."""
-    return [
-        (scene, rng.randint(e.first, e.last) if rng.random() < 0.75 else rng.randrange(LENGTH))
-        for scene in scenes
-        for e in scene.events
-    ]
+    shots = []
+    for scene in scenes:
+        for event in scene.events:
+            if rng.random() < 0.75:
+                frame = rng.randint(event.first, event.last)
+            else:
+                frame = rng.randrange(LENGTH)
+            shots.append((scene, frame))
+    return shots

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from rcot.policy.nano import GRID
 from rcot.train.nano.batches import IGNORED, Pictures, Questions
 from rcot.train.nano.lessons import CLASSES, REMEMBERED, SEEN
-from rcot.train.nano.model import IDS, IMAGE
+from rcot.train.nano.model import IDS, IMAGE, coordinate_ids
 
 Losses = dict[str, torch.Tensor]
 
@@ -23,70 +23,106 @@ class ProbedModel(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model, self.soft = model, _soft_targets(model.lm_head.out_features)
-        width = model.config.text_config.hidden_size
-        self.sees = nn.Linear(model.model.visual.merger.hidden_size, sum(CLASSES[SEEN]))
-        self.remembers = nn.Linear(width, sum(CLASSES[REMEMBERED]))
+        self.model = model
+        self.soft_targets = _soft_targets(model.lm_head.out_features)
+        vision_width = model.model.visual.merger.hidden_size
+        text_width = model.config.text_config.hidden_size
+        self.sees = nn.Linear(vision_width, sum(CLASSES[SEEN]))
+        self.remembers = nn.Linear(text_width, sum(CLASSES[REMEMBERED]))
 
     def vision(self, small: Pictures, large: Pictures) -> Losses:
-        """What is in each cell of a frame, and where."""
-        encoder, both, hidden = self.model.model.visual, (small, large), []
+        """The vision encoder's losses: what is in each cell of a frame, and where."""
+        tokens, hidden = self._encode([small, large])
+        looks = torch.cat([small.classes, large.classes])[:, SEEN]
+        boxes = torch.cat([small.boxes, large.boxes])
+
+        ideal = _ideal_tokens(looks, boxes)
+        unused_width = tokens.shape[1] - ideal.shape[1]
+        errors = tokens - nn.functional.pad(ideal, (0, unused_width))
         # The probe reads the last hidden layer, so that its growing logits stay out of the tokens.
-        with encoder.merger.mlp[-1].register_forward_pre_hook(lambda _, x: hidden.append(x[0])):
-            tokens = torch.cat([encoder(p.pixels, grid_thw=p.grid).pooler_output for p in both])
-        classes, boxes = torch.cat([p.classes for p in both]), torch.cat([p.boxes for p in both])
-        code = _code(classes[:, SEEN], boxes)
-        errors = tokens - nn.functional.pad(code, (0, tokens.shape[1] - code.shape[1]))
+        logits = self.sees(hidden)
         return {
-            "looks": _classify(self.sees(torch.cat(hidden)), classes[:, SEEN], CLASSES[SEEN]),
+            "looks": _classification_loss(logits, looks, CLASSES[SEEN]),
             "tokens": errors.norm(dim=1).mean(),
         }
 
+    def _encode(self, batches: list[Pictures]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The image tokens, and the input of the encoder's last layer, which makes them."""
+        encoder = self.model.model.visual
+        tokens = []
+        hidden: list[torch.Tensor] = []
+
+        def keep_input(_layer: nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+            hidden.append(inputs[0])
+
+        with encoder.merger.mlp[-1].register_forward_pre_hook(keep_input):
+            for pictures in batches:
+                tokens.append(encoder(pictures.pixels, grid_thw=pictures.grid).pooler_output)
+        return torch.cat(tokens), torch.cat(hidden)
+
     def language(self, clips: Questions, frames: Questions) -> Losses:
-        """The replies, and what earlier frames say of each cell."""
-        clip_loss, middle = self.read(clips)
-        guess = self.remembers(nn.functional.rms_norm(middle, middle.shape[-1:]))
-        memory = _classify(guess, clips.classes[:, REMEMBERED], CLASSES[REMEMBERED])
-        return {"clips": clip_loss, "frames": self.read(frames)[0], "memory": 0.2 * memory}
+        """The language model's losses: the replies, and what earlier frames say of each cell."""
+        clip_loss, image_states = self.read(clips)
+        logits = self.remembers(nn.functional.rms_norm(image_states, image_states.shape[-1:]))
+        labels = clips.classes[:, REMEMBERED]
+        memory_loss = _classification_loss(logits, labels, CLASSES[REMEMBERED])
+        frame_loss, _ = self.read(frames)
+        return {"clips": clip_loss, "frames": frame_loss, "memory": 0.2 * memory_loss}
 
     def read(self, batch: Questions) -> tuple[torch.Tensor, torch.Tensor]:
-        """The loss on the replies, and the image tokens halfway up the model."""
+        """The loss on the replies, and the image tokens' hidden states halfway up the model."""
         text = batch.text
-        pictured, replied = text.ids == IDS[IMAGE], text.labels != IGNORED
+        is_image = text.ids == IDS[IMAGE]
+        has_label = text.labels != IGNORED
         embeddings = self.model.get_input_embeddings()(text.ids)
         output = self.model.model.language_model(
-            inputs_embeds=embeddings.masked_scatter(pictured[..., None], batch.features),
+            inputs_embeds=embeddings.masked_scatter(is_image[..., None], batch.features),
             position_ids=text.positions,
             attention_mask=text.mask,
             output_hidden_states=True,
             use_cache=False,
         )
-        logits = self.model.lm_head(output.last_hidden_state[replied])
-        loss = cross_entropy(logits, self.soft[text.labels[replied]])
-        return loss, output.hidden_states[len(output.hidden_states) // 2][pictured]
+        logits = self.model.lm_head(output.last_hidden_state[has_label])
+        loss = cross_entropy(logits, self.soft_targets[text.labels[has_label]])
+        middle_layer = output.hidden_states[len(output.hidden_states) // 2]
+        return loss, middle_layer[is_image]
 
 
-def _code(looks: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
-    """The image token to aim for: the look, one-hot; the box; and waves of the box's centre.
+def _ideal_tokens(looks: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
+    """The image tokens to aim for: the look, one-hot; the box; and sinusoids of the box's centre.
 
     From tokens that hold nothing else, the language model learns to point much sooner.
     """
-    hot = [nn.functional.one_hot(c, n) for c, n in zip(looks.T, CLASSES[SEEN], strict=True)]
+    one_hots = []
+    for classes, count in zip(looks.T, CLASSES[SEEN], strict=True):
+        one_hots.append(nn.functional.one_hot(classes, count))
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     angles = torch.cat([centres * torch.pi, centres * 2 * torch.pi], dim=1)
-    return torch.cat([3 * torch.cat(hot, 1), 5 * boxes, angles.sin(), angles.cos()], 1).nan_to_num()
+    parts = [3 * torch.cat(one_hots, dim=1), 5 * boxes, angles.sin(), angles.cos()]
+    return torch.cat(parts, dim=1).nan_to_num()  # an empty cell's box is NaN
 
 
-def _classify(logits: torch.Tensor, classes: torch.Tensor, counts: list[int]) -> torch.Tensor:
-    parts = zip(logits.split(counts, dim=1), classes.T, strict=True)
-    return torch.stack([cross_entropy(part, truth) for part, truth in parts]).sum()
+def _classification_loss(
+    logits: torch.Tensor, classes: torch.Tensor, counts: list[int]
+) -> torch.Tensor:
+    """The summed cross-entropy of several labels, whose logits lie side by side."""
+    losses = []
+    for label_logits, true_classes in zip(logits.split(counts, dim=1), classes.T, strict=True):
+        losses.append(cross_entropy(label_logits, true_classes))
+    return torch.stack(losses).sum()
 
 
-def _soft_targets(words: int) -> torch.Tensor:
-    """One-hot, except that a coordinate shares its weight with its neighbours."""
-    targets, values = torch.eye(words), torch.arange(GRID + 1)
-    near = torch.softmax(-((values[:, None] - values) ** 2) / (2 * 0.7**2), dim=1)
+def _soft_targets(vocabulary_size: int) -> torch.Tensor:
+    """Row n is the distribution to learn where the right token is n.
+
+    It is one-hot, except that a coordinate is spread over its neighbours by a Gaussian.
+    """
+    sigma = 0.7
+    coordinates = torch.arange(GRID + 1)
+    squared_distances = (coordinates[:, None] - coordinates) ** 2
+    spread = torch.softmax(-squared_distances / (2 * sigma**2), dim=1)
+    targets = torch.eye(vocabulary_size)
     for axis in "xy":
-        block = slice(IDS[f"{axis}0"], IDS[f"{axis}{GRID}"] + 1)
-        targets[block, block] = near
+        ids = coordinate_ids(axis)
+        targets[ids, ids] = spread
     return targets
