@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from rcot.policy.tracks.planner import Planner
 
 BLIND = View(frames=2, scan_side=56, keyframe_side=56)  # training wants a view; a planner has none
-SAME = 0.3  # the mean IoU at which a track is a labelled object
+MIN_IOU = 0.3  # a track follows a labelled object if their boxes' mean IoU is at least this
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,14 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class PlanTask(Task):
-    """To write the plan for the example's query."""
+    """The task of writing a plan for a query. The planner is shown no frames.
+
+    Args:
+        example: Anything with a `query`, and with the `cases` that a plan is scored on.
+
+    >>> TRACKS.judge(PlanTask(query), str(query.plan))
+    {'format': 1.0, 'accuracy': 1.0}
+    """
 
     frames: int = 0
     turn: Turn = Turn("scan")  # noqa: RUF009
@@ -53,24 +60,46 @@ class PlanTask(Task):
 
 
 def lessons(queries: Sequence[EventQuery]) -> list[tuple[Task, Plan]]:
-    """SFT's samples."""
+    """The samples for SFT: each query's task, with its true plan.
+
+    Args:
+        queries: Generated queries.
+
+    >>> samples = lessons(events.generate("sft", 100))
+    """
     return [(PlanTask(query), query.plan) for query in queries]
 
 
 def readable(attempt: Attempt) -> float:
+    """The format reward: 1 if the reply is a plan, and otherwise 0."""
     return float(attempt.answer is not None)
 
 
 def outcome_reward(attempt: Attempt) -> float:
-    """From 0 to 1: how well the plan's targets agree with the true ones, over its scenes."""
-    truth, plan = attempt.truth, attempt.answer
-    return fmean(case.score(plan, truth.query) for case in truth.cases) if plan else 0.0
+    """From 0 to 1: how well the plan's targets agree with the true ones, over its scenes.
+
+    Args:
+        attempt: A reply to a `PlanTask`. One that is no plan scores 0.
+
+    >>> outcome_reward(PlanTask(query).attempt(str(query.plan)))
+    1.0
+    """
+    plan = attempt.answer
+    if not plan:
+        return 0.0
+    return fmean(case.score(plan, attempt.truth.query) for case in attempt.truth.cases)
 
 
 def make_prompts(examples: Sequence[Any], policy: Any, rng: random.Random) -> list[Task]:
     """From generated queries, or from expressions with masks, whose videos are tracked first."""
-    known = [Outcomes(e.query, e.cases) for e in examples if isinstance(e, EventQuery)]
-    expressions = [e for e in examples if not isinstance(e, EventQuery)]
+    outcomes = []
+    expressions = []
+    for example in examples:
+        if isinstance(example, EventQuery):
+            outcomes.append(Outcomes(example.query, example.cases))
+        else:
+            expressions.append(example)
+
     left_out = []
     for of_one_video in by_clip(expressions).values():
         from rcot.policy.tracks.policy import look_through
@@ -81,34 +110,51 @@ def make_prompts(examples: Sequence[Any], policy: Any, rng: random.Random) -> li
             if wanted is None:
                 left_out.append(f"no track follows the target of {each.query!r} in {each.video}")
             else:
-                known.append(Outcomes(each.query, [Case(judge.scene, judge, wanted)]))
-    if not known:
+                outcomes.append(Outcomes(each.query, [Case(judge.scene, judge, wanted)]))
+    if not outcomes:
         raise InputError("there is nothing to train on: the detector found none of the targets")
-    return Kept([PlanTask(each) for each in known], left_out)
+    return Kept([PlanTask(each) for each in outcomes], left_out)
 
 
 def true_tracks(expression: Expression, scene: Scene) -> frozenset[int] | None:
-    """The track that follows each target best; None if one has none."""
-    overlaps: dict[int, list[list[float]]] = {}
+    """The track that follows each target best; None if some target is followed by no track."""
+    ious_by_target: dict[int, list[list[float]]] = {}  # each is frames x tracks
     for frame in expression.labelled():
-        mask, boxes = expression.mask(frame), [t.box(scene.time(frame)) for t in scene.tracks]
+        mask = expression.mask(frame)
+        track_boxes = [track.box(scene.time(frame)) for track in scene.tracks]
         for number in np.unique(mask[mask > 0]).tolist():
-            true = bounding_box(mask, number)
-            row = [box.iou(true) if box and true else 0.0 for box in boxes]
-            overlaps.setdefault(number, []).append(row)
-    means = [np.mean(rows, axis=0) for rows in overlaps.values()]
-    if any(mean.max(initial=0) < SAME for mean in means):
-        return None
-    return frozenset(int(mean.argmax()) for mean in means)
+            true_box = bounding_box(mask, number)
+            ious = [box.iou(true_box) if box and true_box else 0.0 for box in track_boxes]
+            ious_by_target.setdefault(number, []).append(ious)
+
+    best_tracks = []
+    for table in ious_by_target.values():
+        mean_ious = np.mean(table, axis=0)
+        if mean_ious.max(initial=0) < MIN_IOU:
+            return None
+        best_tracks.append(int(mean_ious.argmax()))
+    return frozenset(best_tracks)
 
 
 def examine(planner: "Planner", queries: Sequence[EventQuery], batch: int = 16) -> list[Attempt]:
-    """The planner's own plan for each query, written as in use: greedily, under the grammar."""
-    texts = [query.query for query in queries]
-    replies = [r for n in range(0, len(texts), batch) for r in planner.write(texts[n : n + batch])]
-    if error := next((reply for reply in replies if isinstance(reply, Exception)), None):
-        raise error
-    return [PlanTask(q).attempt(str(reply)) for q, reply in zip(queries, replies, strict=True)]
+    """The planner's own plan for each query, written as in use: greedily, under the grammar.
+
+    Args:
+        planner: The model that writes the plans.
+        queries: Generated queries.
+        batch: How many plans it writes at once.
+
+    >>> fmean(map(outcome_reward, examine(planner, events.generate("test", 100))))
+    """
+    attempts = []
+    for start in range(0, len(queries), batch):
+        batch_queries = queries[start : start + batch]
+        replies = planner.write([query.query for query in batch_queries])
+        for query, reply in zip(batch_queries, replies, strict=True):
+            if isinstance(reply, Exception):
+                raise reply
+            attempts.append(PlanTask(query).attempt(str(reply)))
+    return attempts
 
 
 def _student(*arguments: Any) -> Any:

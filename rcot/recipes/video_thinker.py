@@ -217,7 +217,7 @@ def _read_question(reply: str) -> Written:
 def _template_question(clip: Clip) -> Written:
     """Asks which of the actions in a shapes clip's captions happens first."""
     query = "what happens first"
-    options = []
+    options: list[str] = []
     for segment in clip.segments:
         action = captions.action(segment)
         if action and action not in options:

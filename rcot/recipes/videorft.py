@@ -146,13 +146,13 @@ class Pipeline:
 
     def _look_again(self, role: Role, question: Question) -> list[Segment]:
         """The nano model cannot read a draft, so it is asked about each object in the account."""
-        subjects = []
+        subjects: list[str] = []
         for segment in self.describe(question):
             subject = captions.subject(segment)
             if subject and subject not in subjects:
                 subjects.append(subject)
 
-        segments = []
+        segments: list[Segment] = []
         for subject in subjects:
             reply = self._ask_once(role, f"describe the {subject}", question)
             for segment in read_segments(read_sections(reply)):

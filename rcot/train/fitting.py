@@ -31,7 +31,8 @@ from rcot.train.muon import Muon
 from rcot.train.task import Task
 
 CHECKPOINTS = "checkpoints"
-LOGS, SAVES = 40, 10  # in a run
+LOGS = 40  # how many times a run logs
+SAVES = 10  # and how many times it saves a checkpoint
 
 # Optimiser state and gradients are sharded. The weights stay whole, so every process can generate.
 ZERO_2 = {
@@ -67,6 +68,7 @@ def arguments(
     if cuda and device.index and distributed.size() == 1:  # transformers' trainer takes the first
         raise InputError(f"to train on {device}, set CUDA_VISIBLE_DEVICES in place of RCOT_DEVICE")
     checkpointing = cuda if compute.checkpointing is None else compute.checkpointing
+    logging_steps = math.ceil(settings.steps / LOGS)
     return {
         "output_dir": str(folder / CHECKPOINTS),
         "max_steps": settings.steps,
@@ -83,9 +85,9 @@ def arguments(
         "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": cuda,
         "remove_unused_columns": False,
-        "logging_steps": math.ceil(settings.steps / LOGS),
+        "logging_steps": logging_steps,
         # A multiple of the above, so that a resumed run logs the same means.
-        "save_steps": math.ceil(settings.steps / LOGS) * (LOGS // SAVES),
+        "save_steps": logging_steps * (LOGS // SAVES),
         "save_total_limit": 2,
         "disable_tqdm": True,
         "report_to": "none",
@@ -103,7 +105,7 @@ def check_folder(folder: Path, start: str | Path) -> None:
 
 
 def claim_folder(folder: Path, seed: int, settings: Training, view: View, **more: object) -> None:
-    """Make sure that any checkpoints in the folder are its own."""
+    """Refuse a folder that holds the checkpoints of a run with other settings."""
     about = {"seed": seed, **settings.model_dump(), **view.model_dump(exclude_none=True), **more}
     if distributed.size() > 1:
         about["processes"] = distributed.size()  # a checkpoint fits one layout
@@ -111,9 +113,10 @@ def claim_folder(folder: Path, seed: int, settings: Training, view: View, **more
 
 
 def optimizers(model: TrainableModel, settings: Training) -> tuple[Any, None]:
-    """None leaves the choice to the trainer: AdamW, and a linear decay."""
-    muon = settings.optimizer == "muon"
-    return Muon(model.model, settings.learning_rate) if muon else None, None
+    """The optimiser and its schedule. None leaves the trainer's: AdamW, and a linear decay."""
+    if settings.optimizer == "muon":
+        return Muon(model.model, settings.learning_rate), None
+    return None, None
 
 
 def configure(kind: type[T], ours: Mapping[str, Any], given: Mapping[str, Any]) -> T:
@@ -130,12 +133,13 @@ def configure(kind: type[T], ours: Mapping[str, Any], given: Mapping[str, Any]) 
 
 
 def check_options(kind: type, given: Mapping[str, Any]) -> None:
-    names = [each.name for each in dataclasses.fields(kind) if each.init]
+    names = [field.name for field in dataclasses.fields(kind) if field.init]
     for name in given:
         if name in OURS:
             raise InputError(f"trl.{name} cannot be set; {OURS[name]}")
         if name not in names:
-            hint = "".join(f"; is it {x}?" for x in difflib.get_close_matches(name, names, 1))
+            similar = difflib.get_close_matches(name, names, n=1)
+            hint = f"; is it {similar[0]}?" if similar else ""
             raise InputError(f"trl's {kind.__name__} has no option {name}{hint}")
 
 
@@ -159,8 +163,9 @@ def shuffled(
     seed: int,
     weights: Mapping[str, float] | None = None,
 ) -> list[int]:
-    """Indices for the whole run, epoch after epoch. A trainer resumes exactly only in its first.
+    """The order of the tasks for the whole run, with one epoch after another.
 
+    The trainer sees this as a single epoch, because it resumes exactly only within its first.
     `weights` give each dataset's share of the run, whatever its size.
     """
     if not pool:
@@ -169,17 +174,19 @@ def shuffled(
     rng = random.Random(f"order {seed}")
 
     def epochs(indices: Sequence[int], count: int) -> list[int]:
-        passes = range(math.ceil(count / len(indices)))
-        return [i for _ in passes for i in rng.sample(indices, len(indices))][:count]
+        drawn: list[int] = []
+        while len(drawn) < count:
+            drawn += rng.sample(indices, len(indices))
+        return drawn[:count]
 
     if not weights or len(weights) == 1:
         return epochs(range(len(pool)), needed)
     order: list[int] = []
-    for name, total in zip(weights, itertools.accumulate(weights.values()), strict=True):
+    for name, cumulative in zip(weights, itertools.accumulate(weights.values()), strict=True):
         indices = [index for index, task in enumerate(pool) if task.example.dataset == name]
         if not indices:
             raise InputError(f"{name} has a weight in the mix, but no sample to train on")
-        filled = round(needed * total / sum(weights.values()))  # once this dataset is in
+        filled = round(needed * cumulative / sum(weights.values()))  # once this dataset is in
         order += epochs(indices, filled - len(order))
     unweighted = {task.example.dataset for task in pool} - weights.keys()
     if unweighted:
@@ -218,8 +225,11 @@ def _is_no_false_alarm(record: logging.LogRecord) -> bool:
 
 
 def _last_checkpoint(folder: Path) -> str | None:
+    """The latest checkpoint that `_Watch` has marked as completely written."""
     whole = [marker.parent for marker in folder.glob("checkpoint-*/whole")]
-    return str(max(whole, key=lambda path: int(path.name.split("-")[1]))) if whole else None
+    if not whole:
+        return None
+    return str(max(whole, key=lambda path: int(path.name.removeprefix("checkpoint-"))))
 
 
 class _Watch(TrainerCallback):
@@ -235,12 +245,18 @@ class _Watch(TrainerCallback):
             self.on_step_end(args, state, control)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        due = {state.max_steps * n // max(self.checks, 1) for n in range(self.checks + 1)}
-        if self.check and self.checks and state.global_step in due:
-            self.trainable.model.eval()
-            scores = {f"val/{k}": v for k, v in self.check(self.trainable.policy).items()}
-            state.log_history.append({"step": state.global_step, **scores})
-            self.trainable.model.train()
+        if not self.check or not self.checks:
+            return
+        # Before the first step, and then at even intervals up to the last.
+        due_steps = {state.max_steps * n // self.checks for n in range(self.checks + 1)}
+        if state.global_step not in due_steps:
+            return
+        self.trainable.model.eval()
+        row = {"step": state.global_step}
+        for name, score in self.check(self.trainable.policy).items():
+            row[f"val/{name}"] = score
+        state.log_history.append(row)
+        self.trainable.model.train()
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         args.distributed_state.wait_for_everyone()  # each process saves its own part

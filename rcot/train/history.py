@@ -15,22 +15,35 @@ _CLOCKS = ("time", "second", "flos", "num_tokens")
 
 @dataclass(frozen=True)
 class History:
-    rows: tuple[dict[str, float], ...]  # each has a "step"
+    """What a training run logged. Training returns one, and saves it in the model's folder.
+
+    Args:
+        rows: The figures of each logged step, by name. Each row has a "step".
+        format: The version of the file.
+        left_out: For each example that gave no prompt, the reason.
+
+    >>> steps, losses = History.load(Path("runs/sft")).curve("loss")
+    """
+
+    rows: tuple[dict[str, float], ...]
     format: Literal[1] = 1
-    left_out: tuple[str, ...] = ()  # why each example that gave no prompt did not
+    left_out: tuple[str, ...] = ()
 
     @staticmethod
     def from_logs(logs: Iterable[Mapping[str, float | None]]) -> "History":
-        """One row for each step that was logged, without the figures that were undefined."""
+        """One row for each step of a trainer's logs, without the figures that were undefined."""
         rows: dict[float | None, dict[str, float]] = {}
         for log in logs:
-            if "train_runtime" not in log:
-                rows.setdefault(log["step"], {}).update(
-                    (key, round(value, 6))
-                    for key, value in log.items()
-                    if value is not None and not any(word in key for word in _CLOCKS)
-                    if not (key.startswith("rewards/") and math.isnan(value))
-                )
+            is_final_summary = "train_runtime" in log
+            if is_final_summary:
+                continue
+            row = rows.setdefault(log["step"], {})
+            for key, value in log.items():
+                if value is None or any(word in key for word in _CLOCKS):
+                    continue
+                is_unused_reward = key.startswith("rewards/") and math.isnan(value)
+                if not is_unused_reward:
+                    row[key] = round(value, 6)
         # In order of name, as a resumed trainer gives them.
         return History(tuple(dict(sorted(row.items())) for row in rows.values()))
 
@@ -47,4 +60,10 @@ class History:
         return [row["step"] for row in rows], [row[key] for row in rows]
 
     def last(self, *keys: str) -> dict[str, float]:
-        return {key: values[-1] for key in keys if (values := self.curve(key)[1])}
+        """The latest value of each of these keys that was ever logged."""
+        latest = {}
+        for key in keys:
+            _, values = self.curve(key)
+            if values:
+                latest[key] = values[-1]
+        return latest

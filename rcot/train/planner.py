@@ -16,10 +16,11 @@ from rcot.train.task import Task
 
 
 class TrainablePlanner(TrainableModel):
-    """An adapter that is given goes on learning, whatever `lora_rank`, and so stays one adapter."""
+    """If `name` is a LoRA adapter, that is trained further, and no second one is added."""
 
     def __init__(self, name: str, view: View, reasoning: bool = True, lora_rank: int = 0) -> None:
-        name = os.path.abspath(name) if os.path.isdir(name) else name  # an adapter records it
+        if os.path.isdir(name):
+            name = os.path.abspath(name)  # an adapter records the path of its base model
         self.chat = TextChat(name, trainable=True)
         self.policy = Planner(self.chat)  # type: ignore[assignment]
         self.model = self.chat.model
@@ -29,8 +30,10 @@ class TrainablePlanner(TrainableModel):
             self.model = self.chat.model = get_peft_model(self.model, config)
 
     def row(self, task: Task, reply: Any = None) -> Row:
-        row = {"prompt": self.chat.prompt(task.example.query)}  # type: ignore[attr-defined]
-        return row if reply is None else row | {"completion": str(reply)}
+        row: Row = {"prompt": self.chat.prompt(task.example.query)}  # type: ignore[attr-defined]
+        if reply is not None:
+            row["completion"] = str(reply)
+        return row
 
     def dataset(self, order: list[int], make: Callable[[int], Row]) -> Dataset:
         return Dataset.from_list([make(index) for index in order])
@@ -39,7 +42,7 @@ class TrainablePlanner(TrainableModel):
         return self.chat.encode([task.example.query])
 
     def save(self, folder: Path) -> None:
-        """An adapter is saved alone."""
+        """An adapter is saved without its base model."""
         if isinstance(self.model, PeftModel):
             self.model.save_pretrained(folder, selected_adapters=["default"])
             (folder / "README.md").unlink()  # peft's blank model card

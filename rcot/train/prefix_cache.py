@@ -29,10 +29,13 @@ _HONOURED = re.compile(
 
 
 def honours(config: GRPOConfig, given: Iterable[str]) -> bool:
-    """Whether the cache trains as trl would, with these options `given`. Any doubt means no."""
-    general = {each.name for each in fields(TrainingArguments)} - {"use_liger_kernel", "fsdp"}
-    known = all(name in general or _HONOURED.fullmatch(name) for name in given)
-    return known and not config.use_vllm and config.per_device_train_batch_size > 1
+    """Whether the cache trains as trl would, with the options named in `given`.
+
+    An option that is not known to be safe means no.
+    """
+    general = {field.name for field in fields(TrainingArguments)} - {"use_liger_kernel", "fsdp"}
+    all_are_safe = all(name in general or _HONOURED.fullmatch(name) for name in given)
+    return all_are_safe and not config.use_vllm and config.per_device_train_batch_size > 1
 
 
 class PrefixCacheTrainer(GRPOTrainer):
@@ -41,20 +44,30 @@ class PrefixCacheTrainer(GRPOTrainer):
     encode: Callable[[int], Inputs]  # a task's prompt, as the model takes it
     backbone: Any  # the model without its head and wrappers
 
+    # trl does not pass these to the methods that need them, so they are kept between its calls.
+    _prompts: dict[int, Inputs]  # by task
+    _tasks: Tensor  # the task of each rollout in the current batch
+    _skipped: Tensor  # whether each of those rollouts goes without a forward pass
+
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
         self._tasks = torch.tensor([row["task"] for row in inputs], device=self.accelerator.device)
         self._prompts = {task: self.encode(task) for task in self._tasks.unique().tolist()}
-        self._idle = torch.zeros_like(self._tasks, dtype=torch.bool)
-        return super()._generate_and_score_completions(inputs) | {"task": self._tasks}
+        self._skipped = torch.zeros_like(self._tasks, dtype=torch.bool)
+        batch = super()._generate_and_score_completions(inputs)
+        return batch | {"task": self._tasks}
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        """A rollout with no advantage gets no pass, if nothing else in the loss needs one."""
+        """A rollout with no advantage gets no forward pass, unless the loss needs it otherwise."""
         self._tasks = inputs["task"]  # trl has shuffled the rows
-        self._idle = torch.zeros_like(self._tasks, dtype=torch.bool)
-        by_entropy = self._entropy_bonus_enabled or self.top_entropy_quantile < 1
-        if not (self.beta or by_entropy or "old_per_token_logps" in inputs):
-            self._idle = ~inputs["advantages"].reshape(len(self._tasks), -1).any(1)
-            self._idle[0] &= ~self._idle.all()  # a loss of zero still needs its graph
+        uses_entropy = self._entropy_bonus_enabled or self.top_entropy_quantile < 1
+        needs_every_rollout = self.beta or uses_entropy or "old_per_token_logps" in inputs
+        if needs_every_rollout:
+            self._skipped = torch.zeros_like(self._tasks, dtype=torch.bool)
+        else:
+            has_advantage = inputs["advantages"].reshape(len(self._tasks), -1).any(1)
+            self._skipped = ~has_advantage
+            if self._skipped.all():
+                self._skipped[0] = False  # a loss of zero still needs its graph
         return super().compute_loss(model, inputs, *args, **kwargs)
 
     def _tokenize_prompts(self, prompts: list[Any]) -> tuple[list[list[int]], None, dict[str, Any]]:
@@ -63,23 +76,24 @@ class PrefixCacheTrainer(GRPOTrainer):
 
     @torch.no_grad()
     def _generate_single_turn(self, *_: Any, **__: Any) -> tuple[list[list[int]], None, None]:
-        prompts, owner = self._distinct(self._tasks)
-        ids, mask = prompts["input_ids"], prompts["attention_mask"]
+        prompts, owner = self._distinct_prompts(self._tasks)
         with unwrap_model_for_generation(
             self.model_wrapped,
             self.accelerator,
             generation_kwargs=self.generation_kwargs,
             gradient_checkpointing_kwargs=self.args.gradient_checkpointing_kwargs,
         ) as model:
-            written = model.generate(
-                input_ids=ids[owner],
-                attention_mask=mask[owner],
+            sequences = model.generate(
+                input_ids=prompts["input_ids"][owner],
+                attention_mask=prompts["attention_mask"][owner],
                 generation_config=self.generation_config,
                 custom_generate=sample,
                 prompts=prompts,
                 owner=owner,
             )
-        return until_end(written[:, ids.shape[1] :], self.eos_token_ids), None, None
+        prompt_length = prompts["input_ids"].shape[1]
+        replies = until_end(sequences[:, prompt_length:], self.eos_token_ids)
+        return replies, None, None
 
     def _get_per_token_logps_and_entropies(
         self,
@@ -92,31 +106,40 @@ class PrefixCacheTrainer(GRPOTrainer):
         **_: Any,
     ) -> tuple[Tensor, Tensor | None, None]:
         replies = input_ids.masked_fill(attention_mask == 0, PADDING)[:, -logits_to_keep:]
-        rows = (~self._idle).nonzero()[:, 0]
-        log_probs, entropies = (torch.zeros_like(replies, dtype=torch.float) for _ in range(2))
-        for some in rows.split(batch_size or len(rows)):
-            packed, places = pack(
-                *self._distinct(self._tasks[some]), replies[some], self.model.dtype
-            )
+        log_probs = torch.zeros_like(replies, dtype=torch.float)
+        entropies = torch.zeros_like(replies, dtype=torch.float)
+
+        scored_rows = (~self._skipped).nonzero()[:, 0]
+        for rows in scored_rows.split(batch_size or len(scored_rows)):
+            prompts, owner = self._distinct_prompts(self._tasks[rows])
+            packed, reply_tokens = pack(prompts, owner, replies[rows], self.model.dtype)
             with self.accelerator.autocast():
                 output = model(**packed, fused_lm_head=True)
-            log_probs[some] = output.log_probs[places].float()
+            log_probs[rows] = output.log_probs[reply_tokens].float()
             if compute_entropy:
-                entropies[some] = output.entropy[places].float()
-        # So the entropy that trl logs is that of the rollouts that got a pass.
-        entropies[self._idle] = entropies[rows][replies[rows] != PADDING].mean().detach()
-        return log_probs, entropies if compute_entropy else None, None
+                entropies[rows] = output.entropy[reply_tokens].float()
+        if not compute_entropy:
+            return log_probs, None, None
 
-    def _distinct(self, tasks: Tensor) -> tuple[dict[str, Tensor], Tensor]:
-        """The different prompts as one batch, and each row's prompt."""
-        distinct, owner = tasks.unique(return_inverse=True)
-        each = [self._prompts[task] for task in distinct.tolist()]
-        batch = {
-            key: torch.cat([p[key] for p in each]) for key in ("pixel_values", "image_grid_thw")
-        }
+        # Skipped rollouts get the others' mean, so that trl logs the entropy of the scored ones.
+        is_token = replies[scored_rows] != PADDING
+        entropies[self._skipped] = entropies[scored_rows][is_token].mean().detach()
+        return log_probs, entropies, None
+
+    def _distinct_prompts(self, tasks: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        """The tasks' distinct prompts as one batch, and for each task the index of its prompt."""
+        distinct_tasks, owner = tasks.unique(return_inverse=True)
+        prompts = [self._prompts[task] for task in distinct_tasks.tolist()]
+        batch = {}
+        for key in ("pixel_values", "image_grid_thw"):
+            batch[key] = torch.cat([prompt[key] for prompt in prompts])
         for key in ("input_ids", "attention_mask", "mm_token_type_ids"):
-            filler = self._tokenizer.pad_token_id if key == "input_ids" else 0
-            batch[key] = pad_sequence([p[key][0] for p in each], True, filler, "left")
+            batch[key] = pad_sequence(
+                [prompt[key][0] for prompt in prompts],
+                batch_first=True,
+                padding_value=self._tokenizer.pad_token_id if key == "input_ids" else 0,
+                padding_side="left",
+            )
         batch["position_ids"], _ = self.backbone.get_rope_index(**batch)
-        del batch["mm_token_type_ids"]
+        del batch["mm_token_type_ids"]  # which only the positions needed
         return batch, owner

@@ -54,6 +54,19 @@ def make_trainer(
     weights: Mapping[str, float] | None = None,
     compute: Compute = ONE_PROCESS,
 ) -> SFTTrainer:
+    """trl's trainer for supervised fine-tuning, as rcot sets it up.
+
+    Args:
+        student: The model to train.
+        samples: Pairs of a task and the reply to learn.
+        folder: Where the trainer writes its checkpoints.
+        settings: An `sft` section of params.yaml.
+        seed: Decides the order of the samples.
+        weights: Each dataset's share of the samples seen.
+        compute: Whether to save memory with activation checkpointing or DeepSpeed.
+
+    >>> trainer = make_trainer(student, samples, Path("runs/sft"), params.sft, seed=0)
+    """
     arguments = fitting.arguments(settings, folder, seed, compute, student.precision) | {
         "per_device_train_batch_size": fitting.per_process(settings.batch_size),
         "completion_only_loss": True,
@@ -61,7 +74,9 @@ def make_trainer(
     }
     tasks = [task for task, _ in samples]
     order = fitting.shuffled(tasks, settings, seed, weights)
-    student.encode(max(tasks, key=lambda task: task.turn.frame is None))  # too long for the model?
+    # Stop now if a prompt is too long for the model. Those that show all frames are the longest.
+    whole_video_tasks = [task for task in tasks if task.turn.frame is None]
+    student.encode(whole_video_tasks[0] if whole_video_tasks else tasks[0])
     trainer = SFTTrainer(
         student.model,
         fitting.configure(SFTConfig, arguments, settings.trl),

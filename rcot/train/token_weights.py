@@ -1,4 +1,8 @@
-"""SDRL's token weights. The paper says which way each one leans; the formulas are rcot's own."""
+"""SDRL's token weights. The paper says which way each one leans; the formulas are rcot's own.
+
+CVK (consistency of vision knowledge) weighs the tokens of a reply's summary. DVR (dynamic variety
+of reasoning) weighs those of its thought.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,33 +26,73 @@ class Scored:
 
 
 def token_weights(group: Sequence[Scored], settings: Weights) -> list[Tensor]:
-    """What multiplies each token's advantage: γ1·CVK in the summary, γ2·DVR in the thought, and 1
-    on all else. So a missing section changes nothing, and with no right answer nor does CVK."""
-    summaries = [r.log_p[list(r.summary)] for r in group]
-    thoughts = [r.log_p[list(r.think)] for r in group]
-    agreed = anchor([own for own, r in zip(summaries, group, strict=True) if r.right])
-    usual = anchor(thoughts) if settings.dvr_by == "kl" else None
-    divergences = relative([kl(own, agreed) for own in summaries])
-    spreads = relative([entropy(own) if usual is None else kl(own, usual) for own in thoughts])
-    share = {"off": 0.0, "static": 1.0, "dynamic": 1 - fmean(r.right for r in group)}[settings.dvr]
-    weights = []
+    """For each rollout, what each token's advantage is multiplied by.
+
+    That is γ1·CVK in the summary, γ2·DVR in the thought, and 1 everywhere else. So a missing
+    section changes nothing, and nor does self-supervised CVK in a group with no right answer.
+
+    Args:
+        group: The rollouts for one question.
+        settings: Which forms of CVK and DVR to use, and how strongly.
+
+    >>> rollout = Scored(log_p, summary=[1, 2], think=[5, 6, 7], right=True)
+    >>> weights = token_weights([rollout, other], Weights(cvk="self", dvr="dynamic"))
+    """
+    divergences = _summary_divergences(group)
+    spreads = _thought_spreads(group, settings)
+    dvr_strength = _dvr_strength(group, settings)
+
+    all_weights = []
     for rollout, divergence, spread in zip(group, divergences, spreads, strict=True):
-        summary, think = list(rollout.summary), list(rollout.think)
-        own = torch.ones(len(rollout.log_p), device=rollout.log_p.device)
+        summary = list(rollout.summary)
+        think = list(rollout.think)
+        weights = torch.ones(len(rollout.log_p), device=rollout.log_p.device)
         if settings.cvk == "supervised":
-            own[summary] = supervised_cvk(rollout.similarity, settings.cvk_strength)
+            weights[summary] = supervised_cvk(rollout.similarity, settings.cvk_strength)
         elif settings.cvk == "self":
-            own[summary] = self_cvk(divergence, settings.cvk_strength)
-        own[think] = settings.think_scale * dvr(spread, settings.dvr_strength * share)
-        own[summary] *= settings.summary_scale
-        weights.append(own)
-    return weights
+            weights[summary] = self_cvk(divergence, settings.cvk_strength)
+        weights[think] = settings.think_scale * dvr(spread, dvr_strength)
+        weights[summary] *= settings.summary_scale
+        all_weights.append(weights)
+    return all_weights
+
+
+def _summary_divergences(group: Sequence[Scored]) -> list[Tensor]:
+    """How far each token of each summary is from the summaries of the right rollouts."""
+    summaries = [rollout.log_p[list(rollout.summary)] for rollout in group]
+    right_summaries = [
+        summary for summary, rollout in zip(summaries, group, strict=True) if rollout.right
+    ]
+    consensus = anchor(right_summaries)
+    return relative([kl(summary, consensus) for summary in summaries])
+
+
+def _thought_spreads(group: Sequence[Scored], settings: Weights) -> list[Tensor]:
+    """How varied each token of each thought is: its entropy, or its KL from the group's mean."""
+    thoughts = [rollout.log_p[list(rollout.think)] for rollout in group]
+    if settings.dvr_by == "kl":
+        group_mean = anchor(thoughts)
+        return relative([kl(thought, group_mean) for thought in thoughts])
+    return relative([entropy(thought) for thought in thoughts])
+
+
+def _dvr_strength(group: Sequence[Scored], settings: Weights) -> float:
+    """λ'. Dynamic DVR is weaker the more of the group is already right."""
+    if settings.dvr == "off":
+        return 0.0
+    if settings.dvr == "static":
+        return settings.dvr_strength
+    accuracy = fmean(rollout.right for rollout in group)
+    return settings.dvr_strength * (1 - accuracy)
 
 
 def relative(values: Sequence[Tensor]) -> list[Tensor]:
-    """In units of the group's mean, or a model that is mostly sure would weigh all tokens alike."""
-    mean = torch.cat(list(values)).mean().clamp(min=1e-4)  # below which all is rounding
-    return [own / mean for own in values]
+    """The values divided by the group's mean.
+
+    Otherwise a model that is mostly sure would weigh all tokens alike.
+    """
+    mean = torch.cat(list(values)).mean().clamp(min=1e-4)  # anything less is rounding error
+    return [value / mean for value in values]
 
 
 def similarity(sbert: float, bleu: float, bleu_share: float = 0.3) -> float:
@@ -72,21 +116,29 @@ def dvr(spread: Tensor, strength: float) -> Tensor:
 
 
 def anchor(sections: Sequence[Tensor]) -> Tensor | None:
-    """At each position of a section, the log of the mean distribution of those that reach it."""
-    means = [
-        (rows := torch.stack([s[n] for s in sections if n < len(s)])).logsumexp(0)
-        - torch.tensor(float(len(rows))).log()
-        for n in range(max(map(len, sections), default=0))
-    ]
-    return torch.stack(means) if means else None
+    """At each position, the log of the mean distribution of the sections that are that long.
+
+    It is None if there are no sections, or only empty ones.
+    """
+    longest = max((len(section) for section in sections), default=0)
+    if longest == 0:
+        return None
+    log_means = []
+    for position in range(longest):
+        log_ps = [section[position] for section in sections if position < len(section)]
+        log_sum = torch.stack(log_ps).logsumexp(0)
+        log_count = torch.tensor(float(len(log_ps))).log()
+        log_means.append(log_sum - log_count)
+    return torch.stack(log_means)
 
 
 def kl(log_p: Tensor, anchor: Tensor | None) -> Tensor:
     """KL(p ‖ anchor) at each position; 0 where there is no anchor."""
     divergence = log_p.new_zeros(len(log_p))
     if anchor is not None:
-        own, other = log_p[: len(anchor)], anchor[: len(log_p)]
-        divergence[: len(own)] = (own.exp() * (own - other)).sum(1).clamp(min=0)
+        length = min(len(log_p), len(anchor))
+        log_ratio = log_p[:length] - anchor[:length]
+        divergence[:length] = (log_p[:length].exp() * log_ratio).sum(1).clamp(min=0)
     return divergence
 
 
