@@ -13,12 +13,13 @@ from rcot.policy.tracks.plan import Plan
 from rcot.policy.tracks.scene import Judge, Scene
 
 TRIES = 150  # scenes drawn for one query, at most
-FOUND, ABSENT = 3, 0.3  # its scenes with a target, and the chance of one more without
+FOUND = 3  # how many of its scenes have a target
+ABSENT = 0.3  # the chance that it has one more scene, without a target
 
 
 @dataclass(frozen=True)
 class Case:
-    """A scene, and the places of the true targets among its tracks."""
+    """A scene, and the indices of the true targets among its tracks."""
 
     scene: Scene
     judge: Judge
@@ -27,7 +28,10 @@ class Case:
     def score(self, plan: Plan, query: str) -> float:
         """The IoU of the set that the plan picks with the true set; 1 if both are empty."""
         chosen = set(Search(plan, self.scene, self.judge, query).chosen)
-        return len(chosen & self.wanted) / len(either) if (either := chosen | self.wanted) else 1.0
+        union = chosen | self.wanted
+        if not union:
+            return 1.0
+        return len(chosen & self.wanted) / len(union)
 
 
 @dataclass(frozen=True)
@@ -40,25 +44,54 @@ class EventQuery:
 
     @cached_property
     def cases(self) -> list[Case]:
-        """Scenes in which the steps matter: the plan's first words alone pick something else."""
+        """Scenes in which the steps matter: the plan's noun phrase alone picks something else."""
         rng = np.random.default_rng(self.seed)
-        found, absent, plain = list[Case](), list[Case](), list[Case]()
-        with_absent = rng.random() < ABSENT
+        adds_absent = rng.random() < ABSENT
+        plan_without_steps = Plan(self.plan.kind, self.plan.phrase)
+        with_target: list[Case] = []
+        without_target: list[Case] = []
+        too_easy: list[Case] = []
         for _ in range(TRIES if self.plan.steps else FOUND):
             scene, judge = draw(self.plan, rng)
             search = Search(self.plan, scene, judge, self.query)
-            bare = Search(Plan(self.plan.kind, self.plan.phrase), scene, judge, self.query)
+            search_without_steps = Search(plan_without_steps, scene, judge, self.query)
             case = Case(scene, judge, frozenset(search.chosen))
-            (plain if search.chosen == bare.chosen else found if case.wanted else absent).append(
-                case
-            )
-            if len(found) == FOUND:
+            if search.chosen == search_without_steps.chosen:
+                too_easy.append(case)
+            elif case.wanted:
+                with_target.append(case)
+            else:
+                without_target.append(case)
+            if len(with_target) == FOUND:
                 break
-        return found + absent[:with_absent] or plain[:FOUND] or absent[:FOUND]
+
+        cases = with_target
+        if adds_absent:
+            cases = cases + without_target[:1]
+        if cases:
+            return cases
+        if too_easy:
+            return too_easy[:FOUND]
+        return without_target[:FOUND]
 
 
 def generate(wording: Wording, count: int, seed: int | str = 0) -> list[EventQuery]:
-    """Each `grpo` or `test` query has a phrase that the other wordings lack."""
+    """Queries about events, each with the plan that it means and scenes to test a plan on.
+
+    Args:
+        wording: "sft", "grpo" or "test". Each `grpo` or `test` query has a phrase that the other
+            wordings lack.
+        count: How many queries.
+        seed: The same seed gives the same queries and scenes.
+
+    >>> (example,) = generate("sft", 1)
+    >>> example.cases[0].score(example.plan, example.query)
+    1.0
+    """
     writer = Writer(wording, random.Random(f"events {wording} {seed}"))
-    first = random.Random(f"scenes {wording} {seed}").getrandbits(48)
-    return [EventQuery(*writer.query(), first + number) for number in range(count)]
+    first_seed = random.Random(f"scenes {wording} {seed}").getrandbits(48)
+    queries = []
+    for number in range(count):
+        text, plan = writer.query()
+        queries.append(EventQuery(text, plan, first_seed + number))
+    return queries

@@ -18,12 +18,14 @@ _PAST = dict(
     blow/blew sweep/swept kneel/knelt lay/laid withdraw/withdrew overtake/overtook outrun/outran
     cut/cut put/put set/set hit/hit quit/quit split/split read/read burst/burst win/won""".split()
 )
+# Verbs that double their last letter before -ing and -ed, as in "stopping".
 _DOUBLES = r"^(?:[^aeiou]*[aeiou]|squa|qui|begi|outru)[^aeiouwxy]$"
+# Words that may begin a phrase, and are not inflected.
 _LEADING = ("hardly", "barely", "scarcely", "never", "just", "only", "can", "would")
 
 
 def expand(template: str, rng: random.Random) -> str:
-    """One of the template's readings.
+    """The template with each {a|b} replaced by one of its alternatives, the innermost first.
 
     >>> expand("{go|go} {a{b|b}}", random.Random(0))
     'go ab'
@@ -34,28 +36,64 @@ def expand(template: str, rng: random.Random) -> str:
 
 
 def inflect(phrase: str, tense: Tense) -> str:
-    """The first verb, and any that is marked with *.
+    """The phrase with its first verb, and any that is marked with *, in this tense.
 
     >>> inflect("slip and *fall", "ing")
     'slipping and falling'
     """
-    words = phrase.split()
-    return " ".join(
-        _verb(word.lstrip("*"), tense)
-        if word.startswith("*") or (n == 0 and word not in _LEADING)
-        else word
-        for n, word in enumerate(words)
-    )
+    words = []
+    for position, word in enumerate(phrase.split()):
+        is_first_verb = position == 0 and word not in _LEADING
+        if is_first_verb or word.startswith("*"):
+            word = _verb(word.lstrip("*"), tense)
+        words.append(word)
+    return " ".join(words)
 
 
 def _verb(verb: str, tense: Tense) -> str:
-    stem = verb + verb[-1] if re.match(_DOUBLES, verb) else verb
-    ends_in_y = re.search(r"[^aeiou]y$", verb)
     if tense == "singular":
-        regular = verb + ("es" if re.search(r"(s|sh|ch|z|o)$", verb) else "s")
-        return {"be": "is", "have": "has"}.get(verb, verb[:-1] + "ies" if ends_in_y else regular)
+        return _singular(verb)
     if tense == "ing":
-        return {"be": "being", "lie": "lying"}.get(verb, re.sub(r"(?<!e)e$", "", stem) + "ing")
+        return _participle(verb)
     if tense == "past":
-        return _PAST.get(verb, verb[:-1] + "ied" if ends_in_y else stem.removesuffix("e") + "ed")
-    return "are" if (verb, tense) == ("be", "plural") else verb
+        return _past(verb)
+    if tense == "plural" and verb == "be":
+        return "are"
+    return verb
+
+
+def _singular(verb: str) -> str:
+    irregular = {"be": "is", "have": "has"}
+    if verb in irregular:
+        return irregular[verb]
+    if _ends_in_consonant_and_y(verb):
+        return verb[:-1] + "ies"
+    if verb.endswith(("s", "sh", "ch", "z", "o")):
+        return verb + "es"
+    return verb + "s"
+
+
+def _participle(verb: str) -> str:
+    irregular = {"be": "being", "lie": "lying"}
+    if verb in irregular:
+        return irregular[verb]
+    stem = _stem(verb)
+    if not stem.endswith("ee"):
+        stem = stem.removesuffix("e")
+    return stem + "ing"
+
+
+def _past(verb: str) -> str:
+    if verb in _PAST:
+        return _PAST[verb]
+    if _ends_in_consonant_and_y(verb):
+        return verb[:-1] + "ied"
+    return _stem(verb).removesuffix("e") + "ed"
+
+
+def _stem(verb: str) -> str:
+    return verb + verb[-1] if re.match(_DOUBLES, verb) else verb
+
+
+def _ends_in_consonant_and_y(verb: str) -> bool:
+    return re.search(r"[^aeiou]y$", verb) is not None

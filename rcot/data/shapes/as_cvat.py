@@ -13,7 +13,7 @@ from rcot.data.shapes.scene import LENGTH, Scene
 from rcot.data.shapes.script import make_scene
 from rcot.runtime.io import write_text
 from rcot.runtime.output import Output
-from rcot.video.masks import bounding_box
+from rcot.video.masks import Mask, bounding_box
 
 
 def write_example_dataset(
@@ -33,26 +33,32 @@ def write_example_dataset(
         folders = [f"{kind}/{name}" for kind in ("videos", "masks") for name in names]
         output = Output(Path(root), [*folders, f"{split}.csv"], overwrite=overwrite)
         with output.replacing() as staging:
-            rows = ["video,query,objects,evidence"]
-            for index, name in enumerate(names):
-                rng = random.Random(f"example {split} {index}")
-                scene = make_scene(rng)
-                _write_video(scene, staging, name)
-                for query in choose_queries(scene, index, rng):
-                    objects = " ".join(map(str, query.targets)) or "none"
-                    evidence = " ".join(map(str, query.evidence))
-                    rows.append(f"{name},{query.text},{objects},{evidence}")
-            write_text(staging / f"{split}.csv", "\n".join(rows) + "\n")
+            _write_split(staging, split, names)
+
+
+def _write_split(root: Path, split: str, names: list[str]) -> None:
+    rows = ["video,query,objects,evidence"]
+    for index, name in enumerate(names):
+        rng = random.Random(f"example {split} {index}")
+        scene = make_scene(rng)
+        _write_video(scene, root, name)
+        for query in choose_queries(scene, index, rng):
+            objects = " ".join(map(str, query.targets)) if query.targets else "none"
+            evidence = " ".join(map(str, query.evidence))
+            rows.append(f"{name},{query.text},{objects},{evidence}")
+    write_text(root / f"{split}.csv", "\n".join(rows) + "\n")
 
 
 def _write_video(scene: Scene, root: Path, name: str) -> None:
     save_frames(scene, root / "videos" / name)
     folder = root / "masks" / name
     folder.mkdir(parents=True)
-    ElementTree(_annotations(scene)).write(folder / "annotations.xml", "utf-8", True)
+    tree = ElementTree(_annotations(scene))
+    tree.write(folder / "annotations.xml", encoding="utf-8", xml_declaration=True)
 
 
 def _annotations(scene: Scene) -> Element:
+    """The scene in CVAT's format for video, with a track of masks for each thing."""
     root = Element("annotations")
     task = SubElement(SubElement(root, "meta"), "task")
     SubElement(task, "size").text = str(LENGTH)
@@ -60,17 +66,28 @@ def _annotations(scene: Scene) -> Element:
     for number, thing in enumerate(scene.things):
         track = SubElement(root, "track", id=str(number), label=thing.shape)
         for frame, ids in enumerate(frames):
-            box = bounding_box(ids, number + 1)
-            if not box:
-                continue
-            left, top, right, bottom = map(int, box)
-            pixels = (ids[top:bottom, left:right] == number + 1).ravel()
-            runs = [len(list(run)) for _, run in groupby(pixels)]
-            if pixels[0]:  # the first run is of the background
-                runs.insert(0, 0)
-            place = {"frame": frame, "left": left, "top": top}
-            place |= {"width": right - left, "height": bottom - top}
-            attributes = {key: str(value) for key, value in place.items()}
-            SubElement(track, "mask", attributes, outside="0", rle=", ".join(map(str, runs)))
+            _add_mask(track, frame, ids, number + 1)
     indent(root)
     return root
+
+
+def _add_mask(track: Element, frame: int, ids: Mask, thing_id: int) -> None:
+    """Add the thing's mask, if it shows, as run lengths within its bounding box."""
+    box = bounding_box(ids, thing_id)
+    if not box:
+        return
+    left, top, right, bottom = map(int, box)
+    pixels = (ids[top:bottom, left:right] == thing_id).ravel()
+    run_lengths = [len(list(run)) for _, run in groupby(pixels)]
+    if pixels[0]:  # CVAT's first run is always of the background
+        run_lengths.insert(0, 0)
+    attributes = {
+        "frame": str(frame),
+        "left": str(left),
+        "top": str(top),
+        "width": str(right - left),
+        "height": str(bottom - top),
+        "outside": "0",
+        "rle": ", ".join(map(str, run_lengths)),
+    }
+    SubElement(track, "mask", attributes)

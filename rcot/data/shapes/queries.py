@@ -1,5 +1,6 @@
-"""Questions about a scene, with what the event log says of each."""
+"""Segmentation queries about a scene, each with its true targets from the event log."""
 
+import itertools
 import random
 from dataclasses import dataclass
 
@@ -27,12 +28,27 @@ class Query:
 
 
 def choose_queries(scene: Scene, index: int, rng: random.Random) -> list[Query]:
-    """One query for each event. Of every three scenes, one adds a query with several targets and
-    one a query with none, so at most one query in eight has none."""
+    """One query for each event, and sometimes one more.
+
+    Of every three scenes, one adds a query with several targets and one a query with none. So at
+    most one query in eight has no target.
+
+    Args:
+        scene: A scene from `make_scene`.
+        index: The scene's position in its split, which decides the extra query.
+        rng: Chooses among the possible queries.
+
+    >>> rng = random.Random(0)
+    >>> choose_queries(make_scene(rng), 2, rng)[-1].kind
+    'absent'
+    """
     queries = []
     for event in scene.events:
         by_name = event.action == "hides" or (event.action == "enters" and rng.random() < 0.5)
-        queries.append(named(scene, scene.name(event.thing)) if by_name else about(scene, event))
+        if by_name:
+            queries.append(named(scene, scene.name(event.thing)))
+        else:
+            queries.append(about(scene, event))
     if index % 3 == 1:
         queries.append(rng.choice(several(scene)))
     if index % 3 == 2:
@@ -41,15 +57,29 @@ def choose_queries(scene: Scene, index: int, rng: random.Random) -> list[Query]:
 
 
 def about(scene: Scene, event: Event) -> Query:
-    """The reasoning query that an event answers."""
-    target, name = event.thing, scene.name(event.thing)
-    deed = f"turns {event.colour}" if event.colour else event.action
-    text, evidence = f"the one that {deed}", tuple(range(event.first, event.last + 1))
-    if event.other is not None:
-        target, text = event.other, f"whatever the {name} hits"
+    """The reasoning query that an event answers, such as "the one that grows".
+
+    Args:
+        scene: A scene from `make_scene`.
+        event: One of `scene.events`.
+
+    >>> scene = make_scene(random.Random(0))
+    >>> len(about(scene, scene.events[0]).targets)
+    1
+    """
+    name = scene.name(event.thing)
+    if event.other is None:
+        target = event.thing
+        deed = f"turns {event.colour}" if event.colour else event.action
+        text = f"the one that {deed}"
+    else:
+        target = event.other
         deed = f"hits a {scene.name(target)}"
+        text = f"whatever the {name} hits"
     if event.action == "enters":
         evidence = named(scene, name).evidence
+    else:
+        evidence = tuple(range(event.first, event.last + 1))
     cue = scene.label(target, event.first)
     return Query(text, event.action, (target,), evidence, cue, f"a {name} {deed}")
 
@@ -73,10 +103,12 @@ def matching(scene: Scene, cue: str, frame: int) -> list[int]:
 
 
 def several(scene: Scene) -> list[Query]:
+    """Queries with more than one target: the look-alikes, and any two things that collide."""
     queries = [named(scene, scene.name(0))]
     for event in scene.events:
         if event.action == "hits" and event.other is not None:
-            hit, pair = about(scene, event), (event.other, event.thing)
+            hit = about(scene, event)
+            pair = (event.other, event.thing)
             queries.append(
                 Query(COLLIDE, "several", pair, hit.evidence, "touching ones", hit.account)
             )
@@ -86,16 +118,25 @@ def several(scene: Scene) -> list[Query]:
 def absent(scene: Scene, rng: random.Random) -> list[Query]:
     """Queries with no target, each of which could have been asked of another scene."""
     actions = {event.action for event in scene.events}
-    looks = {scene.look(n, f)[1:] for n in range(len(scene.things)) for f in range(LENGTH)}
-    missing = [f"{c} {s}" for c in COLOURS for s in OUTLINES if (c, s) not in looks]
-    taken = {scene.things[0].colour} | {event.colour for event in scene.events}  # it turns back
-    deeds = [f"turns {rng.choice([colour for colour in COLOURS if colour not in taken])}"]
+    # The look-alikes' own colour counts as used, because one that turns then turns back to it.
+    used_colours = {scene.things[0].colour} | {event.colour for event in scene.events}
+    unused_colours = [colour for colour in COLOURS if colour not in used_colours]
+    deeds = [f"turns {rng.choice(unused_colours)}"]
     deeds += [action for action in ("grows", "enters") if action not in actions]
-    asked = {f"the one that {deed}": f"nothing {deed}" for deed in deeds}
+    queries = [_no_target(f"the one that {deed}", f"nothing {deed}") for deed in deeds]
+
     if "hides" not in actions:
         hitters = {event.thing for event in scene.events if event.action == "hits"}
-        others = range(len(scene.things) - 2, len(scene.things))
-        name = scene.name(rng.choice([n for n in others if n not in hitters]))
-        asked[f"whatever the {name} hits"] = f"a {name} hits nothing"
-    queries = [Query(text, "absent", (), (), "", account) for text, account in asked.items()]
-    return [*queries, named(scene, rng.choice(missing))]
+        last_two = range(len(scene.things) - 2, len(scene.things))  # which are not look-alikes
+        name = scene.name(rng.choice([thing for thing in last_two if thing not in hitters]))
+        queries.append(_no_target(f"whatever the {name} hits", f"a {name} hits nothing"))
+
+    present = scene.all_looks()
+    missing = [look for look in itertools.product(COLOURS, OUTLINES) if look not in present]
+    colour, shape = rng.choice(missing)
+    queries.append(named(scene, f"{colour} {shape}"))
+    return queries
+
+
+def _no_target(text: str, account: str) -> Query:
+    return Query(text, "absent", targets=(), evidence=(), cue="", account=account)

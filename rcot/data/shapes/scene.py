@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from rcot.video import FOLDER_FPS, Frame, Video
 from rcot.video.masks import Mask
 
-SIZE, LENGTH = 224, 12  # pixels a side, and frames
+SIZE = 224  # pixels a side
+LENGTH = 12  # frames
 COLOURS = {
     "red": (230, 50, 50),
     "green": (50, 200, 70),
@@ -47,8 +48,10 @@ class Thing:
 
 @dataclass(frozen=True)
 class Event:
-    """From frame `first` to `last`, `thing` is of another `colour`, is big, touches `other`, is
-    behind `other`, or is in view. Afterwards all is as it was."""
+    """Something that happens to `thing` from frame `first` to `last`. Afterwards all is as before.
+
+    It "turns" to `colour`, "grows", "hits" `other`, "hides" behind `other`, or "enters" the view.
+    """
 
     action: Action
     thing: int
@@ -62,8 +65,10 @@ class Event:
         return max(self.first - frame, frame - self.last, 0)
 
     def scale(self, frame: int) -> float:
-        near = self.action == "grows" and self.distance(frame) < len(GROWTH)
-        return GROWTH[self.distance(frame)] if near else 1.0
+        distance = self.distance(frame)
+        if self.action == "grows" and distance < len(GROWTH):
+            return GROWTH[distance]
+        return 1.0
 
 
 @dataclass(frozen=True)
@@ -79,19 +84,33 @@ class Scene:
 
     def look(self, thing: int, frame: int) -> tuple[str, str, str]:
         """The thing's state (or ""), colour and shape on one frame."""
-        state, colour = "", self.things[thing].colour
+        state = ""
+        colour = self.things[thing].colour
         for event in self.events:
-            if thing in (event.thing, event.other) and not event.distance(frame):
-                state, colour = STATES.get(event.action, state), event.colour or colour
+            if thing in (event.thing, event.other) and event.distance(frame) == 0:
+                state = STATES.get(event.action, state)
+                if event.colour:
+                    colour = event.colour
         return state, colour, self.things[thing].shape
+
+    def all_looks(self) -> set[tuple[str, str]]:
+        """Each colour and shape that some thing has on some frame."""
+        looks = set()
+        for thing in range(len(self.things)):
+            for frame in range(LENGTH):
+                _, colour, shape = self.look(thing, frame)
+                looks.add((colour, shape))
+        return looks
 
     def label(self, thing: int, frame: int) -> str:
         return " ".join(self.look(thing, frame)).strip()
 
     def outline(self, thing: int, frame: int) -> NDArray[np.float64]:
-        scale = max([1.0] + [event.scale(frame) for event in self.events if event.thing == thing])
-        it = self.things[thing]
-        return OUTLINES[it.shape] * it.radius * scale + it.path[frame]
+        """The thing's corners on one frame, in pixels."""
+        scales = [event.scale(frame) for event in self.events if event.thing == thing]
+        scale = max(scales, default=1.0)
+        drawn = self.things[thing]
+        return OUTLINES[drawn.shape] * drawn.radius * scale + drawn.path[frame]
 
     def ids(self, frame: int) -> Mask:
         """Which thing each pixel shows, counting from 1."""
@@ -103,26 +122,40 @@ class Scene:
     def draw(self, frame: int) -> Frame:
         image = BACKDROP.copy()
         for thing in reversed(range(len(self.things))):
-            self._fill(image, thing, frame, COLOURS[self.look(thing, frame)[1]])
+            _, colour, _ = self.look(thing, frame)
+            self._fill(image, thing, frame, COLOURS[colour])
         return image
 
     def in_view(self, thing: int, frame: int) -> bool:
         """Whether most of the thing shows."""
-        if not any(e.thing == thing and e.action in ("enters", "hides") for e in self.events):
+        actions = {event.action for event in self.events if event.thing == thing}
+        if actions.isdisjoint({"enters", "hides"}):
             return True
         area = cv2.contourArea(self.outline(thing, frame).astype(np.float32))
         return bool(np.count_nonzero(self.ids(frame) == thing + 1) >= CLEAR * area)
 
     def _fill(self, image: Frame, thing: int, frame: int, value: tuple[int, ...]) -> None:
+        # With shift=4, OpenCV takes whole numbers of sixteenths of a pixel.
         corners = np.rint(self.outline(thing, frame) * 16).astype(np.int32)
         cv2.fillConvexPoly(image, corners, value, shift=4)
 
 
 class SceneVideo(Video):
-    """A scene as a `Video` whose frames are drawn on demand."""
+    """A scene as a `Video` whose frames are drawn on demand.
+
+    Args:
+        scene: A scene from `make_scene`.
+        name: Stands for the video's path.
+        fps: Frames a second.
+
+    >>> SceneVideo(make_scene(random.Random(0)))[0].shape
+    (224, 224, 3)
+    """
 
     def __init__(self, scene: Scene, name: str = "scene", fps: float = FOLDER_FPS) -> None:
-        self.scene, self.path, self.fps = scene, Path(name), fps
+        self.scene = scene
+        self.path = Path(name)
+        self.fps = fps
         self.names = [f"{frame:05}" for frame in range(LENGTH)]
         self.width = self.height = SIZE
 

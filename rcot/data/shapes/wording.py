@@ -15,8 +15,11 @@ def shows(cue: str, numbers: Sequence[int]) -> str:
     return f"the {cue} : frames {numbers[0]} to {numbers[-1]}"
 
 
-def seen(cue: str, found: bool) -> str:
-    return f"the {cue} : {'here' if found else 'missing'}" if cue else NOTHING
+def seen(cue: str, is_here: bool) -> str:
+    """Whether one frame shows the cue."""
+    if not cue:
+        return NOTHING
+    return f"the {cue} : {'here' if is_here else 'missing'}"
 
 
 def hops(scene: Scene, path: Sequence[int], ways: Sequence[str], frame: int) -> str:
@@ -26,7 +29,7 @@ def hops(scene: Scene, path: Sequence[int], ways: Sequence[str], frame: int) -> 
         x, y = (round(value * GRID / SIZE) for value in scene.things[thing].path[frame])
         return f"x{min(max(x, 0), GRID)} y{min(max(y, 0), GRID)}"
 
-    steps = (
-        f"{way} : {scene.label(n, frame)} {place(n)}" for way, n in zip(ways, path[1:], strict=True)
-    )
-    return " ; ".join([place(path[0]), *steps])
+    steps = [place(path[0])]
+    for way, thing in zip(ways, path[1:], strict=True):
+        steps.append(f"{way} : {scene.label(thing, frame)} {place(thing)}")
+    return " ; ".join(steps)
