@@ -16,10 +16,20 @@ RIGHT = 0.5  # a partly right answer counts as right from here
 
 
 def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
-    """Exact for a letter or a count; 1 - word error rate for OCR; 1 - relative error for
-    regression; and for free-form text the mean F of ROUGE-1, -2 and -L. Clipped to [0, 1].
+    """How right an answer is, from 0 to 1.
 
-    ROUGE-2 is left out for a one-word truth, or the right answer could score only 2/3.
+    Args:
+        predicted: The model's answer.
+        true: The right answer.
+        type_: Decides the formula.
+            "multiple choice" and "numerical": 1 for an exact match, and otherwise 0.
+            "regression": 1 - relative error, and at least 0.
+            "OCR": 1 - word error rate, and at least 0.
+            "free-form": the mean F-measure of ROUGE-1, -2 and -L. ROUGE-2 is left out for a
+            one-word truth, or the right answer could score only 2/3.
+
+    >>> accuracy("9", "10", "regression")
+    0.9
     """
     if type_ == "multiple choice":
         return float(predicted == true)
@@ -27,9 +37,11 @@ def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
         return float(float(predicted) == float(true))
     if type_ == "regression":
         return max(1 - relative_error(float(predicted), float(true)), 0.0)
-    predicted, true = (unicodedata.normalize("NFC", text) for text in (predicted, true))
+    predicted = unicodedata.normalize("NFC", predicted)
+    true = unicodedata.normalize("NFC", true)
     if type_ == "OCR":
-        return max(1 - float(jiwer.wer(" ".join(true.split()), " ".join(predicted.split()))), 0.0)
+        word_error_rate = jiwer.wer(" ".join(true.split()), " ".join(predicted.split()))
+        return max(1 - float(word_error_rate), 0.0)
     scores = rouge(predicted, true)
     if len(_words(true)) < 2:  # it has no pair that could be matched
         del scores["rouge2"]
@@ -37,16 +49,19 @@ def accuracy(predicted: str, true: str, type_: AnswerType) -> float:
 
 
 def relative_error(predicted: float, true: float) -> float:
-    return abs(predicted - true) / abs(true) if true else float(predicted != 0)
+    if true == 0:
+        return float(predicted != 0)
+    return abs(predicted - true) / abs(true)
 
 
 def mean_relative_accuracy(predicted: float, true: float) -> float:
-    """VSI-Bench's: the share of the tolerances 5%, 10% ... 50% that hold the relative error."""
-    return float(np.mean(relative_error(predicted, true) <= 1 - np.linspace(0.5, 0.95, 10)))
+    """VSI-Bench's metric: the share of the tolerances 5%, 10% ... 50% that the error is within."""
+    tolerances = 1 - np.linspace(0.5, 0.95, 10)
+    return float(np.mean(relative_error(predicted, true) <= tolerances))
 
 
 def rouge(predicted: str, true: str) -> dict[str, float]:
-    """The F of `rouge1`, `rouge2` and `rougeL`, on stemmed words."""
+    """The F-measure of `rouge1`, `rouge2` and `rougeL`, on stemmed words."""
     return {name: float(score.fmeasure) for name, score in _scorer().score(true, predicted).items()}
 
 
@@ -64,6 +79,12 @@ def _scorer() -> Any:
     stem = DefaultTokenizer(use_stemmer=True).tokenize
 
     def tokenize(text: str) -> list[str]:
-        return [part for w in _words(text) for part in (stem(w) if w.isascii() else [w])]
+        tokens = []
+        for word in _words(text):
+            if word.isascii():
+                tokens += stem(word)
+            else:
+                tokens.append(word)
+        return tokens
 
     return RougeScorer(["rouge1", "rouge2", "rougeL"], tokenizer=SimpleNamespace(tokenize=tokenize))

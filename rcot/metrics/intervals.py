@@ -12,42 +12,59 @@ RESAMPLES = 10_000
 def bootstrap(
     values: ArrayLike, videos: Sequence[str], weights: Sequence[float] | None = None
 ) -> tuple[float, float]:
-    """The mean's 95% interval, from resampling whole videos.
+    """The 95% confidence interval of a mean, from resampling whole videos.
 
     For a paired interval, pass the differences between two runs on the same examples.
 
-    `values` may have a row for each training seed. The interval is then Student's, from the sum of
-    two variances: that of the resampled mean, and that of the seeds' mean.
+    Args:
+        values: A score for each example, or a row of them for each training seed. With several
+            seeds the interval is Student's t, from the sum of two variances: that of the resampled
+            mean, and that of the mean over seeds.
+        videos: Each example's video. Examples of one video are resampled together.
+        weights: Each example's weight in the mean. By default they are equal.
+
+    >>> bootstrap([0.2, 0.4, 0.9, 0.7], ["a", "a", "b", "c"])
+    (0.3, 0.8333)
     """
     table = np.atleast_2d(np.asarray(values, float))
-    share = np.ones(table.shape[1]) if weights is None else np.asarray(weights, float)
-    resampled = _resample(table.mean(axis=0), videos, share)
-    means = np.average(table, axis=1, weights=share)
-    if np.ptp(means):
+    shares = np.ones(table.shape[1]) if weights is None else np.asarray(weights, float)
+    resampled_means = _resample(table.mean(axis=0), videos, shares)
+    seed_means = np.average(table, axis=1, weights=shares)
+    seeds_differ = np.ptp(seed_means) != 0
+    if seeds_differ:
         from scipy.stats import t
 
-        of_seeds = means.var(ddof=1) / len(means)
-        variance = of_seeds + resampled.var()
-        freedom = (len(means) - 1) * (variance / of_seeds) ** 2  # Welch and Satterthwaite's
-        low, high = t.interval(0.95, freedom, means.mean(), np.sqrt(variance))
+        seed_variance = seed_means.var(ddof=1) / len(seed_means)
+        variance = seed_variance + resampled_means.var()
+        # The degrees of freedom are Welch and Satterthwaite's.
+        freedom = (len(seed_means) - 1) * (variance / seed_variance) ** 2
+        low, high = t.interval(0.95, freedom, seed_means.mean(), np.sqrt(variance))
     else:
-        low, high = np.percentile(resampled, [2.5, 97.5])
+        low, high = np.percentile(resampled_means, [2.5, 97.5])
     return round(float(low), 4), round(float(high), 4)
 
 
 def paired(
     gains: ArrayLike, videos: Sequence[str], weights: Sequence[float] | None = None
 ) -> dict[str, Any]:
-    """The mean of one run's gains over another, its interval, and whether that is clear."""
+    """The mean of one run's gains over another, its interval, and whether it is significant."""
     low, high = bootstrap(gains, videos, weights)
     mean = np.average(np.atleast_2d(np.asarray(gains)).mean(axis=0), weights=weights)
-    finding = "holds" if low > 0 else "reversed" if high < 0 else "not shown"
+    if low > 0:
+        finding = "holds"
+    elif high < 0:
+        finding = "reversed"
+    else:
+        finding = "not shown"
     return {"gain": round(float(mean), 4), "gain_interval": [low, high], "finding": finding}
 
 
-def _resample(values: NDArray[Any], videos: Sequence[str], share: NDArray[Any]) -> NDArray[Any]:
-    _, group = np.unique(np.asarray(videos)[share > 0], return_inverse=True)
-    counts = np.bincount(group, share[share > 0])
-    sums = np.bincount(group, (share * values)[share > 0])
-    draws = np.random.default_rng(0).integers(len(counts), size=(RESAMPLES, len(counts)))
-    return sums[draws].sum(axis=1) / counts[draws].sum(axis=1)
+def _resample(values: NDArray[Any], videos: Sequence[str], shares: NDArray[Any]) -> NDArray[Any]:
+    """The weighted mean of each of many samples of the videos, drawn with replacement."""
+    counted = shares > 0
+    _, video_numbers = np.unique(np.asarray(videos)[counted], return_inverse=True)
+    video_weights = np.bincount(video_numbers, shares[counted])
+    video_sums = np.bincount(video_numbers, (shares * values)[counted])
+    video_count = len(video_weights)
+    draws = np.random.default_rng(0).integers(video_count, size=(RESAMPLES, video_count))
+    return video_sums[draws].sum(axis=1) / video_weights[draws].sum(axis=1)

@@ -23,10 +23,19 @@ def j_and_f(
     J is the masks' intersection over their union. F is the harmonic mean of the boundary's
     precision and recall, where a pixel counts if it is within the tolerance of the other boundary.
     Both are 1 on a frame where both masks are empty.
+
+    Args:
+        truth: The true mask of each frame.
+        prediction: The predicted mask of each frame, of the same size.
+
+    >>> j, f = j_and_f([[[1, 1, 0, 0]]], [[[1, 0, 0, 0]]])
+    >>> j.tolist()
+    [0.5]
     """
     scores = []
     for first, second in zip(truth, prediction, strict=True):
-        a, b = np.asarray(first, dtype=bool), np.asarray(second, dtype=bool)
+        a = np.asarray(first, dtype=bool)
+        b = np.asarray(second, dtype=bool)
         if a.ndim != 2 or a.shape != b.shape:
             raise InputError(f"need two H x W masks for each frame, not {a.shape} and {b.shape}")
         scores.append(_score_frame(a, b))
@@ -42,15 +51,22 @@ def _score_frame(truth: Binary, prediction: Binary) -> tuple[float, float]:
         return 1.0, 1.0
     # Every boundary pixel lies within one pixel of the masks' bounding box.
     box = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
-    truth, prediction = truth[box], prediction[box]
+    truth = truth[box]
+    prediction = prediction[box]
     j = np.count_nonzero(truth & prediction) / np.count_nonzero(union[box])
+    return j, _boundary_accuracy(_boundary(truth), _boundary(prediction), radius)
 
-    true_edge, predicted_edge = _boundary(truth), _boundary(prediction)
-    if not (true_edge.any() and predicted_edge.any()):
-        return j, float(true_edge.any() == predicted_edge.any())
+
+def _boundary_accuracy(true_edge: Binary, predicted_edge: Binary, radius: int) -> float:
+    if not true_edge.any() and not predicted_edge.any():
+        return 1.0
+    if not true_edge.any() or not predicted_edge.any():
+        return 0.0
     precision = _share_near(predicted_edge, true_edge, radius)
     recall = _share_near(true_edge, predicted_edge, radius)
-    return j, 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+    if precision + recall == 0:
+        return 0.0
+    return 2 * precision * recall / (precision + recall)
 
 
 def _boundary(mask: Binary) -> Binary:
@@ -63,26 +79,31 @@ def _boundary(mask: Binary) -> Binary:
 
 
 def _share_near(edge: Binary, other: Binary, radius: int) -> float:
-    """The share of `edge` with some of `other` in the disc around it.
+    """The share of the pixels of `edge` that have a pixel of `other` within `radius`.
 
-    A disc is a few rectangles, and a summed-area table counts what is in each of them.
+    A disc is the union of a few rectangles, and a summed-area table counts what is in each of them.
     """
     padded = cv2.copyMakeBorder(other.view(np.uint8), radius, radius, radius, radius, 0)
     sums = cv2.integral(padded)
-    row, table = sums.shape[1], sums.ravel()
+    row_length = sums.shape[1]
+    table = sums.ravel()
     y, x = np.divmod(np.flatnonzero(edge), edge.shape[1])
-    far = (y + radius) * row + x + radius
-    for up, left in _rectangles(radius):
-        top, bottom = far - up * row, far + (up + 1) * row
-        right = left + 1
-        far = far[
-            table[bottom + right] - table[bottom - left] == table[top + right] - table[top - left]
-        ]
-    return (len(x) - len(far)) / len(x)
+    unmatched = (y + radius) * row_length + x + radius  # as indices into the flat table
+    for half_height, half_width in _rectangles(radius):
+        top = unmatched - half_height * row_length
+        bottom = unmatched + (half_height + 1) * row_length
+        count_to_top = table[top + half_width + 1] - table[top - half_width]
+        count_to_bottom = table[bottom + half_width + 1] - table[bottom - half_width]
+        unmatched = unmatched[count_to_bottom == count_to_top]
+    return (len(x) - len(unmatched)) / len(x)
 
 
 @functools.cache
 def _rectangles(radius: int) -> list[tuple[int, int]]:
-    """The half heights and half widths of those that make up a disc, the largest first."""
-    heights = {math.isqrt(radius**2 - up**2): up for up in range(radius + 1)}
-    return sorted(((up, left) for left, up in heights.items()), key=math.prod, reverse=True)
+    """The half height and half width of each rectangle that makes up a disc, the largest first."""
+    tallest = {}  # for each half width
+    for half_height in range(radius + 1):
+        half_width = math.isqrt(radius**2 - half_height**2)
+        tallest[half_width] = half_height
+    rectangles = [(half_height, half_width) for half_width, half_height in tallest.items()]
+    return sorted(rectangles, key=math.prod, reverse=True)

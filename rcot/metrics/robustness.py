@@ -1,4 +1,4 @@
-"""ReVOS's two further figures for one frame, as its scoring script computes them.
+"""ReVOS's accuracy and robustness metrics for one frame, as its scoring script computes them.
 
 The script adds the targets' masks up, in 8-bit arithmetic. So `layers` is that sum, and a pixel
 where two targets overlap counts against even a perfect prediction.
@@ -18,7 +18,7 @@ def robustness(
 ) -> float:
     """R = max(0, 1 - predicted pixels outside the target / foreground pixels).
 
-    The script does not binarise, so each such pixel counts `value` times: that which the PNG has.
+    The script does not binarise, so each such pixel counts as its `value` in the predicted PNG.
     """
     outside = ((1 - layers[prediction].astype(int)) * value % 256).sum()
     return max(1 - float(outside) / (foreground + 1e-6), 0.0)

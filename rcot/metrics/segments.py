@@ -1,4 +1,4 @@
-"""Video-Thinker's measures of a trace's spans and captions."""
+"""Video-Thinker's metrics for a trace's time spans and captions."""
 
 import re
 from collections.abc import Sequence
@@ -18,14 +18,20 @@ _NO_SYNONYMS = SimpleNamespace(synsets=lambda word: [])  # WordNet would be a do
 
 def span_iou(a: Segment, b: Segment) -> float:
     shared = min(a.end, b.end) - max(a.start, b.start)
-    return shared / (max(a.end, b.end) - min(a.start, b.start)) if shared > 0 else 0.0
+    union = max(a.end, b.end) - min(a.start, b.start)
+    return shared / union if shared > 0 else 0.0
 
 
 def span_scores(predicted: Sequence[Segment], true: Sequence[Segment]) -> dict[str, float]:
-    """Each true span has its best IoU with any predicted one: their mean, and two recalls."""
-    best = [max((span_iou(p, t) for p in predicted), default=0.0) for t in true]
-    recalls = [fmean(iou >= least for iou in best) for least in (0.3, 0.5)]
-    return dict(zip(SPAN_FIGURES, [fmean(best), *recalls], strict=True))
+    """The mean of each true span's best IoU with a predicted one, and the recall at 0.3 and 0.5."""
+    best_ious = []
+    for true_span in true:
+        ious = [span_iou(span, true_span) for span in predicted]
+        best_ious.append(max(ious, default=0.0))
+    scores = [fmean(best_ious)]
+    for threshold in (0.3, 0.5):
+        scores.append(fmean(iou >= threshold for iou in best_ious))
+    return dict(zip(SPAN_FIGURES, scores, strict=True))
 
 
 def span_iop(predicted: Sequence[Segment], true: Sequence[Segment]) -> float:
@@ -35,20 +41,32 @@ def span_iop(predicted: Sequence[Segment], true: Sequence[Segment]) -> float:
     """
     if not predicted:
         return 0.0
-    start, end = min(p.start for p in predicted), max(p.end for p in predicted)
+    start = min(span.start for span in predicted)
+    end = max(span.end for span in predicted)
     if start == end:
         return float(any(t.start <= start <= t.end for t in true))
-    return max(max(min(end, t.end) - max(start, t.start), 0.0) / (end - start) for t in true)
+    shares = []
+    for true_span in true:
+        shared = min(end, true_span.end) - max(start, true_span.start)
+        shares.append(max(shared, 0.0) / (end - start))
+    return max(shares)
 
 
 def caption_scores(predicted: Sequence[Segment], true: Sequence[Segment]) -> dict[str, float]:
     """All the predicted captions, in order of time, against all the true ones."""
-    ours, theirs = (
-        " ".join(s.caption for s in sorted(each, key=lambda s: s.start))
-        for each in (predicted, true)
-    )
-    scores = [bleu(ours, theirs, order=1), meteor(ours, theirs), rouge(ours, theirs)["rougeL"]]
+    predicted_text = _joined(predicted)
+    true_text = _joined(true)
+    scores = [
+        bleu(predicted_text, true_text, order=1),
+        meteor(predicted_text, true_text),
+        rouge(predicted_text, true_text)["rougeL"],
+    ]
     return dict(zip(CAPTION_FIGURES, scores, strict=True))
+
+
+def _joined(segments: Sequence[Segment]) -> str:
+    in_order = sorted(segments, key=lambda segment: segment.start)
+    return " ".join(segment.caption for segment in in_order)
 
 
 def bleu(predicted: str, true: str, order: int = 4) -> float:
@@ -59,5 +77,6 @@ def bleu(predicted: str, true: str, order: int = 4) -> float:
 
 def meteor(predicted: str, true: str) -> float:
     """NLTK's METEOR, matching words and stems but not synonyms."""
-    ours, theirs = (re.findall(r"\w+", text) for text in (predicted, true))
-    return float(single_meteor_score(theirs, ours, wordnet=_NO_SYNONYMS))
+    predicted_words = re.findall(r"\w+", predicted)
+    true_words = re.findall(r"\w+", true)
+    return float(single_meteor_score(true_words, predicted_words, wordnet=_NO_SYNONYMS))

@@ -15,23 +15,28 @@ PATIENCE = timedelta(days=7)  # one process may finish its share long before ano
 
 
 def rank() -> int:
+    """This process's number, from 0."""
     return int(os.environ.get("RANK", 0)) if size() > 1 else 0
 
 
 def size() -> int:
+    """How many processes there are."""
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
 @dataclass(frozen=True)
 class Team:
+    """The processes that share a job, as one of them sees it. `group` is torch's for them."""
+
     rank: int = 0
     size: int = 1
     group: Any = None
 
     def share(self, items: Sequence[T], key: Callable[[T], object]) -> list[T]:
         """This process's items. Those with one key, such as a video, stay together."""
-        places = {name: place for place, name in enumerate(dict.fromkeys(map(key, items)))}
-        return [item for item in items if places[key(item)] % self.size == self.rank]
+        distinct_keys = list(dict.fromkeys(key(item) for item in items))
+        my_keys = set(distinct_keys[self.rank :: self.size])
+        return [item for item in items if key(item) in my_keys]
 
     def gather(self, value: T) -> list[T]:
         """Every process's value, once all have got here."""
@@ -48,11 +53,13 @@ class Team:
         if self.size == 1:
             return work()
         result: Any = None
-        try:
-            result = None if self.rank else work()
-        except InputError as error:
-            result = error
-        if isinstance(result := self.gather(result)[0], InputError):
+        if self.rank == 0:
+            try:
+                result = work()
+            except InputError as error:
+                result = error
+        result = self.gather(result)[0]
+        if isinstance(result, InputError):
             raise result
         return result
 
@@ -65,8 +72,8 @@ def join() -> Iterator[Team]:
         return
     import torch.distributed as distributed
 
-    started, group = distributed.is_initialized(), None
-    if started:
+    group = None  # torch's default group
+    if distributed.is_initialized():
         group = distributed.new_group(backend="gloo", timeout=PATIENCE)
     else:
         distributed.init_process_group("gloo", timeout=PATIENCE)

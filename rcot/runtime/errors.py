@@ -4,7 +4,13 @@ import importlib.util
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names it and says why."""
+    """Something the user gave cannot be used. The message names it and says why.
+
+    >>> try:
+    ...     video = rcot.Video("missing.mp4")
+    ... except rcot.InputError as error:
+    ...     message = str(error)
+    """
 
 
 class UnusableExample(InputError):
@@ -16,7 +22,12 @@ class MissingExtra(InputError, ImportError):
 
 
 class PolicyError(RuntimeError):
-    """The policy gave no usable answer, so the outcome is `failed`, never `absent`."""
+    """The policy gave no usable answer, so the outcome is `failed`, never `absent`.
+
+    Raise it from a policy of your own, with the cause as its message.
+
+    >>> error = rcot.PolicyError("the detector timed out")
+    """
 
 
 class UnusableReplies(PolicyError):
@@ -24,6 +35,7 @@ class UnusableReplies(PolicyError):
 
 
 def require(extra: str, *packages: str) -> None:
+    """Raise `MissingExtra` unless these packages, which come with this extra, are installed."""
     for package in packages:
         if not importlib.util.find_spec(package):
             raise MissingExtra(

@@ -33,9 +33,9 @@ def announce(text: str) -> None:
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Turn a library's page of complaints about a model into one line."""
-    offline = constants.HF_HUB_OFFLINE
+    was_offline = constants.HF_HUB_OFFLINE
     # With no network, the hub's client would retry each optional file for half a minute.
-    if not (offline or os.path.isdir(name)) and is_downloaded(name):
+    if not was_offline and not os.path.isdir(name) and is_downloaded(name):
         constants.HF_HUB_OFFLINE = not _reachable(name)
     try:
         yield
@@ -45,7 +45,7 @@ def loading(name: str) -> Iterator[None]:
             cause = "it is not a folder, and the hub has no such model or cannot be reached"
         raise InputError(f"cannot load the model {name}: {cause}") from error
     finally:
-        constants.HF_HUB_OFFLINE = offline
+        constants.HF_HUB_OFFLINE = was_offline
 
 
 @functools.cache
@@ -61,7 +61,7 @@ def _reachable(name: str) -> bool:
 
 @contextmanager
 def no_bars() -> Iterator[None]:
-    """transformers shows one for each set of weights that it reads or writes."""
+    """Hide the bar that transformers shows for each set of weights that it reads or writes."""
     previous = logging.set_tqdm_hook(
         lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
     )
@@ -73,6 +73,7 @@ def no_bars() -> Iterator[None]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
+    """Hide the warnings that transformers logs."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
@@ -89,7 +90,8 @@ def load(loader: Any, name: str, **options: Any) -> Any:
 
 def load_model(loader: Any, name: str, **options: Any) -> Any:
     """As `load`, but announces a download, and refuses to leave any weights random."""
-    if not (os.path.isdir(name) or constants.HF_HUB_OFFLINE or is_downloaded(name)):
+    uses_hub = not os.path.isdir(name) and not constants.HF_HUB_OFFLINE
+    if uses_hub and not is_downloaded(name):
         with loading(name):
             _announce_download(name)
     model, report = load(loader, name, output_loading_info=True, **options)
@@ -106,10 +108,11 @@ def _announce_download(name: str) -> None:
     for weights in WEIGHTS:
         if huggingface_hub.file_exists(name, weights):
             files = [weights]
-        elif index := optional_file(name, f"{weights}.index.json"):
-            files = [shard for shard in _shards(index) if not cached_file(name, shard)]
         else:
-            continue
+            index = optional_file(name, f"{weights}.index.json")
+            if index is None:
+                continue
+            files = [shard for shard in _shards(index) if not cached_file(name, shard)]
         urls = [huggingface_hub.hf_hub_url(name, file) for file in files]
         size = sum(huggingface_hub.get_hf_file_metadata(url).size or 0 for url in urls)
         announce(f"downloading {name} ({size / 1e9:.2f} GB)")
@@ -127,17 +130,17 @@ def cached_file(name: str, filename: str) -> Path | None:
         path = Path(name, filename)
         return path if path.is_file() else None
     try:
-        found = huggingface_hub.try_to_load_from_cache(name, filename)
+        cached = huggingface_hub.try_to_load_from_cache(name, filename)
     except HFValidationError:  # a path, not a hub name
         return None
-    return Path(found) if isinstance(found, str) else None
+    return Path(cached) if isinstance(cached, str) else None
 
 
 def optional_file(name: str, filename: str) -> Path | None:
     """A file that only some models have, downloaded if this one does."""
     with loading(name):
-        found = utils.cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
-    return Path(found) if found else None
+        path = utils.cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
+    return Path(path) if path else None
 
 
 def is_downloaded(name: str) -> bool:
@@ -162,5 +165,8 @@ def revision(name: str) -> str | None:
                 with file.open("rb") as data:
                     total.update(hashlib.file_digest(data, "sha256").digest())
         return f"sha256:{total.hexdigest()[:16]}"
-    config = cached_file(name, "config.json") or cached_file(name, "adapter_config.json")
-    return config.parent.name if config else None
+    for filename in ("config.json", "adapter_config.json"):
+        config = cached_file(name, filename)
+        if config:
+            return config.parent.name  # the hub's cache names each snapshot after its commit
+    return None

@@ -33,34 +33,51 @@ def in_processes(count: int, work: Callable[..., object], **arguments: Any) -> N
     if count == 1:
         work(**arguments)
         return
-    with tempfile.TemporaryDirectory(prefix="rcot-launch-") as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        call, config = Path(folder, "call.pickle"), Path(folder, "accelerate.json")
+    with tempfile.TemporaryDirectory(prefix="rcot-launch-") as folder:
+        call = Path(folder, "call.pickle")
         call.write_bytes(cloudpickle.dumps(partial(work, **arguments)))
-        # MULTI_GPU picks torch's own launcher, which starts CPU processes just as well.
-        layout = {"distributed_type": "MULTI_GPU", "num_processes": count, "num_machines": 1}
-        config.write_text(json.dumps(layout | {"main_process_port": port, "mixed_precision": "no"}))
+        config = Path(folder, "accelerate.json")
+        config.write_text(json.dumps(_accelerate_config(count)))
         command = [sys.executable, "-m", "accelerate.commands.launch", "--config_file", str(config)]
         log = _relay([*command, "--module", __name__, str(call), *sys.path])
-        if (cause := call.with_name("cause.txt")).exists():
+        cause = call.with_name("cause.txt")  # where a process leaves its InputError
+        if cause.exists():
             raise InputError(cause.read_text(encoding="utf-8"))
     if log is not None:
         raise RuntimeError(f"one of the {count} processes failed:\n{log}")
 
 
+def _accelerate_config(count: int) -> dict[str, object]:
+    return {
+        # MULTI_GPU picks torch's own launcher, which starts CPU processes just as well.
+        "distributed_type": "MULTI_GPU",
+        "num_processes": count,
+        "num_machines": 1,
+        "main_process_port": _free_port(),
+        "mixed_precision": "no",
+    }
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def workers(count: int) -> Iterator[Callable[[Sequence[Job], str], None]]:
-    """Yields a function that does jobs, so many at a time, and logs how many of `what` are done."""
+    """Yields a function that does jobs, `count` at a time, and logs how many of `what` are done."""
     executor = pool(count) if count > 1 else None
 
     def finish(jobs: Sequence[Job], what: str) -> None:
-        results = (job() for job in jobs)
+        results: Iterator[Any]
         if executor:
-            results = executor.map(_unpickled, map(cloudpickle.dumps, jobs))  # type: ignore[assignment]
+            results = executor.map(_call_pickled, map(cloudpickle.dumps, jobs))
+        else:
+            results = (job() for job in jobs)
+        log_every = max(len(jobs) // 6, 1)
         for done, _ in enumerate(results, 1):
-            if done % max(len(jobs) // 6, 1) == 0:
+            if done % log_every == 0:
                 logging.getLogger(__name__).info(f"{done} of {len(jobs)} {what}")
 
     try:
@@ -75,20 +92,22 @@ def pool(count: int) -> ProcessPoolExecutor:
     import torch
 
     threads = max(torch.get_num_threads() // count, 1)
-    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _begin, (threads,))
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(count, context, initializer=_set_up_worker, initargs=(threads,))
 
 
-def _begin(threads: int) -> None:
+def _set_up_worker(threads: int) -> None:
     import torch
     import transformers
 
-    if parent := multiprocessing.parent_process():
+    parent = multiprocessing.parent_process()
+    if parent:
         _exit_after(parent.join)
     torch.set_num_threads(threads)
     transformers.logging.disable_progress_bar()  # the workers' would be jumbled together
 
 
-def _unpickled(job: bytes) -> None:
+def _call_pickled(job: bytes) -> None:
     cloudpickle.loads(job)()
 
 
@@ -111,7 +130,8 @@ def _relay(command: list[str]) -> str | None:
         ) as process,
     ):
         try:
-            for line in process.stdout or ():
+            assert process.stdout is not None
+            for line in process.stdout:
                 print(line, end="", flush=True)
             process.wait()
         finally:
@@ -121,11 +141,13 @@ def _relay(command: list[str]) -> str | None:
 
 
 def _main(path: Path, search_path: list[str]) -> int:
-    _exit_after(lambda: os.read(0, 1))  # the caller holds the other end, and never writes
+    """What each process that `in_processes` launches runs. Returns its exit status."""
+    # The caller never writes to stdin, so this read returns only when the caller has ended.
+    _exit_after(lambda: os.read(0, 1))
     sys.path[:] = search_path
     show_progress()
     try:
-        _unpickled(path.read_bytes())
+        _call_pickled(path.read_bytes())
     except InputError as error:
         write_text(path.with_name("cause.txt"), str(error))
         return 2

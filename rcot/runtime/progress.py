@@ -20,8 +20,9 @@ class _Printer(logging.Handler):
 
 
 def show_progress() -> None:
-    """Print those lines, unless the program has given that logger a handler of its own."""
-    if not (logger := logging.getLogger("rcot")).handlers:
+    """Print what the `rcot` logger logs, unless the program has given it a handler of its own."""
+    logger = logging.getLogger("rcot")
+    if not logger.handlers:
         logger.addHandler(_Printer())
         logger.setLevel(logging.INFO)
         logger.propagate = False
