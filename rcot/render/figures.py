@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,7 +15,15 @@ from rcot.video.overlay import paint
 
 
 def filmstrip(video: Video, frames: Sequence[int], masks: Masks | None = None) -> Figure:
-    """The frames in a grid, with their masks if any are given."""
+    """Some frames of a video in a grid.
+
+    Args:
+        video: The video.
+        frames: The numbers of the frames to show.
+        masks: Masks to paint over them, such as `result.masks`.
+
+    >>> figure = filmstrip(video, video.sample(6))
+    """
     columns = min(len(frames), 6)
     rows = math.ceil(len(frames) / columns)
     size = (2 * columns, rows * (2 * video.height / video.width + 0.3))
@@ -28,13 +37,29 @@ def filmstrip(video: Video, frames: Sequence[int], masks: Masks | None = None) -
 
 
 def overlap(picture: Frame, truth: Mask, prediction: Mask, title: str) -> Figure:
-    """What two masks share, and what each has alone."""
+    """What two masks share, and what each has alone.
+
+    Args:
+        picture: The frame, which is dimmed behind the masks.
+        truth: The true mask, in which non-zero is foreground.
+        prediction: The predicted mask.
+        title: Written above the picture.
+
+    >>> figure = overlap(video[0], true_mask, result.masks[0], "frame 0")
+    """
     figure = Figure(figsize=(5, 4.5 * truth.shape[0] / truth.shape[1] + 0.9), layout="constrained")
-    axes, true, ours = figure.add_subplot(), truth > 0, prediction > 0
-    parts = {"both": true & ours, "truth only": true & ~ours, "prediction only": ours & ~true}
+    axes = figure.add_subplot()
+    is_true = truth > 0
+    is_predicted = prediction > 0
+    parts = [
+        ("both", is_true & is_predicted, np.array([255, 255, 255])),
+        ("truth only", is_true & ~is_predicted, PALETTE[1]),
+        ("prediction only", is_predicted & ~is_true, PALETTE[2]),
+    ]
     image = picture // 3
-    for (label, part), colour in zip(parts.items(), [(255,) * 3, *PALETTE[1:3]], strict=True):
-        image[part] = colour
+    for label, pixels, colour in parts:
+        image[pixels] = colour
+        # A rectangle of no size gives the legend its entry.
         axes.add_patch(Rectangle((0, 0), 0, 0, fc=np.divide(colour, 255), ec="black", label=label))
     axes.imshow(image)
     axes.set_title(title, fontsize=10)
@@ -46,23 +71,41 @@ def overlap(picture: Frame, truth: Mask, prediction: Mask, title: str) -> Figure
 def boxes(
     video: Video, frame: int, shapes: Sequence[Target | Candidate], title: str = ""
 ) -> Figure:
-    """One frame with its targets, or with those of the candidates that are on it."""
+    """One frame with boxes and points drawn on it.
+
+    Args:
+        video: The video.
+        frame: The number of the frame to show.
+        shapes: Targets, or a detector's candidates. Candidates on other frames are left out.
+        title: Written above the picture. By default it is the frame's number.
+
+    >>> figure = boxes(video, trace.keyframe, trace.grounding.targets)
+    """
+    if not title:
+        title = f"frame {frame}"
     figure = Figure(figsize=(6, 6 * video.height / video.width + 1), layout="constrained")
     axes = figure.add_subplot()
     axes.imshow(video[frame], extent=(0, video.width, video.height, 0))
-    axes.set_title(title or f"frame {frame}", fontsize=10, parse_math=False)
+    axes.set_title(title, fontsize=10, parse_math=False)
     axes.set_axis_off()
-    here = [shape for shape in shapes if isinstance(shape, Target) or shape.frame == frame]
-    for shape, colour in zip(here, PALETTE[1:] / 255, strict=False):
-        if isinstance(shape, Target) and shape.point:
-            axes.plot(*shape.point, "o", color=colour, markeredgecolor="black")
-        if box := shape.box:
-            label = shape.label + (f" {shape.score:.1f}" if isinstance(shape, Candidate) else "")
-            label = label.replace("$", r"\$") or "target"  # or matplotlib reads it as maths
-            corner, width, height = (box.x0, box.y0), box.x1 - box.x0, box.y1 - box.y0
-            axes.add_patch(
-                Rectangle(corner, width, height, fill=False, ec=colour, lw=2, label=label)
-            )
+    on_frame = [shape for shape in shapes if isinstance(shape, Target) or shape.frame == frame]
+    for shape, colour in zip(on_frame, PALETTE[1:] / 255, strict=False):
+        _draw_shape(axes, shape, colour)
     if axes.patches:
         figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure
+
+
+def _draw_shape(axes: Any, shape: Target | Candidate, colour: Any) -> None:
+    if isinstance(shape, Target) and shape.point:
+        axes.plot(*shape.point, "o", color=colour, markeredgecolor="black")
+    box = shape.box
+    if not box:
+        return
+    label = shape.label.replace("$", r"\$")  # or matplotlib reads it as maths
+    if isinstance(shape, Candidate):
+        label += f" {shape.score:.1f}"
+    if not label:
+        label = "target"
+    size = (box.x1 - box.x0, box.y1 - box.y0)
+    axes.add_patch(Rectangle((box.x0, box.y0), *size, fill=False, ec=colour, lw=2, label=label))

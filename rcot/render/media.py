@@ -20,9 +20,17 @@ Place = str | os.PathLike[str]
 MOST_OBJECTS = 100
 REENCODED = 24  # grey levels by which a copy's thumbnail may differ, as in another colour range
 
+_MISSING_NOTES = {
+    "video": "The video has moved or changed, so there are no pictures",
+    "masks": "The masks are missing",
+    "truth": "The true masks are missing",
+}
+
 
 @dataclass(frozen=True)
 class MaskFiles:
+    """A PNG file for each frame, which is read when that frame is asked for."""
+
     files: Sequence[Path]
 
     def __len__(self) -> int:
@@ -47,9 +55,10 @@ class Media:
         """The prediction; None if it is unknown, as opposed to empty."""
         if self.masks is not None:
             return np.asarray(self.masks[frame], np.uint8)
+        if self.trace.outcome == "failed" or self.trace.visible:
+            return None
         info = self.trace.video
-        empty = self.trace.outcome != "failed" and not self.trace.visible
-        return np.zeros((info.height, info.width), np.uint8) if empty else None
+        return np.zeros((info.height, info.width), np.uint8)
 
     def true_mask(self, frame: int) -> NDArray[np.bool_] | None:
         mask = None if self.truth is None else self.truth[frame]
@@ -61,69 +70,76 @@ class Media:
 def gather(media: Media, found: Mapping[str, Any], given: Mapping[str, Any]) -> Media:
     """Add the `video`, `masks` and `truth`, each as it is or from its path.
 
-    A part that the user has `given` must fit the trace. One that was `found` is noted if not.
+    Args:
+        media: What there is so far.
+        found: The parts that rcot found with the trace. One that does not fit it is left out, with
+            a sentence in `missing`.
+        given: The parts that the user named, which come first, and the truth's `objects`. One that
+            does not fit the trace is an `InputError`.
     """
     if not media.trace.video.length:  # its video could not be read
         return media
-    for part, gone in _GONE.items():
+    for part, add in {"video": _with_video, "masks": _with_masks, "truth": _with_truth}.items():
         if given.get(part) is not None:
-            media = _with(media, part, given[part], is_given=True)
+            media = add(media, given[part], is_given=True)
             continue
         try:
-            media = _with(media, part, found.get(part), is_given=False)
+            media = add(media, found.get(part), is_given=False)
         except InputError as error:
-            media = _noting(media, f"{gone}: {error}.")
-    return _choose(media, given.get("truth"), tuple(given.get("objects") or ()))
+            media = _with_note(media, f"{_MISSING_NOTES[part]}: {error}.")
+    objects = given.get("objects")
+    return _with_objects(media, given.get("truth"), tuple(objects) if objects else ())
 
 
-def _with(media: Media, part: str, source: Any, is_given: bool) -> Media:
+def _with_video(media: Media, source: Any, is_given: bool) -> Media:
     trace = media.trace
-    if part == "video":
-        video = open_video(trace.video.path if source is None else source, trace)
-        if is_traced_video(video, trace):
-            return replace(media, video=video)
-        if not is_given:
-            raise InputError(f"{video.path} is no longer the video that was traced")
-        note = f"The pictures are from {video.path}, whose content is not that of the traced video."
-        return _noting(replace(media, video=video), note)
-    if part == "truth":
-        return media if source is None else replace(media, truth=open_layer(source, trace))
-    if not (is_given or trace.visible):
+    video = open_video(trace.video.path if source is None else source, trace)
+    if is_traced_video(video, trace):
+        return replace(media, video=video)
+    if not is_given:
+        raise InputError(f"{video.path} is no longer the video that was traced")
+    note = f"The pictures are from {video.path}, whose content is not that of the traced video."
+    return _with_note(replace(media, video=video), note)
+
+
+def _with_masks(media: Media, source: Any, is_given: bool) -> Media:
+    if not is_given and not media.trace.visible:  # the trace itself says that they are empty
         return media
     if source is None:
         raise InputError("they are not with this trace")
-    return replace(media, masks=open_layer(source, trace, media.video.names if media.video else ()))
+    frame_names = media.video.names if media.video else ()
+    return replace(media, masks=open_layer(source, media.trace, frame_names))
 
 
-def _noting(media: Media, note: str) -> Media:
+def _with_truth(media: Media, source: Any, is_given: bool) -> Media:
+    if source is None:
+        return media
+    return replace(media, truth=open_layer(source, media.trace))
+
+
+def _with_note(media: Media, note: str) -> Media:
     return replace(media, missing=(*media.missing, note))
 
 
-def _choose(media: Media, source: Any, objects: tuple[int, ...]) -> Media:
+def _with_objects(media: Media, source: Any, objects: tuple[int, ...]) -> Media:
     """Check a folder of true masks, which may hold more objects than the query means."""
     if not isinstance(media.truth, MaskFiles):
         if objects:
             raise InputError("objects can be chosen only from a folder of true masks")
         return media
-    layers = (media.truth[frame] for frame in range(len(media.truth)))
-    present = sorted({n for mask in layers for n in objects_in(mask)})
+    present: set[int] = set()
+    for frame in range(len(media.truth)):
+        present.update(objects_in(media.truth[frame]))
     if len(present) > MOST_OBJECTS:
         raise InputError(f"{source}: with {len(present)} values, these are pictures and not masks")
-    listed = ", ".join(map(str, present)) or "none"
-    unknown = sorted(set(objects) - set(present))
+    listed = ", ".join(map(str, sorted(present))) if present else "none"
+    unknown = sorted(set(objects) - present)
     if unknown:
         raise InputError(f"{source} has no object {unknown[0]}; its objects are {listed}")
-    if objects or len({*present} - {VOID}) < 2:
+    if objects or len(present - {VOID}) < 2:
         return replace(media, objects=objects)
     note = f"The truth has objects {listed}, and all count as the target; choose with --objects."
-    return _noting(media, note)
-
-
-_GONE = {
-    "video": "The video has moved or changed, so there are no pictures",
-    "masks": "The masks are missing",
-    "truth": "The true masks are missing",
-}
+    return _with_note(media, note)
 
 
 def open_video(source: Video | Place, trace: Trace) -> Video:
@@ -132,7 +148,7 @@ def open_video(source: Video | Place, trace: Trace) -> Video:
     if isinstance(source, Video):
         video = source
     else:
-        video = Video(source, names=info.names or None).checked()
+        video = Video(source, names=info.names if info.names else None).checked()
     if (len(video), video.width, video.height) != (info.length, info.width, info.height):
         raise InputError(
             f"{video.path} has {len(video)} frames of {video.width}x{video.height}, "
@@ -152,17 +168,21 @@ def is_traced_video(video: Video, trace: Trace) -> bool:
     if trace.video.identity:
         return video.identity == trace.video.identity
     stored = trace.settings.get("video_digest")
-    return not (stored and video.path.exists()) or digest([video.path]) == stored
+    if not stored or not video.path.exists():  # there is nothing to compare
+        return True
+    return digest([video.path]) == stored
 
 
 def open_layer(source: Layer | Place, trace: Trace, names: Sequence[str] = ()) -> Layer:
     """Masks that fit the traced video. `names` picks the files of its frames from a folder."""
-    where, info = "the masks", trace.video
+    info = trace.video
+    where = "the masks"
     if isinstance(source, str | os.PathLike):
         where = os.fspath(source)
         if not os.path.isdir(where):
             raise InputError(f"{where}: no such folder")
-        source = MaskFiles(among(image_files(Path(source), (".png",)), names or info.names))
+        files = image_files(Path(source), (".png",))
+        source = MaskFiles(among(files, names if names else info.names))
     if len(source) != info.length:
         raise InputError(f"{where}: {len(source)} masks for {info.length} frames")
     for frame in range(info.length):

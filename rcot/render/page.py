@@ -18,13 +18,13 @@ from rcot.rewards import mask_iou
 from rcot.trace import LETTERS
 from rcot.video.masks import PALETTE
 
-# A frame cannot size itself, so the page inside it posts its height.
+# An iframe cannot size itself, so the page inside it posts its height.
 FIT = (
     "if (!this.fits) window.addEventListener('message', this.fits = (event) => {"
     " if (event.source === this.contentWindow) this.style.height = Number(event.data) + 'px' });"
     " this.contentWindow.postMessage('height', '*')"
 )
-# The page follows its frame's colour scheme. A still shows only where frames are stripped.
+# The page follows its iframe's colour scheme. The still shows only where iframes are stripped.
 _EMBEDDED = (
     ".rcot-page {width: 100%; height: 640px; border: 0; display: block}"
     " .rcot-page + img {display: none !important}"
@@ -35,8 +35,9 @@ _EMBEDDED = (
 
 def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
     """The viewer, with the traces side by side."""
-    titles = titles or [""] * len(shown)
-    views = [_view(m, shown[0]) | {"title": t} for m, t in zip(shown, titles, strict=True)]
+    if not titles:
+        titles = [""] * len(shown)
+    views = [_view(media, shown[0], title) for media, title in zip(shown, titles, strict=True)]
     return render("trace", views=views, sections=sections, letters=LETTERS)
 
 
@@ -44,22 +45,19 @@ def render(name: str, **values: Any) -> str:
     """The template `name`, filled in. Whatever `values` hold is escaped."""
     script = asset("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = (
-        _environment()
-        .get_template(f"{name}.html.jinja")
-        .render(
-            style=asset("page.css"),
-            script=script,
-            script_digest=digest,
-            colours=[f"#{bytes(colour).hex()}" for colour in PALETTE],
-            **values,
-        )
+    template = _environment().get_template(f"{name}.html.jinja")
+    page = template.render(
+        style=asset("page.css"),
+        script=script,
+        script_digest=digest,
+        colours=[f"#{bytes(colour).hex()}" for colour in PALETTE],
+        **values,
     )
     return as_text(page)
 
 
 def embed(page: str, still: bytes | None = None) -> str:
-    """The page in a sandboxed frame, for a notebook."""
+    """The page in a sandboxed iframe, for a notebook. `still` is a PNG to stand in for it."""
     picture = ""
     if still:
         picture = f'<img alt="rcot" src="data:image/png;base64,{base64.b64encode(still).decode()}">'
@@ -98,20 +96,24 @@ def _differences(first: Media, other: Media, frames: Sequence[int]) -> dict[int,
         return None
     shares = {}
     for frame in frames:
-        a, b = first.mask(frame), other.mask(frame)
+        a = first.mask(frame)
+        b = other.mask(frame)
         if a is None or b is None:
             return None
         shares[frame] = 1 - mask_iou(a > 0, b > 0) if (a | b).any() else 0.0
     return {frame: share for frame, share in shares.items() if share > 0.05}
 
 
-def _view(media: Media, first: Media) -> dict[str, Any]:
+def _view(media: Media, first: Media, title: str) -> dict[str, Any]:
+    """What the template shows of one trace. Its masks are compared with those of `first`."""
     trace = media.trace
     video = media.video
     steps = split_steps(trace)
-    shots = playback.make_shots(media, {s.frame for s in steps if s.frame is not None})
+    frames_of_steps = {step.frame for step in steps if step.frame is not None}
+    shots = playback.make_shots(media, frames_of_steps)
     scores = [shot.score for shot in shots if shot.score]
     return {
+        "title": title,
         "trace": trace,
         "missing": media.missing,
         "steps": steps,
@@ -127,8 +129,9 @@ def _view(media: Media, first: Media) -> dict[str, Any]:
 
 
 def _thumbnails(media: Media) -> dict[int, str | None]:
-    """Of the scanned frames."""
-    frames, video = media.trace.frames, media.video
+    """A small picture of each scanned frame, as a data URL; None where there is no video."""
+    frames = media.trace.frames
+    video = media.video
     if video is None:
         return dict.fromkeys(frames)
     room = playback.THUMBNAILS // max(len(frames), 1)

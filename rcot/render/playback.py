@@ -13,13 +13,16 @@ from PIL import Image
 
 from rcot.metrics import j_and_f
 from rcot.render.media import Media
-from rcot.video import Frame
+from rcot.video import Frame, Video
 from rcot.video.masks import objects_in
 
 PLAYED = 240  # frames; a longer video plays this many, spread evenly
 AT_ONCE = 3  # pictures being compressed while the next frame is decoded
 # Characters that each part of a page may take. Together they stay under 5 MB.
-FRAMES, STILLS, THUMBNAILS, OUTLINES = 2_600_000, 700_000, 200_000, 700_000
+FRAMES = 2_600_000
+STILLS = 700_000
+THUMBNAILS = 200_000
+OUTLINES = 700_000
 
 
 @dataclass(frozen=True)
@@ -38,28 +41,44 @@ def make_shots(media: Media, stills: Collection[int]) -> list[Shot]:
     length = media.trace.video.length
     spread = np.linspace(0, length - 1, min(length, PLAYED)).round().astype(int).tolist()
     frames = sorted({*spread, *stills, *media.trace.frames} & set(range(length)))
-    still, played = (960, STILLS // max(len(stills), 3)), (640, FRAMES // max(len(frames), 1))
-    shots, pictures = [], dict[int, Future[str]]()
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        for place, frame in enumerate(frames if media.video else ()):
-            size = still if frame in stills else played
-            pictures[frame] = pool.submit(encode, media.video[frame], *size)  # type: ignore[index]
-            if place >= AT_ONCE:  # so that few decoded frames wait
-                pictures[frames[place - AT_ONCE]].result()
+    pictures = _pictures(media.video, frames, stills) if media.video else {}
+    shots = []
     for frame in frames:
-        picture = pictures[frame].result() if pictures else None
-        mask, room = media.mask(frame), OUTLINES // (2 * len(frames))
-        masks, truth, score = {}, "", None
-        if mask is not None:
-            numbers = objects_in(mask)
-            masks = {n: outline(mask == n, room // len(numbers)) for n in numbers}
-        if (true := media.true_mask(frame)) is not None:
-            truth = outline(true, room)
-            if mask is not None:
-                (j,), (f,) = j_and_f([true], [mask])
-                score = (round(float(j), 4), round(float(f), 4))
-        shots.append(Shot(frame, picture, masks, truth, score))
+        room = OUTLINES // (2 * len(frames))  # half for the prediction, and half for the truth
+        shots.append(_shot(media, frame, pictures.get(frame), room))
     return shots
+
+
+def _pictures(video: Video, frames: list[int], stills: Collection[int]) -> dict[int, str]:
+    """Each frame as a data URL. A reader stops on the `stills`, so those are larger."""
+    encodings: dict[int, Future[str]] = {}
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for position, frame in enumerate(frames):
+            if frame in stills:
+                side = 960
+                room = STILLS // max(len(stills), 3)
+            else:
+                side = 640
+                room = FRAMES // len(frames)
+            encodings[frame] = pool.submit(encode, video[frame], side, room)
+            if position >= AT_ONCE:  # wait, so that few decoded frames are held in memory
+                encodings[frames[position - AT_ONCE]].result()
+    return {frame: encoding.result() for frame, encoding in encodings.items()}
+
+
+def _shot(media: Media, frame: int, picture: str | None, room: int) -> Shot:
+    mask = media.mask(frame)
+    outlines = {}
+    if mask is not None:
+        numbers = objects_in(mask)
+        outlines = {number: outline(mask == number, room // len(numbers)) for number in numbers}
+    true_mask = media.true_mask(frame)
+    true_outline = "" if true_mask is None else outline(true_mask, room)
+    score = None
+    if mask is not None and true_mask is not None:
+        j, f = j_and_f([true_mask], [mask])
+        score = (round(float(j[0]), 4), round(float(f[0]), 4))
+    return Shot(frame, picture, outlines, true_outline, score)
 
 
 def encode(frame: Frame, side: int, room: int) -> str:
@@ -68,11 +87,13 @@ def encode(frame: Frame, side: int, room: int) -> str:
     quality = 92 if image.width * image.height < room else 75  # a small video has room to spare
     while True:
         image.thumbnail((side, side), Image.Resampling.BILINEAR)
-        image.save(buffer := io.BytesIO(), "WEBP", quality=quality, method=1)
+        buffer = io.BytesIO()
+        image.save(buffer, "WEBP", quality=quality, method=1)
         url = "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
         if len(url) <= room or side <= 8:
             return url
-        side = int(max(image.size) * min(0.9, (room / len(url)) ** 0.6)) or 1
+        shrink = min(0.9, (room / len(url)) ** 0.6)
+        side = max(int(max(image.size) * shrink), 1)
 
 
 def outline(mask: NDArray[np.bool_], room: int) -> str:
@@ -81,8 +102,10 @@ def outline(mask: NDArray[np.bool_], room: int) -> str:
     while True:
         coarse = np.ascontiguousarray(mask[::step, ::step], np.uint8)
         contours, _ = cv2.findContours(coarse, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        rings = (cv2.approxPolyDP(ring, 0.7, True).ravel() * step for ring in contours)
-        path = "".join(f"M{' '.join(map(str, ring.tolist()))}Z" for ring in rings)
+        path = ""
+        for contour in contours:
+            corners = cv2.approxPolyDP(contour, 0.7, True).ravel() * step
+            path += "M" + " ".join(map(str, corners.tolist())) + "Z"
         if len(path) <= room or step > max(mask.shape):
             return path
         step *= 2

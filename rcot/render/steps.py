@@ -2,11 +2,22 @@
 
 import bisect
 import re
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rcot.policy.answers import TAGS, read_span
-from rcot.trace import Answer, Call, Candidate, Correction, Finding, Target, Trace
+from rcot.trace import (
+    Answer,
+    Call,
+    Candidate,
+    Correction,
+    Finding,
+    Presence,
+    Round,
+    Scan,
+    Target,
+    Trace,
+)
 from rcot.video import Video
 
 Shape = Target | Candidate
@@ -29,115 +40,175 @@ class Step:
 def split_steps(trace: Trace) -> list[Step]:
     """Every step that ran, in order, and then the user's corrections."""
     steps = _policy_steps(replace(trace, outcome="failed") if trace.error else trace)
-    for number, each in enumerate(trace.corrections, 1):
-        steps.append(Step(f"Correction {number}", each.frame, correction=each))
+    for number, correction in enumerate(trace.corrections, 1):
+        steps.append(Step(f"Correction {number}", correction.frame, correction=correction))
     return steps
 
 
 def _policy_steps(trace: Trace) -> list[Step]:
-    """A run that failed ends with the step that did."""
-    failed = "failed" * (trace.outcome == "failed")
+    """The steps before any correction. A run that failed ends with the step that failed."""
+    has_failed = trace.outcome == "failed"
+    last_verdict = "failed" if has_failed else ""
     if trace.is_question:
-        return [Step("Answer", None, failed, trace.calls)]
-
-    def calls(*names: str) -> tuple[Call, ...]:
-        return tuple(call for call in trace.calls if call.step in names)
+        return [Step("Answer", None, last_verdict, trace.calls)]
 
     steps = []
-    if presence := trace.presence:
-        verdict, said = "found" if presence.present else "absent", ("reasoning", presence.reasoning)
-        own = calls("presence")
-        shown = () if any(said[1] in call.reply for call in own) else (said,)
-        steps.append(Step("Presence", None, verdict, own, shown))
-        if not presence.present:
+    if trace.presence:
+        steps.append(_presence_step(trace.presence, _calls(trace, "presence")))
+        if not trace.presence.present:
             return steps
-    elif trace.settings.get("presence"):
-        return [Step("Presence", None, failed, calls("presence"))]
+    elif trace.settings.get("presence"):  # it was asked, and gave no answer
+        return [Step("Presence", None, last_verdict, _calls(trace, "presence"))]
+
     if trace.settings.get("coarse") != "given":
-        steps += _loop(trace)
-    for sighting in (each for each in trace.sightings if each.anchor):
-        shapes = tuple(filter(None, sighting.targets))
-        steps.append(Step("Anchor", sighting.frame, "", (), (("reason", sighting.reason),), shapes))
-    stopped = failed and not (steps and steps[-1].verdict == failed)
-    if trace.sightings or stopped or not steps:
+        steps += _loop_steps(trace)
+    steps += _anchor_steps(trace)
+
+    failure_is_shown = bool(steps) and steps[-1].verdict == "failed"
+    if trace.sightings or not steps or (has_failed and not failure_is_shown):
         name = "Plan" if "coarse" in trace.settings else "Result"
-        steps.append(Step(name, trace.keyframe, failed, calls("sight", "choose")))
+        steps.append(Step(name, trace.keyframe, last_verdict, _calls(trace, "sight", "choose")))
+
+    # A custom loop may make calls that belong to none of these steps.
     shown_calls = {id(call) for step in steps for call in step.calls}
-    if others := tuple(call for call in trace.calls if id(call) not in shown_calls):
-        steps.insert(len(steps) - 1, Step("Other calls", None, "", others))  # of a custom loop
+    other_calls = tuple(call for call in trace.calls if id(call) not in shown_calls)
+    if other_calls:
+        steps.insert(len(steps) - 1, Step("Other calls", None, calls=other_calls))
     return steps
+
+
+def _calls(trace: Trace, *step_names: str) -> tuple[Call, ...]:
+    return tuple(call for call in trace.calls if call.step in step_names)
+
+
+def _presence_step(presence: Presence, calls: tuple[Call, ...]) -> Step:
+    verdict = "found" if presence.present else "absent"
+    if _is_in_a_reply(presence.reasoning, calls):
+        return Step("Presence", None, verdict, calls)
+    return Step("Presence", None, verdict, calls, said=(("reasoning", presence.reasoning),))
+
+
+def _anchor_steps(trace: Trace) -> list[Step]:
+    steps = []
+    for sighting in trace.sightings:
+        if sighting.anchor:
+            said = (("reason", sighting.reason),)
+            targets = tuple(target for target in sighting.targets if target)
+            steps.append(Step("Anchor", sighting.frame, said=said, shapes=targets))
+    return steps
+
+
+def _loop_steps(trace: Trace) -> list[Step]:
+    """RCoT-Seg's steps: the scan, each round, and the grounding."""
+    has_failed = trace.outcome == "failed"
+    steps = []
+    if trace.scan:
+        steps += _scan_steps(trace.scan, _calls(trace, "scan"))
+    elif has_failed and trace.keyframe is None and not trace.rounds:
+        return [Step("Scan", None, "failed", _calls(trace, "scan"))]
+
+    calls_by_round, unfinished_calls = _calls_by_round(trace)
+    for index, round_ in enumerate(trace.rounds):
+        steps.append(_round_step(index, round_, tuple(calls_by_round[index])))
+
+    ground_calls = _calls(trace, "ground")
+    if trace.grounding:
+        said = _not_in_replies({"reasoning": trace.grounding.reasoning}, ground_calls)
+        targets = tuple(trace.grounding.targets)
+        steps.append(Step("Ground", trace.keyframe, "", ground_calls, said, targets))
+    elif has_failed and trace.keyframe is not None:
+        steps.append(Step("Ground", trace.keyframe, "failed", ground_calls))
+    elif has_failed:
+        verifications = [call for call in unfinished_calls if call.step == "verify"]
+        frame = verifications[0].frames[0] if verifications else None
+        name = f"Round {len(trace.rounds) + 1}"
+        steps.append(Step(name, frame, "failed", tuple(unfinished_calls)))
+    return steps
+
+
+def _calls_by_round(trace: Trace) -> tuple[list[list[Call]], list[Call]]:
+    """The calls of each round, and those of a last round that reached no verdict.
+
+    A reselection belongs to the round that judges the frame that it picked.
+    """
+    round_frames = [round_.frame for round_ in trace.rounds]
+    by_round: list[list[Call]] = [[] for _ in trace.rounds]
+    waiting = []
+    for call in _calls(trace, "verify", "reselect"):
+        waiting.append(call)
+        judged_frames = set(call.frames) & set(round_frames)
+        if call.step == "verify" and judged_frames:
+            by_round[round_frames.index(min(judged_frames))] += waiting
+            waiting = []
+    return by_round, waiting
+
+
+def _scan_steps(scan: Scan, calls: tuple[Call, ...]) -> list[Step]:
+    texts = {"reasoning": scan.proposal.reasoning, "description": scan.description}
+    steps = [Step("Scan", scan.proposal.frame, calls=calls, said=_not_in_replies(texts, calls))]
+    for finding in scan.findings:
+        said = (("finding", finding.text),)
+        steps.append(Step(finding.step, finding.frame, said=said, finding=finding))
+    return steps
+
+
+def _round_step(index: int, round_: Round, calls: tuple[Call, ...]) -> Step:
+    texts = {}
+    if index > 0:  # the first proposal is the scan's, and is shown there
+        texts["proposal"] = round_.proposal.reasoning
+    texts["reasoning"] = round_.verdict.reasoning
+    said = _not_in_replies(texts, calls)
+    candidates = tuple(each for each in round_.proposal.candidates if each.frame == round_.frame)
+    return Step(f"Round {index + 1}", round_.frame, round_.verdict.answer, calls, said, candidates)
+
+
+def _not_in_replies(texts: Mapping[str, str], calls: Sequence[Call]) -> tuple[tuple[str, str], ...]:
+    """The labelled texts that a reader would not already see in these calls' replies."""
+    unseen = []
+    for label, text in texts.items():
+        if text and not _is_in_a_reply(text, calls):
+            unseen.append((label, text))
+    return tuple(unseen)
+
+
+def _is_in_a_reply(text: str, calls: Sequence[Call]) -> bool:
+    return any(text in call.reply for call in calls)
 
 
 def frames_of(span: str, trace: Trace, video: Video | None = None) -> tuple[int, int] | None:
     """The first and last frame of a <time>; None if it is no span, or lies past the video's end."""
     info = trace.video
-    # A folder of frames does not know the rate at which the model was shown them.
-    time = video.time if video and video.fps == info.fps else lambda frame: frame / info.fps
-    if not (seconds := read_span(span)) or seconds[0] >= time(info.length - 1) + 1 / info.fps:
+
+    def time_of(frame: int) -> float:
+        # A folder of frames does not know the rate at which the model was shown them.
+        if video and video.fps == info.fps:
+            return video.time(frame)
+        return frame / info.fps
+
+    seconds = read_span(span)
+    if not seconds:
         return None
-    first = bisect.bisect_right(range(info.length), seconds[0] + 1e-6, key=time) - 1
-    return first, max(first, bisect.bisect_left(range(info.length), seconds[1], key=time) - 1)
-
-
-def _loop(trace: Trace) -> list[Step]:
-    """RCoT-Seg's: the scan, each round, and the grounding."""
-    asked: dict[str | int, list[Call]] = defaultdict(list)
-    frames, waiting = [round_.frame for round_ in trace.rounds], list[Call]()
-    for call in trace.calls:
-        if call.step in ("scan", "ground"):
-            asked[call.step].append(call)
-            continue
-        if call.step not in ("verify", "reselect"):
-            continue
-        waiting.append(call)  # a reselection belongs to the round that judges its pick
-        if call.step == "verify" and (judged := set(call.frames) & set(frames)):
-            asked[frames.index(min(judged))] += waiting
-            waiting = []
-
-    def step(
-        name: str, key: str | int, frame: int | None, verdict: str, *shapes: Shape, **said: str
-    ) -> Step:
-        calls = tuple(asked[key])
-        unseen = [(tag, t) for tag, t in said.items() if t and not any(t in c.reply for c in calls)]
-        return Step(name, frame, verdict, calls, tuple(unseen), shapes)
-
-    steps = []
-    if scan := trace.scan:
-        words = {"reasoning": scan.proposal.reasoning, "description": scan.description}
-        steps.append(step("Scan", "scan", scan.proposal.frame, "", **words))
-        steps += [
-            Step(each.step, each.frame, said=(("finding", each.text),), finding=each)
-            for each in scan.findings
-        ]
-    elif trace.keyframe is None and trace.outcome == "failed" and not trace.rounds:
-        return [step("Scan", "scan", None, "failed")]
-    for index, round_ in enumerate(trace.rounds):
-        proposal, verdict = round_.proposal, round_.verdict
-        weighed = [each for each in proposal.candidates if each.frame == round_.frame]
-        words = {"proposal": proposal.reasoning if index else "", "reasoning": verdict.reasoning}
-        steps.append(
-            step(f"Round {index + 1}", index, round_.frame, verdict.answer, *weighed, **words)
-        )
-    if grounding := trace.grounding:
-        words = {"reasoning": grounding.reasoning}
-        steps.append(step("Ground", "ground", trace.keyframe, "", *grounding.targets, **words))
-    elif trace.outcome != "failed":
-        return steps
-    elif trace.keyframe is not None:
-        steps.append(step("Ground", "ground", trace.keyframe, "failed"))
-    else:
-        frame = next((call.frames[0] for call in waiting if call.step == "verify"), None)
-        steps.append(Step(f"Round {len(frames) + 1}", frame, "failed", tuple(waiting)))
-    return steps
+    start, end = seconds
+    video_end = time_of(info.length - 1) + 1 / info.fps
+    if start >= video_end:
+        return None
+    first = bisect.bisect_right(range(info.length), start + 1e-6, key=time_of) - 1
+    last = bisect.bisect_left(range(info.length), end, key=time_of) - 1
+    return first, max(first, last)
 
 
 def sections(reply: str, answer: Answer | None = None) -> list[tuple[str, str]]:
-    """Each tagged part of a reply with its tag, and the text between them with none."""
-    pairs, end = [], 0
-    tags = (*TAGS, "description", "answer", *dict(answer.sections if answer else ()))
-    section = rf"<({'|'.join(map(re.escape, tags))})>(.*?)(?:</\1>|\Z)"
-    for match in re.finditer(section, reply, re.I | re.S):
-        pairs += [("", reply[end : match.start()]), (match[1].lower(), match[2])]
+    """A reply's parts, as (tag, text). Text outside any tag has the tag ""."""
+    tags = [*TAGS, "description", "answer"]
+    if answer:
+        tags += [tag for tag, _ in answer.sections]
+    any_tag = "|".join(map(re.escape, tags))
+    section = rf"<({any_tag})>(.*?)(?:</\1>|\Z)"  # a reply that was cut off has no closing tag
+    parts = []
+    end = 0
+    for match in re.finditer(section, reply, re.IGNORECASE | re.DOTALL):
+        parts.append(("", reply[end : match.start()]))
+        parts.append((match[1].lower(), match[2]))
         end = match.end()
-    pairs.append(("", reply[end:]))
-    return [(tag, text.strip()) for tag, text in pairs if tag or text.strip()]
+    parts.append(("", reply[end:]))
+    return [(tag, text.strip()) for tag, text in parts if tag or text.strip()]

@@ -1,7 +1,6 @@
 """An evaluation as a table, in which a row opens its trace."""
 
 import html
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,37 +31,54 @@ class _Table(anywidget.AnyWidget):
 
 
 class RunBrowser(WithStill, ipywidgets.VBox):
-    """`folder` is one that `rcot eval` wrote. `root` says where its dataset has moved to."""
+    """An evaluation's rows, to filter and sort. A click on one opens its trace.
+
+    Args:
+        folder: One that `rcot eval` wrote.
+        root: Where its dataset has moved to, if it has.
+
+    >>> browser = RunBrowser("runs/davis")
+    """
 
     def __init__(self, folder: Place, *, root: Place | None = None) -> None:
-        self._run = runs.Evaluation(Path(folder), None if root is None else Path(root))
-        self._items = self._run.items()
-        rows = [
-            {k: as_text(v) if isinstance(v, str) else v for k, v in vars(item).items()}
-            for item in self._items
-        ]
-        self._table, self._note, self._viewer = _Table(rows=rows), ipywidgets.HTML(), Viewer()
-        self._table.figure = self._run.kind.headline.replace("JF", "J&F")
+        self._evaluation = runs.Evaluation(Path(folder), None if root is None else Path(root))
+        self._items = self._evaluation.items()
+        self._table = _Table(rows=[_live_row(item) for item in self._items])
+        self._note = ipywidgets.HTML()
+        self._viewer = Viewer()
+        self._table.figure = self._evaluation.kind.headline.replace("JF", "J&F")
         self._table.observe(lambda change: self._open(self._items[change.new]), "selected")
         super().__init__([self._table, self._note, self._viewer])
 
     def _open(self, item: runs.Item) -> None:
         self._note.value = "Opening…"
         try:
-            media = self._run.load(item.video, item.id)
+            media = self._evaluation.load(item.video, item.id)
         except InputError as error:
             self._viewer._show([])
             self._note.value = html.escape(as_text(str(error)))
         else:
-            self._viewer._show(
-                [media],
-                [f"{item.video}, expression {item.id}" if item.video else f"question {item.id}"],
-            )
+            title = f"{item.video}, expression {item.id}" if item.video else f"question {item.id}"
+            self._viewer._show([media], [title])
             self._note.value = ""
 
     def still(self) -> Figure:
-        worst = sorted(self._items, key=lambda item: -1 if item.score is None else item.score)
-        rounded = [replace(i, score=i.score and round(i.score, 3)) for i in worst[: stills.SHOWN]]
-        rows = [["" if v is None else v for v in vars(item).values()] for item in rounded]
-        title = f"The lowest scores of {len(worst)} {self._run.kind.noun}"
-        return stills.table(title, [list(vars(worst[0])), *rows])
+        worst_first = sorted(self._items, key=lambda item: -1 if item.score is None else item.score)
+        heading = list(vars(worst_first[0]))
+        rows = [_still_row(item) for item in worst_first[: stills.SHOWN]]
+        title = f"The lowest scores of {len(worst_first)} {self._evaluation.kind.noun}"
+        return stills.table(title, [heading, *rows])
+
+
+def _live_row(item: runs.Item) -> dict[str, Any]:
+    row = {}
+    for column, value in vars(item).items():
+        row[column] = as_text(value) if isinstance(value, str) else value
+    return row
+
+
+def _still_row(item: runs.Item) -> list[object]:
+    row = dict(vars(item))
+    if item.score is not None:
+        row["score"] = round(item.score, 3)
+    return ["" if value is None else value for value in row.values()]

@@ -43,10 +43,17 @@ class _Picker(anywidget.AnyWidget):
 
 
 class Playground(WithStill, ipywidgets.VBox):
-    """`videos` is a list, a mapping from names, a folder of them, or one.
+    """Run a query on a video, and then correct the result by hand.
 
-    `options` go to `segment`. `result` is the latest one, with any corrections. No model loads
-    until the first run.
+    `result` is the latest result, with any corrections. No model loads until the first run.
+
+    Args:
+        videos: One video, a list of them, a mapping from names to them, or a folder of them.
+        query: What the text box holds at first.
+        policy: A policy, or anything that `load_policy` takes.
+        **options: Passed to `segment`.
+
+    >>> playground = Playground("my/videos", "the dog", quality="fast")
     """
 
     def __init__(
@@ -57,14 +64,20 @@ class Playground(WithStill, ipywidgets.VBox):
         policy: Policy | Place = "auto",
         **options: Any,
     ) -> None:
-        # A wrong option should show now, not at the first click.
-        inspect.signature(segment).bind(None, None, keyframe=None, **options)
-        as_loop(options.get("method", RunOptions.method))
-        RunOptions(**{name: options[name] for name in vars(RunOptions()) if name in options})
+        _check_options(options)
         self._history: list[Result] = []  # the policy's own result, and each change to it
         self._clips = _named(videos)
         self._policy = policy
         self._options = options
+        self._make_controls(query)
+        self._connect_controls()
+        row = {"flex_flow": "row wrap", "align_items": "center"}
+        first = ipywidgets.HBox([self._video, self._query, self._run], layout=row)
+        second = ipywidgets.HBox([self._frame, self._target, self._again, self._back], layout=row)
+        super().__init__([first, second, self._picker, self._note, self._log, self._viewer])
+        self._enable(idle=True)
+
+    def _make_controls(self, query: str) -> None:
         grow = {"flex": "1 1 16em", "width": "auto"}
         self._video = ipywidgets.Dropdown(options=list(self._clips), description="Video")
         self._query = ipywidgets.Text(query, description="Query", layout=grow)
@@ -75,19 +88,18 @@ class Playground(WithStill, ipywidgets.VBox):
         self._note = ipywidgets.HTML()
         self._viewer = Viewer()
         self._log = ipywidgets.Output()  # progress bars, and the traceback of any bug
+        self._run = ipywidgets.Button(description="Run")
+        self._again = ipywidgets.Button(description="Track from here")
+        self._back = ipywidgets.Button(description="Undo")
+
+    def _connect_controls(self) -> None:
         logged = self._log.capture(clear_output=True)
-        actions = {"Run": self.run, "Track from here": self._track_again, "Undo": self._undo}
-        self._run, self._again, self._back = (ipywidgets.Button(description=n) for n in actions)
-        for button in (self._run, self._again, self._back):
-            button.on_click(logged(lambda pressed: actions[pressed.description]()))
+        self._run.on_click(logged(lambda _: self.run()))
+        self._again.on_click(logged(lambda _: self._track_again()))
+        self._back.on_click(logged(lambda _: self._undo()))
         self._query.on_msg(logged(lambda *_: self.run()))  # its only message is Enter
         self._picker.on_msg(logged(lambda _, click, __: self._correct(**click)))
         self._frame.observe(lambda _: self._draw(), "value")
-        row = {"flex_flow": "row wrap", "align_items": "center"}
-        first = ipywidgets.HBox([self._video, self._query, self._run], layout=row)
-        second = ipywidgets.HBox([self._frame, self._target, self._again, self._back], layout=row)
-        super().__init__([first, second, self._picker, self._note, self._log, self._viewer])
-        self._enable(True)
 
     @property
     def result(self) -> Result | None:
@@ -95,7 +107,8 @@ class Playground(WithStill, ipywidgets.VBox):
 
     def run(self) -> None:
         """What the Run button does."""
-        clip, query = self._clips[self._video.value], self._query.value
+        clip = self._clips[self._video.value]
+        query = self._query.value
         self._change(lambda: self._segment(as_video(clip), query, None), afresh=True)
 
     def _track_again(self) -> None:
@@ -106,13 +119,16 @@ class Playground(WithStill, ipywidgets.VBox):
         self._change(lambda: self._segment(first.video, first.trace.query, self._frame.value))
 
     def _correct(self, frame: int, kind: str, place: list[float]) -> None:
+        """`kind` is an argument of `Result.correct`. `place` is in shares of the frame's sides."""
         result = self._history[-1]
         sides = (result.video.width, result.video.height) * 2
-        given: Any = {kind: [share * side for share, side in zip(place, sides, strict=False)]}
+        pixels = [share * side for share, side in zip(place, sides, strict=False)]
+        given: Any = {kind: pixels}
         self._change(lambda: result.correct(frame, target=self._target.value, **given))
 
     def _undo(self) -> None:
-        del self._history[max(len(self._history) - 1, 1) :]
+        if len(self._history) > 1:
+            self._history.pop()
         self._show()
 
     def _segment(self, video: Video, query: str, keyframe: int | None) -> Result:
@@ -120,32 +136,41 @@ class Playground(WithStill, ipywidgets.VBox):
         return segment(video, query, policy=self._policy, keyframe=keyframe, **self._options)
 
     def _change(self, make: Callable[[], Result], afresh: bool = False) -> None:
+        """Make a result and show it. With `afresh`, it replaces the whole history."""
         self._note.value = "Running…"
         note = "It stopped with an error."
-        self._enable(False)
+        self._enable(idle=False)
         try:
             result = make()
             note = HELP
-            self._history = [result] if afresh else [*self._history, result]
             if afresh:
-                self._asked = self._video.value, self._query.value
+                self._history = [result]
+                self._asked = (self._video.value, self._query.value)
                 self._frame.max = len(result.video) - 1
-                self._frame.value = result.trace.keyframe or 0
+                keyframe = result.trace.keyframe
+                self._frame.value = 0 if keyframe is None else keyframe
+            else:
+                self._history.append(result)
             self._show()
         except InputError as error:
             note = str(error)
         finally:
             self._note.value = html.escape(as_text(note))
-            self._enable(True)
+            self._enable(idle=True)
 
     def _enable(self, idle: bool) -> None:
-        self._run.disabled = self._picker.busy = not idle
-        self._frame.disabled = self._target.disabled = not self._history
-        self._again.disabled = not (idle and self._history)
-        self._back.disabled = not (idle and self._history[1:])
+        has_result = len(self._history) > 0
+        has_changes = len(self._history) > 1
+        self._run.disabled = not idle
+        self._picker.busy = not idle
+        self._frame.disabled = not has_result
+        self._target.disabled = not has_result
+        self._again.disabled = not (idle and has_result)
+        self._back.disabled = not (idle and has_changes)
 
     def _show(self) -> None:
-        first, latest = self._history[0], self._history[-1]
+        first = self._history[0]
+        latest = self._history[-1]
         if latest is first:
             self._viewer._show([open_trace(first)])
         else:
@@ -154,7 +179,7 @@ class Playground(WithStill, ipywidgets.VBox):
                 title = "Corrected"
             self._viewer._show([open_trace(first), open_trace(latest)], ["The policy's own", title])
         self._draw()
-        self._enable(True)
+        self._enable(idle=True)
 
     def _draw(self) -> None:
         result = self._history[-1]
@@ -168,6 +193,14 @@ class Playground(WithStill, ipywidgets.VBox):
             return self._viewer.still()
         rows = [["videos", ", ".join(self._clips)], ["query", self._query.value]]
         return stills.table("Run this cell in JupyterLab to use the playground.", rows)
+
+
+def _check_options(options: Mapping[str, Any]) -> None:
+    """Raise now for a wrong option of `segment`, and not at the first click."""
+    inspect.signature(segment).bind(None, None, keyframe=None, **options)
+    as_loop(options.get("method", RunOptions.method))
+    run_options = {name: options[name] for name in vars(RunOptions()) if name in options}
+    RunOptions(**run_options)
 
 
 def _named(videos: Sequence[Clip] | Mapping[str, Clip] | Place) -> dict[str, Clip]:

@@ -19,9 +19,15 @@ HERE = Path(__file__).parent
 
 
 class RewardExplorer(WithStill, anywidget.AnyWidget):
-    """`true` and `predicted` are boxed targets on `picture`. A predicted point is its box's centre.
+    """Move predicted boxes by hand, and watch the Hungarian matching and its reward.
 
-    By default the prediction is the truth, a little off and in reverse order.
+    Args:
+        picture: The frame that the boxes are on.
+        true: The true targets, each with a box.
+        predicted: The boxes to start from. A predicted point is its box's centre. By default they
+            are the true boxes, shifted a little and in reverse order.
+
+    >>> explorer = RewardExplorer(video[0], [Target(Box(10, 10, 60, 40))])
     """
 
     _esm = (HERE / "reward.js").read_text(encoding="utf-8")
@@ -34,7 +40,8 @@ class RewardExplorer(WithStill, anywidget.AnyWidget):
         self, picture: Frame, true: Sequence[Target], predicted: Sequence[Target] | None = None
     ) -> None:
         super().__init__()
-        self._picture, self._true = picture, tuple(true)
+        self._picture = picture
+        self._true = tuple(true)
         height, width = picture.shape[:2]
         corners = _corners(true)
         self._scene = {
@@ -43,8 +50,10 @@ class RewardExplorer(WithStill, anywidget.AnyWidget):
             "height": height,
             "true": corners,
         }
-        off = [[x0 + (x1 - x0) / 5, y0, x1 + (x1 - x0) / 5, y1] for x0, y0, x1, y1 in corners]
-        self._boxes = off[::-1] if predicted is None else _corners(predicted)
+        if predicted is None:
+            self._boxes = [_shifted(box) for box in reversed(corners)]
+        else:
+            self._boxes = _corners(predicted)
         self._score()
         self.observe(lambda _: self._score(), "_boxes")
 
@@ -54,22 +63,37 @@ class RewardExplorer(WithStill, anywidget.AnyWidget):
         return [Target(Box(*corners), Box(*corners).center) for corners in self._boxes]
 
     def _score(self) -> None:
-        both = (self.predicted, self._true, rewards.box_score)
+        predicted = self.predicted
+        scores = []
+        for target in predicted:
+            scores.append([rewards.box_score(target, true) for true in self._true])
+        matching = rewards.hungarian_matching(predicted, self._true, rewards.box_score)
         self._result = {
             "boxes": self._boxes,
-            "scores": [[rewards.box_score(p, t) for t in self._true] for p in self.predicted],
-            "pairs": [[p, t] for p, t, _ in rewards.hungarian_matching(*both)],
-            "reward": rewards.hungarian_reward(*both),
-            "in_order": rewards.in_order_reward(*both),
+            "scores": scores,
+            "pairs": [[p, t] for p, t, _ in matching],
+            "reward": rewards.hungarian_reward(predicted, self._true, rewards.box_score),
+            "in_order": rewards.in_order_reward(predicted, self._true, rewards.box_score),
         }
 
     def still(self) -> Figure:
-        title = "Hungarian reward {reward:.3f}; in the order written, {in_order:.3f}"
-        found = self._result["pairs"], self._result["scores"], title.format(**self._result)
-        return stills.matching(self._picture, self.predicted, self._true, *found)
+        result = self._result
+        title = "Hungarian reward {reward:.3f}; in the order written, {in_order:.3f}".format(
+            **result
+        )
+        return stills.matching(
+            self._picture, self.predicted, self._true, result["pairs"], result["scores"], title
+        )
+
+
+def _shifted(corners: list[float]) -> list[float]:
+    """The box moved right by a fifth of its width."""
+    x0, y0, x1, y1 = corners
+    shift = (x1 - x0) / 5
+    return [x0 + shift, y0, x1 + shift, y1]
 
 
 def _corners(targets: Sequence[Target]) -> list[list[float]]:
     if not all(target.box for target in targets):
         raise InputError("the reward explorer needs a box for every target")
-    return [list(target.box or ()) for target in targets]
+    return [list(target.box) for target in targets if target.box]

@@ -8,7 +8,7 @@ from rcot.render.stills import png
 
 
 class WithStill:
-    """Goes before the widget's class among the bases."""
+    """Adds a PNG of `still` to a widget's display. List it before the widget's class as a base."""
 
     def still(self) -> Figure:
         raise NotImplementedError

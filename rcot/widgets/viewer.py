@@ -31,11 +31,16 @@ class _Page(WithStill, ipywidgets.HTML):
 
 
 class Viewer(_Page):
-    """One trace, or several side by side. Each is a `Result`, a `Trace`, or a path to one.
+    """One trace, or several side by side. Its `page` is the viewer as a whole HTML page.
 
-    `video` says where a video has moved to. `truth` is a mask for each frame, or a folder of them.
-    `objects` says which of that folder's objects are the target.
-    `page` is the viewer as a whole HTML page.
+    Args:
+        *traces: Each is a `Result`, a `Trace`, or a path to one.
+        titles: A title for each trace.
+        video: Where the video has moved to, if it has.
+        truth: The true mask of each frame, or a folder of them.
+        objects: Which of that folder's objects are the target. By default all are.
+
+    >>> viewer = Viewer("runs/before", "runs/after", titles=["SFT", "GRPO"])
     """
 
     def __init__(
@@ -54,9 +59,14 @@ class Viewer(_Page):
         self._show([open_trace(trace, **given) for trace in traces], titles)
 
     def _show(self, shown: Sequence[Media], titles: Sequence[str] = ()) -> None:
-        self._shown, self._titles = shown, titles
-        self.page = page.render_traces(shown, titles) if shown else ""
-        self.value = self.page and page.embed(self.page)
+        self._shown = shown
+        self._titles = titles
+        if shown:
+            self.page = page.render_traces(shown, titles)
+            self.value = page.embed(self.page)
+        else:
+            self.page = ""
+            self.value = ""
 
     def still(self) -> Figure:
         if not self._shown:
@@ -65,13 +75,20 @@ class Viewer(_Page):
 
 
 def _queries(source: Any) -> Sequence[Any]:
+    """A result or a file may hold several queries, each of which is shown as its own trace."""
     if isinstance(source, str | os.PathLike):
         return read_traces(Path(source))
     return source if isinstance(source, ResultSet) else [source]
 
 
 class GroupViewer(_Page):
-    """Each rollout's rewards and advantage, with its tokens shaded by weight or by entropy."""
+    """Each rollout's rewards and advantage, with its tokens shaded by weight or by entropy.
+
+    Args:
+        group: The rollouts for one prompt, as `sample_group` gives them.
+
+    >>> viewer = GroupViewer(group)
+    """
 
     def __init__(self, group: Group) -> None:
         tokens = [token for rollout in group.rollouts for token in rollout.tokens]
@@ -83,7 +100,8 @@ class GroupViewer(_Page):
             most_entropy=max([0.1, *(token.entropy for token in tokens)]),
         )
         super().__init__(page.embed(html), layout={"width": "100%", "margin": "0"})
-        self._group, self.page = group, html
+        self._group = group
+        self.page = html
 
     def still(self) -> Figure:
         return stills.group(self._group)
