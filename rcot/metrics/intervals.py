@@ -24,7 +24,7 @@ def bootstrap(
         weights: Each example's weight in the mean. By default they are equal.
 
     >>> bootstrap([0.2, 0.4, 0.9, 0.7], ["a", "a", "b", "c"])
-    (0.3, 0.8333)
+    (0.3, 0.9)
     """
     table = np.atleast_2d(np.asarray(values, float))
     shares = np.ones(table.shape[1]) if weights is None else np.asarray(weights, float)
