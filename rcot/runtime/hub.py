@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,15 +18,15 @@ from transformers.utils import logging
 
 from rcot.runtime.errors import InputError, first_line
 from rcot.runtime.io import read_json
+from rcot.runtime.progress import message_stream
 
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in the order that transformers tries them
 LOADING_ERRORS = (OSError, ValueError, ImportError, RuntimeError, SafetensorError, httpx.HTTPError)
 
 
 def announce(text: str) -> None:
-    """Say which model is chosen, downloaded or converted. A notebook would show stderr in red."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    print(f"rcot: {text}", file=sys.stdout if in_notebook else sys.stderr)
+    """Say which model is chosen, downloaded or converted."""
+    print(f"rcot: {text}", file=message_stream())
 
 
 @contextmanager
