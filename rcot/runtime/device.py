@@ -56,6 +56,10 @@ def threads(count: int) -> Iterator[None]:
 
 
 def free_memory() -> None:
-    """Give back what deleted models held, before other processes need the GPU."""
+    """Give back the GPU memory that deleted models held, before other processes need it.
+
+    >>> del policy
+    >>> free_memory()
+    """
     gc.collect()
     torch.cuda.empty_cache()
