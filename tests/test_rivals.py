@@ -49,13 +49,13 @@ def track(label, lefts, confidence=1.0):
 
 
 def test_rivals_are_near_alike_seen_and_not_targets():
-    dog, other_target = track("dog", [50, 50, 50]), track("dog", [160, 160, 72])
-    passing = track("cat", [0, 20, 40])
+    dog, other_target = track("dog", [50, 50, 50]), track("dog", [160, 160, 150])
+    passing = track("cat", [-60, -20, 40])
     hidden = track("dog", [60, 60, 60], confidence=0)
     scene = Scene((dog, other_target, passing, hidden, track("person", [55] * 3)), (0, 2, 4))
     encounters = find_encounters(scene, [dog, other_target])
     assert encounters == (
-        Encounter(3, 1, Box(50, 0, 70, 20), (Box(30, 0, 50, 20),)),
+        Encounter(3, 1, Box(50, 0, 70, 20), (Box(10, 0, 30, 20),)),
         Encounter(4, 1, Box(50, 0, 70, 20), (Box(40, 0, 60, 20),)),
     )
 
@@ -83,5 +83,5 @@ def test_the_demo_masks_the_right_cup_and_only_that_on_every_frame(cups, runtime
         assert result.trace.settings["runtime"] == runtime
         for frame, (mask, true) in enumerate(zip(result.masks, truth, strict=True)):
             under_mask = true[mask > 0]
-            assert (under_mask == number).mean() > 0.95, frame
+            assert (under_mask == number).mean() > 0.97, frame
             assert (under_mask == number).sum() > 0.45 * (true == number).sum(), frame

@@ -33,8 +33,8 @@ class Memory(Protocol):
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]: ...
 
-    def discard(self, frame: int, number: int) -> None:
-        """Do not let that object's mask on that frame guide the later ones."""
+    def mend(self, frame: int, mask: Mask) -> None:
+        """Remember this in place of the mask that the sweep has just given for the frame."""
 
 
 class Tracker:
@@ -92,12 +92,13 @@ class Tracker:
         for frames in (range(start, len(video)), range(start - 1, -1, -1)):
             for frame, mask in memory.sweep(start, frames):
                 segment = partial(self.segment_frame, video, frame)
+                scores = dict(memory.scores)
                 for encounter in encounters_on[frame]:
                     wrong = rivals.spread(mask == encounter.target, encounter, segment)
                     if wrong.any():
                         mask[wrong] = 0
-                        memory.discard(frame, encounter.target)
-                yield frame, mask, memory.scores
+                        memory.mend(frame, mask)
+                yield frame, mask, scores
 
 
 def _by_first_frame(prompts: Prompts) -> dict[int, Prompts]:

@@ -160,7 +160,7 @@ class _Memory:
                 self.scores[number] = float(output["object_score_logits"])
                 alone = _merge([1], logits[index, None])
                 if not prompted and guard.rejects(number, alone, self.scores[number]):
-                    self.discard(frame, number)
+                    del outputs["non_cond_frame_outputs"][frame]
                     logits[index] = -1
             mask = _merge(numbers, logits)
             guard.settle(mask)
@@ -170,9 +170,12 @@ class _Memory:
                 for outputs in self.state["output_dict_per_obj"].values():
                     outputs["non_cond_frame_outputs"].pop(old, None)
 
-    def discard(self, frame: int, number: int) -> None:
-        outputs = self.state["output_dict_per_obj"][self.state["obj_ids"].index(number)]
-        outputs["non_cond_frame_outputs"].pop(frame, None)
+    def mend(self, frame: int, mask: Mask) -> None:
+        with self._running():
+            for index, number in enumerate(self.state["obj_ids"]):
+                self.predictor.add_new_mask(self.state, frame, number, mask == number)
+                del self.state["mask_inputs_per_obj"][index][frame]
+            self.predictor.propagate_in_video_preflight(self.state)  # which encodes the memories
 
     @contextmanager
     def _running(self) -> Iterator[None]:

@@ -28,17 +28,19 @@ def spread(
     A mask that is on a rival alone is left as it is, because the boxes may be what changed places.
     """
     nothing = np.zeros_like(mask)
-    beyond_target = _filled(encounter.rivals, mask) & ~_filled([encounter.box], mask)
-    if (mask & beyond_target).sum() <= SPILL * mask.sum():
+    target_box = _filled([encounter.box], mask)
+    spill = mask & ~target_box
+    if (spill & _filled(encounter.rivals, mask)).sum() <= SPILL * mask.sum():
         return nothing
 
-    objects = segment([Target(box) for box in (encounter.box, *encounter.rivals)])
+    touched = [box for box in encounter.rivals if (spill & _filled([box], mask)).any()]
+    objects = segment([Target(box) for box in (encounter.box, *touched)])
     target = objects == 1
     if (mask & target).sum() <= HELD * target.sum():
         return nothing
 
     rivals = cv2.dilate((objects > 1).view(np.uint8), RIM) > 0
-    return mask & (rivals | beyond_target) & ~target
+    return mask & ~target & (rivals | ~target_box)
 
 
 def _filled(boxes: Sequence[Box], like: Binary) -> Binary:

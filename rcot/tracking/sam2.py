@@ -137,6 +137,7 @@ class _Memory:
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
         self.scores: dict[int, float] = {}
+        self.latest: int | None = None  # the frame that SAM2 last looked at
         self.session = tracker.session_class(
             inference_device=tracker.device,
             inference_state_device=tracker.device,
@@ -159,13 +160,17 @@ class _Memory:
             if not self.remembers:
                 return mask
             targets = {number: mask == number for number in targets}
+        self.prompted[frame] = window
+        return self.answer(window, frame, targets)
+
+    def answer(self, window: Window, frame: int, targets: Mapping[int, Cue]) -> Mask:
+        """The mask for these cues, which SAM2 then remembers."""
         for number, cue in targets.items():
             inputs = _within(window, cue)
             self.tracker.processor.add_inputs_to_inference_session(
                 self.session, frame, [number], original_size=(window.height, window.width), **inputs
             )
         self.session.obj_with_new_inputs = list(targets)  # each call above replaced this list
-        self.prompted[frame] = window
         return self.predict(frame, window)
 
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
@@ -180,9 +185,15 @@ class _Memory:
             yield frame, mask
             self.forget(frame, start, frames.step)
 
-    def discard(self, frame: int, number: int) -> None:
-        outputs = self.session.output_dict_per_obj[self.session.obj_ids.index(number)]
-        outputs["non_cond_frame_outputs"].pop(frame, None)
+    def mend(self, frame: int, mask: Mask) -> None:
+        if frame != self.latest:  # flow filled it in, so SAM2 has no memory of it
+            return
+        for tracked in self.session.frames_tracked_per_obj.values():
+            tracked[frame] = {}  # or it would become a keyframe, which is never forgotten
+        cues = {number: mask == number for number in self.session.obj_ids}
+        self.answer(self.session.processed_frames.window, frame, cues)
+        for index in range(len(cues)):
+            self.session.remove_mask_inputs(index, frame)
 
     def watch(self, start: int, frames: range) -> Iterator[Mask]:
         """SAM2 sees the whole of every frame, and the guard checks what it finds."""
@@ -259,6 +270,7 @@ class _Memory:
         reverse: bool = False,
         guard: DistractorGuard | None = None,
     ) -> Mask:
+        self.latest = frame
         self.session.processed_frames.window = window
         self.session.cache.clear_all()  # its features may be of another window
         if self.store and (encoded := self.store.get((self.tracker, frame))):
@@ -276,7 +288,7 @@ class _Memory:
             if guard and frame in remembered:  # a prompted frame is not among these
                 mask[window.pixels] = (logits[index, 0] > 0).cpu().numpy()
                 if guard.rejects(number, mask, self.scores[number]):
-                    self.discard(frame, number)
+                    del remembered[frame]
                     logits[index] = -1
         best, which = logits[:, 0].max(dim=0)
         numbers = np.array(output.object_ids, np.uint8)[which.cpu().numpy()]

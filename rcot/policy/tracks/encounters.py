@@ -6,7 +6,7 @@ from rcot.policy.tracks.scene import Scene, Track
 from rcot.policy.tracks.survey import KINDS
 from rcot.trace import Box, Encounter
 
-NEAR = 0.5  # the widest gap between two boxes, as a share of the target's size
+NEAR = 2.0  # the widest gap between two boxes, as a share of the target's size
 
 
 def find_encounters(scene: Scene, targets: Sequence[Track]) -> tuple[Encounter, ...]:
