@@ -6,6 +6,8 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+from rcot.runtime import display
+
 __version__ = "0.2.0"
 
 if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
@@ -33,6 +35,7 @@ _HOMES = {
     "Results": "pipeline.results",
     "Reward": "train.rubric",
     "Run": "loop",
+    "Session": "session",
     "Target": "trace",
     "Task": "train.task",
     "Trace": "trace",
@@ -41,6 +44,7 @@ _HOMES = {
     "ask": "inference",
     "check": "eval.checking",
     "compare": "eval.comparison",
+    "default_session": "session",
     "encode_once": "tracking.reuse",
     "evaluate": "eval.evaluation",
     "export": "result.export",
@@ -78,6 +82,8 @@ if TYPE_CHECKING:
     from rcot.result.export import export as export
     from rcot.runtime.errors import InputError as InputError
     from rcot.runtime.errors import PolicyError as PolicyError
+    from rcot.session import Session as Session
+    from rcot.session import default_session as default_session
     from rcot.trace import Box as Box
     from rcot.trace import Target as Target
     from rcot.trace import Trace as Trace
@@ -88,6 +94,15 @@ if TYPE_CHECKING:
     from rcot.train.task import Task as Task
     from rcot.video import Video as Video
     from rcot.video.masks import Masks as Masks
+
+
+def _show_trace(trace: Any) -> dict[str, Any]:
+    from rcot.eval.display import bundle
+
+    return bundle(trace)
+
+
+display.show_trace = _show_trace
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, FiniteFloat, TypeAdapter
 from pydantic.dataclasses import dataclass
 
+from rcot.runtime import display
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json, validate
 
@@ -367,9 +368,7 @@ class Trace:
         return Origin()
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from rcot.eval.display import bundle
-
-        return bundle(self)
+        return display.show_trace(self)
 
     def _repr_html_(self) -> str:
         return str(self._repr_mimebundle_()["text/html"])

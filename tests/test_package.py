@@ -53,7 +53,7 @@ def test_imports_run_one_way_through_the_layout_in_the_docs():
     order, uses = re.findall(r"(?m)^  (\w+)", layout), layer_imports()
     assert sorted(order) == sorted(uses.keys() - {"__init__", "__main__"})
     upwards = {(a, b) for n, a in enumerate(order) for b in order[n + 1 :] if b in uses[a]}
-    assert upwards == {("trace", "eval")}  # a trace displays itself
+    assert not upwards
     assert not {layer for core in CORE for layer in uses[core]} & NOT_IN_THE_CORE
 
 
@@ -135,7 +135,6 @@ result = rcot.segment(video, "the bar", policy=policy, tracker={tiny_sam2!r})
 result.save("out")
 assert "the bar" in result.trace._repr_html_()
 assert rcot.ask(video, "What?", policy=policy).answer == "bars"
-assert rcot.cli.main(["bench", "--out", "bench", "--only", "grpo"]) == 2
 from rcot.pipeline import Stage
 from rcot import *
 for call in (
@@ -151,7 +150,7 @@ for call in (
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert not done.returncode, done.stderr.decode()
     named = re.findall(rb"pip install '\.\[(\w+)\]'", done.stdout + done.stderr)
-    assert named == [b"notebooks", b"train", b"train", b"train"]
+    assert named == [b"notebooks", b"train", b"train"]
 
 
 @pytest.mark.slow

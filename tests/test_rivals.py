@@ -10,7 +10,6 @@ from rcot.policy.tracks.scene import Scene, Track
 from rcot.runtime import int8
 from rcot.runtime.device import pick_device
 from rcot.trace import Box, Encounter
-from rcot.tracking import load_tracker
 from rcot.tracking.rivals import spread
 
 TARGET, RIVAL = Box(10, 10, 40, 40), Box(35, 10, 70, 40)
@@ -70,9 +69,8 @@ def runtime(request, monkeypatch):
     monkeypatch.setenv("RCOT_RUNTIME", int8.TORCH if request.param == int8.TORCH else "")
     if int8.pick_runtime(pick_device()) != request.param:
         pytest.skip("no OpenVINO, or no VNNI")
-    load_tracker.cache_clear()
-    yield request.param
-    load_tracker.cache_clear()
+    with rcot.Session():  # which loads the models for this runtime
+        yield request.param
 
 
 @pytest.mark.weights

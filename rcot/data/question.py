@@ -1,6 +1,5 @@
 """What a dataset gives for one question about one video."""
 
-import functools
 import logging
 import re
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from rcot.data.example import Kept, left_out_of
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.runtime.errors import InputError
+from rcot.runtime.keeping import kept
 from rcot.trace import LETTERS, AnswerType, Segment
 from rcot.video import Video
 from rcot.video.identity import identity_of
@@ -97,6 +97,6 @@ def unlabelled(options: Sequence[str]) -> tuple[str, ...]:
     return tuple(texts if len(texts) == len(options) else options)
 
 
-@functools.lru_cache(maxsize=2)  # opening decodes the whole file, and each rollout asks again
+@kept(most=2)  # opening decodes the whole file, and each rollout asks again
 def _open(path: Path, _content: str | None) -> Video:
     return Video(path)

@@ -11,6 +11,7 @@ from rcot.data import keyframes
 from rcot.data.tools import ToolTruth
 from rcot.data.truth import Binary, PngTruth, RleTruth
 from rcot.runtime.errors import InputError
+from rcot.runtime.keeping import kept
 from rcot.trace import Target
 from rcot.video import Video
 from rcot.video.folder import last_number
@@ -155,7 +156,7 @@ def open_source(source: Path, frames: tuple[str, ...] | None) -> Video:
     return Video(source, names=frames)
 
 
-@functools.lru_cache(maxsize=8)
+@kept(most=8)
 def _open_file(source: Path, frames: tuple[str, ...] | None, content: str) -> Video:
     """Opening a file decodes all of it, and a file's expressions come one after another."""
     return Video(source, names=frames)

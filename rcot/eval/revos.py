@@ -13,6 +13,7 @@ from rcot.eval.benchmark import Metrics, evenly
 from rcot.eval.masks import SCORES, MaskBenchmark
 from rcot.eval.tables import Row
 from rcot.metrics.robustness import accuracy, robustness
+from rcot.runtime.keeping import kept
 
 
 def weigh(rows: Sequence[Row]) -> list[float]:
@@ -36,7 +37,7 @@ def _robustness(expression: RealExpression, frame: int, mask: Binary, value: int
     return robustness(layers, mask, foreground, value)
 
 
-@functools.lru_cache(maxsize=1)  # for the three figures of one frame
+@kept(most=1)  # for the three figures of one frame
 def _truth(expression: RealExpression, frame: int) -> tuple[NDArray[np.uint8], int]:
     assert isinstance(expression.masks, RleTruth)
     layers = functools.reduce(np.add, (each.view(np.uint8) for each in expression.objects(frame)))

@@ -1,6 +1,5 @@
 """Who answers the loop's questions: a VLM, a plan over tracks, or the detector baseline."""
 
-import functools
 import math
 import os
 import re
@@ -17,6 +16,7 @@ from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import Count
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import parse, validate
+from rcot.runtime.keeping import forget, kept
 from rcot.runtime.options import COORDINATES, TIMEOUT, check_choice, import_named, is_import
 from rcot.video import Video
 
@@ -145,7 +145,7 @@ def forget_policy() -> None:
     """Let go of the model that was last loaded by name, such as a teacher, before training."""
     from rcot.runtime.device import free_memory
 
-    _load_once.cache_clear()
+    forget(_load_once)
     free_memory()
 
 
@@ -188,4 +188,6 @@ def _tracks(planner: str, timeout: float = TIMEOUT) -> Policy:
     return TracksPolicy(Planner.load(planner, timeout))
 
 
-_load_once = functools.lru_cache(maxsize=1)(_load)
+@kept(most=1)
+def _load_once(spec: str, coordinates: str | None) -> Policy:
+    return _load(spec, coordinates)

@@ -1,6 +1,5 @@
 """DETR's boxes on a picture, whatever the query."""
 
-import functools
 import math
 from collections import Counter
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from rcot.runtime import hub, int8
 from rcot.runtime.device import pick_device
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json
+from rcot.runtime.keeping import kept
 from rcot.runtime.quantize import photographs, round_layers
 from rcot.trace import Box
 
@@ -121,6 +121,6 @@ def _shortlist(found: list[Found]) -> list[Found]:
     return [item for _, item in sorted(weighted, key=lambda pair: -pair[0])[:MAX_OBJECTS]]
 
 
-@functools.cache
+@kept()
 def load_detector(rounded: bool) -> Detector:
     return Detector(DETECTOR, rounded)

@@ -3,7 +3,6 @@
 The weights and thresholds are rcot's own, set on the tuning videos named in docs/results.md.
 """
 
-import functools
 import re
 import time
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from rcot.policy.base import Episode
 from rcot.policy.proposals import Detection
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.keeping import kept
 from rcot.trace import Box, Call, Presence, Target
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ class DetectorAdvisor(Advisor):
         return ours > theirs + MARGIN, why.format(*told)
 
 
-@functools.cache
+@kept()
 def _blip() -> tuple[Any, Any, str | None]:
     device = pick_device()
     model = hub.load_model(BlipForQuestionAnswering, CHECKER, dtype=pick_dtype(device)).to(device)

@@ -1,11 +1,11 @@
 """What the detector baseline takes from a query's plan. It has no tracks to run the plan on."""
 
-import functools
 import re
 from dataclasses import dataclass
 
 from rcot.policy.tracks.plan import COUNTS, Plan
 from rcot.policy.tracks.planner import Planner
+from rcot.runtime.keeping import kept
 
 _CUES = {
     "leftmost": "left",
@@ -24,7 +24,7 @@ _CUES = {
 }
 _OPPOSITE = {"moving": "still", "still": "moving"}
 
-planner = functools.cache(Planner.load)
+planner = kept()(Planner.load)
 
 
 @dataclass(frozen=True)

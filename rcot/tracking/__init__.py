@@ -1,12 +1,12 @@
 """Prompts on a few frames in, masks on every frame out."""
 
-import functools
 import operator
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rcot.runtime.errors import InputError
+from rcot.runtime.keeping import kept
 from rcot.runtime.options import PACKAGE, QUALITIES, RunOptions, check_choice
 from rcot.trace import Box, Target
 from rcot.video import Video, as_video
@@ -61,7 +61,7 @@ def check_prompts(
     return checked
 
 
-@functools.lru_cache(maxsize=1)
+@kept(most=1)
 def load_tracker(name: str, quality: str | None) -> "Tracker":
     """`name` is a hub name or a folder. With `sam2:` before it, Meta's package runs the model."""
     if name.startswith(PACKAGE):

@@ -5,6 +5,7 @@ from typing import Any
 
 from rcot import rewards
 from rcot.runtime.config import Semantic
+from rcot.runtime.keeping import kept
 from rcot.trace import Scan
 from rcot.train.rubric import Reward, RewardFunction, accuracy_reward
 from rcot.train.task import Attempt
@@ -33,7 +34,7 @@ def _reward(attempt: Attempt, settings: Semantic, accuracy: RewardFunction) -> f
     return rewards.semantic_reward(cosine, right, settings.scale)
 
 
-@functools.lru_cache(maxsize=1)
+@kept(most=1)
 def _siglip(model: str, frames: int) -> Any:
     from rcot.train.embeddings import Siglip
 

@@ -1,6 +1,5 @@
 """The pretrained models that answer what boxes cannot. Each is loaded when a plan needs it."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,13 +10,15 @@ from rcot.policy.tracks.relations import Pair
 from rcot.policy.tracks.scene import Array, Scene, Track
 from rcot.policy.vqa_scores import Reader
 from rcot.runtime.cache import cached
+from rcot.runtime.keeping import kept
 from rcot.trace import Box, Call
 from rcot.video import Frame, Video
 
 VIEWS = 3  # crops of a track; of a minor one in a crowd, one
 MAJOR = 8
 
-_matcher, _reader = functools.cache(Matcher), functools.cache(Reader)
+_matcher = kept()(Matcher)
+_reader = kept()(Reader)
 
 
 class ModelJudge:

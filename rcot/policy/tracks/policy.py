@@ -1,7 +1,6 @@
 """RCoT-Seg's four questions, answered from one run of a plan."""
 
 import functools
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +20,7 @@ from rcot.policy.tracks.surveys import scene_in
 from rcot.policy.vqa_scores import READER
 from rcot.runtime import hub, int8
 from rcot.runtime.device import pick_device
+from rcot.runtime.keeping import kept
 from rcot.trace import Grounding, Presence, Proposal, Round, Scan, Target, Trail, Verdict
 from rcot.video import Video
 
@@ -29,15 +29,12 @@ UNTIMED = {"moves", "does", "known"}  # steps for which a glance at the video wi
 STEADY = 0.85  # of a glance's looks, on which it must find each target
 TRAIL = 40  # the most boxes of a track that a trace keeps
 
-_judges = deque[ModelJudge](maxlen=3)
+_judge_of = kept(most=3)(ModelJudge)
 
 
 def look_through(video: Video, glance: bool = False, rounded: bool = False) -> ModelJudge:
     """The video's scene, with its judge. The queries on one video share them."""
-    scene = scene_in(video, glance, rounded)
-    if not (judge := next((each for each in _judges if each.scene is scene), None)):
-        _judges.append(judge := ModelJudge(video, scene))
-    return judge
+    return _judge_of(video, scene_in(video, glance, rounded))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from threading import Event
-from weakref import WeakKeyDictionary
 
 from rcot.policy.detr import DETECTOR, Found, load_detector
 from rcot.policy.tracks.scene import Scene
@@ -13,10 +13,21 @@ from rcot.policy.tracks.survey import looked_at, survey
 from rcot.runtime import areas, hub, int8
 from rcot.runtime.cache import cached
 from rcot.runtime.device import pick_device
+from rcot.runtime.keeping import kept
 from rcot.video import Video
 
-_detections = WeakKeyDictionary[Video, dict[bool, dict[int, list[Found]]]]()
-_scenes = WeakKeyDictionary[Video, dict[str, Scene]]()
+
+@dataclass
+class Surveys:
+    """What is known of one video. Each is by the detector, and then by the frames looked at."""
+
+    detections: dict[bool, dict[int, list[Found]]] = field(default_factory=dict)
+    scenes: dict[str, Scene] = field(default_factory=dict)
+
+
+@kept(most=3)
+def surveys_of(video: Video) -> Surveys:
+    return Surveys()
 
 
 def scene_in(
@@ -26,16 +37,17 @@ def scene_in(
     rounded = rounded and int8.pick_runtime(pick_device()) == int8.OPENVINO
     if not hub.is_downloaded(DETECTOR):
         load_detector(rounded)  # so that its revision is known
-    scenes, frames = _scenes.setdefault(video, {}), looked_at(video, glance)
+    surveys = surveys_of(video)
+    frames = looked_at(video, glance)
     about = repr((hub.revision(DETECTOR), rounded, video.width, frames))
-    if about not in scenes:
-        known = _detections.setdefault(video, {}).setdefault(rounded, {})
+    if about not in surveys.scenes:
+        known = surveys.detections.setdefault(rounded, {})
         pixels = (video[frame].tobytes() for frame in frames)
         key = itertools.chain([f"{about} {areas.TRACKING}".encode()], pixels)
-        scenes[about] = cached(
+        surveys.scenes[about] = cached(
             key, lambda: survey(video, load_detector(rounded), glance, known, stop)
         )
-    return scenes[about]
+    return surveys.scenes[about]
 
 
 @contextmanager
