@@ -3,9 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from rcot.cli import bench, main
-from rcot.cli.bench import clips, queries, scores, tracking
-from rcot.video import to_and_fro
+import bench
+import rcot
+from bench import clips, queries, scores, tracking
+from bench.__main__ import main
+from rcot.video import Played, to_and_fro
 
 
 @pytest.mark.slow
@@ -21,10 +23,14 @@ def test_the_command_times_both_sides_and_compares_them(tiny_sam2, tmp_path, cap
         "queries",
         "grpo",
     ]
-    main(["bench", "--out", str(tmp_path), *options])
+    main(["--out", str(tmp_path), *options])
     saved = json.loads((tmp_path / "bench.json").read_text())["rows"]
     rows = {row["work"]: row for row in saved if row["seconds"]}
-    assert len(rows) == 6 and all(row["ratio"] > 0 for row in rows.values())
+    assert len(rows) == 6
+    clip = clips.find_clips(None, 3)[0]
+    masks = rcot.track(Played(clip.frames), keyframe=0, boxes=[clip.box], tracker=tiny_sam2)
+    measured = rows["A frame at balanced"]["details"]["balanced"][clip.name]
+    assert measured == pytest.approx(clip.score(np.stack(list(masks)) > 0))
     assert rows["A frame at exact"]["agrees"] and rows["Four queries at exact"]["agrees"]
     assert rows["A GRPO step"]["details"]["gradient_error"] < 1e-4
     assert "3 encodings of 3 frames" in capsys.readouterr().out
@@ -33,7 +39,7 @@ def test_the_command_times_both_sides_and_compares_them(tiny_sam2, tmp_path, cap
 @pytest.mark.parametrize(("agrees", "status"), [(True, 0), (None, 0), (False, 1)])
 def test_the_command_fails_if_a_result_disagrees(agrees, status, tmp_path, monkeypatch):
     monkeypatch.setattr(scores, "measure", lambda _: [bench.Row("work", "peer", "", agrees=agrees)])
-    assert main(["bench", "--out", str(tmp_path), "--frames", "2", "--only", "scores"]) == status
+    assert main(["--out", str(tmp_path), "--frames", "2", "--only", "scores"]) == status
 
 
 def test_a_wrong_result_is_called_one(tiny_sam2, tmp_path, monkeypatch):

@@ -64,7 +64,8 @@ def test_a_target_in_the_last_sixth_only(tmp_path):
     assert (result.trace.outcome, result.trace.visible) == ("found", ((20, 23),))
     candidates = result.trace.scan.proposal.candidates
     assert {candidate.frame for candidate in candidates} == set(result.trace.frames)
-    assert all(c.score == pytest.approx(sum(c.parts.values())) for c in candidates)
+    best = max(candidates, key=lambda candidate: candidate.score)
+    assert best.label == "cat" and best.frame == result.trace.keyframe >= 20
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,9 @@ import torch
 from full_size import save_qwen_3b, save_sam2_large
 
 import rcot
+from bench.clips import find_clips
+from bench.timing import alone, timed
 from rcot import Task
-from rcot.cli.bench.clips import find_clips
-from rcot.cli.bench.timing import alone, timed
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import choose_queries
 from rcot.data.shapes.script import make_scene

@@ -116,7 +116,7 @@ def test_memory_is_level_from_100_to_1000_frames(tmp_path, tiny_sam2, server):
         server.replies = [SCAN, ACCEPT, BOX]
         out = tmp_path / str(count)
         arguments = [clip, "bar", "--out", out, "--policy", server.url, "--tracker", tiny_sam2]
-        arguments += ["--quality", "exact"]  # `rcot bench` measures the default
+        arguments += ["--quality", "exact"]  # The benchmark measures the default
         output = subprocess.check_output([sys.executable, "-c", script, "segment", *arguments])
         assert len(list((out / "masks").iterdir())) == count
         peaks.append(int(output.split()[-1]))

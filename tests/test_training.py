@@ -7,7 +7,7 @@ from transformers import Trainer, set_seed
 from trl import GRPOTrainer
 
 import rcot
-from rcot.cli.bench.grpo import Steps
+from bench.grpo import Steps
 from rcot.data.example import Kept
 from rcot.recipes import RCOT_SEG
 from rcot.recipes.rcot_seg.rewards import targets_reward

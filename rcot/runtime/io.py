@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,26 +26,6 @@ def writing(place: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write to {place}: {error.strerror or error}") from error
-
-
-def check_out(out: Path, names: Sequence[str], inputs: Sequence[Path] = ()) -> None:
-    """Refuse, before any work, a folder that cannot take the results or would lose other files.
-
-    The last of `names` is the file that marks the others as rcot's own.
-    """
-    existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not existing.is_dir():
-        raise InputError(f"{existing} is a file, not a folder")
-    with writing(out), tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
-        probe.write(bytes(4096))
-    for name in names:
-        for path in inputs:
-            if path.resolve().is_relative_to((out / name).resolve()):
-                raise InputError(f"{path} is an input, and the results would replace it")
-    if not is_rcots(out / names[-1]):
-        for path in (out / name for name in names):
-            if path.is_file() or (path.is_dir() and any(path.iterdir())):
-                raise InputError(f"{path} is not from an earlier rcot run; choose another folder")
 
 
 @contextmanager

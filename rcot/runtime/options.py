@@ -13,7 +13,6 @@ ANSWER_TYPES = ("multiple choice", "numerical", "OCR", "free-form", "regression"
 PROTOCOL = "expression"  # every benchmark's usual one: each example is scored by itself
 COORDINATES = ("pixels", "thousandths")
 PACKAGE = "sam2:"  # before a tracker's name: run it through Meta's package
-BENCHES = ("segment", "tracking", "objects", "queries", "length", "grpo", "scores", "startup")
 EXPORTS = ("coco", "youtube-vis", "mot")
 FRAMES = 12
 TIMEOUT = 300.0  # seconds to wait for one reply from a served model

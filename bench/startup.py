@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-from rcot.cli.bench.clips import Work
-from rcot.cli.bench.timing import Row, timed
+from bench.clips import Work
+from bench.timing import Row, timed
 
 REPEATS = 3
 COMMANDS = {"import rcot": ("-c", "import rcot"), "rcot --help": ("-m", "rcot", "--help")}

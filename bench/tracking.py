@@ -13,10 +13,11 @@ import numpy as np
 import torch
 from transformers import Sam2VideoModel, Sam2VideoProcessor
 
-from rcot.cli.bench.clips import Binaries, Clip, Work
-from rcot.cli.bench.timing import Row, timed
+from bench.clips import Binaries, Clip, Work
+from bench.timing import Row, timed
 from rcot.runtime import hub
 from rcot.runtime.io import write_bytes
+from rcot.runtime.options import QUALITIES
 from rcot.trace import Target
 from rcot.tracking.base import Tracker
 from rcot.tracking.package import PackageTracker
@@ -29,6 +30,7 @@ STOCK = "transformers' SAM2"
 
 def measure(work: Work) -> list[Row]:
     exact = Sam2Tracker(work.tracker, "exact")
+    unguarded = Sam2Tracker(work.tracker, "exact", replace(QUALITIES["exact"], guard=False))
     model = hub.load_model(Sam2VideoModel, work.tracker, dtype=exact.dtype).to(exact.device)
     stock = partial(_stock, model, hub.load(Sam2VideoProcessor, work.tracker))
     sides = {"stock": stock, "exact": partial(ours, exact)}
@@ -49,7 +51,7 @@ def measure(work: Work) -> list[Row]:
             scores[name].append(clip.score(masks))
             kept.setdefault(name, masks)
         if index:
-            scores["stock"].append(clip.score(reference(exact, clip, work)))
+            scores["stock"].append(clip.score(reference(unguarded, clip, work)))
 
     rows, names = [], [clip.name for clip in work.clips]
     for quality, (aim, cost) in AIMS.items():
@@ -88,7 +90,7 @@ def _stock(model: Any, processor: Any, clip: Clip) -> Binaries:
 
 
 def reference(exact: Tracker, clip: Clip, work: Work) -> Binaries:
-    """The stock masks, which `exact` gives sooner. They are kept for later runs."""
+    """The stock masks, which `exact` without its guard gives sooner. They are kept for later runs."""
     about = repr((exact.models, exact.device.type, list(clip.box))).encode()
     key = hashlib.sha256(clip.frames.tobytes() + about).hexdigest()[:12]
     if not (file := work.out / "stock" / f"{clip.name}-{key}.npz").exists():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rcot.cli.bench.clips import Work
-from rcot.cli.bench.timing import Row, timed
+from bench.clips import Work
+from bench.timing import Row, timed
 from rcot.trace import Box, Target
 from rcot.tracking.reuse import encode_once
 from rcot.tracking.sam2 import Sam2Tracker

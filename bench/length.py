@@ -1,7 +1,7 @@
 """Whether time is linear and memory level, on a video ten times as long."""
 
-from rcot.cli.bench.clips import USUAL, Clip, Work
-from rcot.cli.bench.timing import Row, alone, timed
+from bench.clips import USUAL, Clip, Work
+from bench.timing import Row, alone, timed
 from rcot.trace import Target
 from rcot.tracking import load_tracker
 from rcot.video import Played

@@ -48,7 +48,6 @@ class Work:
     out: Path
     policy: str | None = None
     davis: str | None = None
-    against: str | None = None  # a checkout of another version
 
 
 def find_clips(davis: str | None, length: int) -> list[Clip]:

@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rcot.cli.bench.clips import Binaries, Work
-from rcot.cli.bench.timing import Row, timed
+from bench.clips import Binaries, Work
+from bench.timing import Row, timed
 from rcot.metrics import j_and_f
 
 REPEATS = 5

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from transformers import PrinterCallback, TrainerCallback, set_seed
 from transformers.utils import logging
 
-from rcot.cli.bench.clips import Work
-from rcot.cli.bench.timing import Row, alone, now
+from bench.clips import Work
+from bench.timing import Row, alone, now
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import choose_queries
 from rcot.data.shapes.scene import LENGTH, SIZE

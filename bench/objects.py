@@ -5,8 +5,8 @@ import itertools
 import cv2
 import numpy as np
 
-from rcot.cli.bench.clips import SIZE, Work
-from rcot.cli.bench.timing import Row, timed
+from bench.clips import SIZE, Work
+from bench.timing import Row, timed
 from rcot.trace import Box, Target
 from rcot.tracking import load_tracker
 from rcot.video import Played

@@ -9,39 +9,37 @@ from pathlib import Path
 
 import torch
 
-from rcot.cli.bench.clips import Work, find_clips
-from rcot.cli.bench.timing import Row
+from bench.clips import Work, find_clips
+from bench.timing import Row
 from rcot.runtime.device import pick_device
 from rcot.runtime.errors import InputError, require
 from rcot.runtime.int8 import pick_runtime
-from rcot.runtime.io import check_out, write_json
-from rcot.runtime.options import BENCHES, check_least
+from rcot.runtime.io import write_json
+from rcot.runtime.options import check_least
+from rcot.runtime.output import Output
 
 FILE = "bench.json"
+PARTS = ("segment", "tracking", "objects", "queries", "length", "grpo", "scores", "startup")
 
 
 def run(
     out: Path,
-    parts: Sequence[str] | None,
+    parts: Sequence[str],
     davis: str | None,
     tracker: str,
     frames: int,
     policy: str | None = None,
-    against: str | None = None,
 ) -> list[Row]:
     """The file is rewritten after each part, so a stopped run keeps what it has measured."""
     check_least("frames", frames, 2)
-    check_out(out, [FILE])
-    if against and not Path(against, "rcot", "__main__.py").is_file():
-        raise InputError(f"{against} is not a checkout of rcot")
-    if "grpo" in (parts or BENCHES):
+    output = Output(out, [FILE])
+    output.check()
+    if "grpo" in parts:
         require("train", "trl", "datasets")
-    modules = {name: importlib.import_module(f"rcot.cli.bench.{name}") for name in parts or BENCHES}
-    work, device, rows = (
-        Work(find_clips(davis, frames), tracker, out, policy, davis, against),
-        pick_device(),
-        list[Row](),
-    )
+    modules = {name: importlib.import_module(f"bench.{name}") for name in parts}
+    work = Work(find_clips(davis, frames), tracker, out, policy, davis)
+    device = pick_device()
+    rows: list[Row] = []
     about = {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
         "machine": platform.machine(),
@@ -58,7 +56,8 @@ def run(
         print(f"measuring {name}", flush=True)
         rows += module.measure(work)
         done = [asdict(row) | {"ratio": row.ratio} for row in rows]
-        write_json(out / FILE, about | {"rows": done})
+        with output.replacing() as staging:
+            write_json(staging / FILE, about | {"rows": done})
     return rows
 
 
