@@ -12,7 +12,7 @@ import torch
 from bench.clips import Work, find_clips
 from bench.timing import Row
 from rcot.runtime.device import pick_device
-from rcot.runtime.errors import InputError, require
+from rcot.runtime.errors import require
 from rcot.runtime.int8 import pick_runtime
 from rcot.runtime.io import write_json
 from rcot.runtime.options import check_least

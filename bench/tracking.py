@@ -90,7 +90,7 @@ def _stock(model: Any, processor: Any, clip: Clip) -> Binaries:
 
 
 def reference(exact: Tracker, clip: Clip, work: Work) -> Binaries:
-    """The stock masks, which `exact` without its guard gives sooner. They are kept for later runs."""
+    """The stock masks, which `exact` without its guard gives sooner. Later runs reuse them."""
     about = repr((exact.models, exact.device.type, list(clip.box))).encode()
     key = hashlib.sha256(clip.frames.tobytes() + about).hexdigest()[:12]
     if not (file := work.out / "stock" / f"{clip.name}-{key}.npz").exists():
