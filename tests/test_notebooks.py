@@ -20,7 +20,7 @@ def test_the_quickstart_finds_the_cat(tmp_path, nano):
     executed = papermill.execute_notebook(
         NOTEBOOKS / "00_quickstart.ipynb",
         tmp_path / "executed.ipynb",
-        {"out": str(tmp_path), "policy_spec": "detector", "checkpoint": nano},
+        {"out": str(tmp_path), "checkpoint": nano},
         cwd=tmp_path,
         progress_bar=False,
     )
@@ -29,6 +29,7 @@ def test_the_quickstart_finds_the_cat(tmp_path, nano):
     assert any("frame 2: B → " in output.get("text", "") for output in outputs)
     assert any("frame 1: B → frame 7: A" in output.get("text", "") for output in outputs)
     trace = rcot.Trace.load(tmp_path / "trace.json")
+    assert trace.settings["policy"]["kind"] == "tracks"  # the default without a GPU
     assert [target.label for target in trace.grounding.targets] == ["cat"]
     ((first, last),) = trace.visible
     assert 24 <= first <= 30 and last == 47
