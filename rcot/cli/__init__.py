@@ -19,7 +19,10 @@ from rcot.runtime.options import RunOptions
 if TYPE_CHECKING:
     from rcot.video import Video
 
-OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+OK = 0
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -37,20 +37,23 @@ def read_ref_davis(root: Path, split: str) -> list[RealExpression]:
         if other != line:
             raise InputError(f"{where}: {line} and {other} differ only in case; rename one")
 
-    found: dict[tuple[str, int], str] = {}
+    queries: dict[tuple[str, int], str] = {}  # by video and id
     files = {file.name.casefold(): file for file in texts.iterdir()}
     for position, name in enumerate(TEXT_FILES):
         file = files.get(name.casefold())
-        for where, line in _lines(file) if file else ():
+        if not file:
+            continue
+        for where, line in _lines(file):
             video, number, query = _parse(where, line)
             if video not in videos:
                 continue  # the text files cover every split
-            video, id_ = videos[video], 4 * (number - 1) + position
-            if found.setdefault((video, id_), query) != query:
+            video = videos[video]
+            id_ = 4 * (number - 1) + position
+            if queries.setdefault((video, id_), query) != query:
                 raise InputError(f"{where}: a second expression for {video}, object {number}")
-    if not found:
+    if not queries:
         raise InputError(f"{texts}: no {TEXT_FILES[0]} or the like names a video in {listing}")
-    names = {video: _frames(images / video, annotations / video) for video, _ in found}
+    names = {video: _frames(images / video, annotations / video) for video, _ in queries}
     return [
         RealExpression(
             "ref-davis",
@@ -61,16 +64,17 @@ def read_ref_davis(root: Path, split: str) -> list[RealExpression]:
             names[video],
             PngTruth(annotations / video, (id_ // 4 + 1,)),
         )
-        for (video, id_), query in sorted(found.items())
+        for (video, id_), query in sorted(queries.items())
     ]
 
 
 def _frames(images: Path, annotations: Path) -> tuple[str, ...] | None:
     """Those that have an image or a mask, so that the lack of either comes to light."""
-    files = (
-        file for folder in (images, annotations) if folder.is_dir() for file in image_files(folder)
-    )
-    return tuple(in_order(file.stem for file in files)) or None
+    stems = []
+    for folder in (images, annotations):
+        if folder.is_dir():
+            stems += [file.stem for file in image_files(folder)]
+    return tuple(in_order(stems)) or None
 
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:
@@ -85,7 +89,8 @@ def _lines(file: Path) -> Iterator[tuple[str, str]]:
     if lines and text.endswith(lines[-1]) and lines[-1].count('"') == 1:
         raise InputError(f"{file}, line {len(lines)}: the file is cut off inside an expression")
     for number, line in enumerate(lines, 1):
-        if line := line.strip():
+        line = line.strip()
+        if line:
             yield f"{file}, line {number}", line
 
 

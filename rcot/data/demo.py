@@ -15,7 +15,9 @@ from rcot.video import Frame
 from rcot.video.encoding import write_video
 from rcot.video.masks import Mask
 
-WIDTH, HEIGHT, LENGTH = 480, 288, 48
+WIDTH = 480
+HEIGHT = 288
+LENGTH = 48
 WALL = "#c8c8c8"
 
 

@@ -12,8 +12,12 @@ from rcot.runtime.fingerprint import digest
 from rcot.trace import Trace
 
 RUN_FILE = "run.json"  # the evaluation's settings
-TRACES, MASKS = "traces", "predictions"
-VIDEO_DIGEST, VIDEO_NAME = "video_digest", "video_name"  # in a trace's settings
+TRACES = "traces"
+MASKS = "predictions"
+
+# The names of two of a trace's settings.
+VIDEO_DIGEST = "video_digest"
+VIDEO_NAME = "video_name"
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ def saved_results(folder: Path) -> list[Saved]:
     results = []
     for file in sorted((folder / TRACES).rglob("*.json")):
         place = file.relative_to(folder / TRACES).with_suffix("")
-        if saved := read_saved(file, folder / MASKS / place, place):
+        saved = read_saved(file, folder / MASKS / place, place)
+        if saved:
             results.append(saved)
     return results
 
@@ -88,7 +93,8 @@ class _OlderTraces:
     """Says of a trace of version 0.1 what a present one says itself."""
 
     def __init__(self, examples: Sequence[Example], digests: dict[Path, str | None]) -> None:
-        self.examples, self.digests = examples, digests
+        self.examples = examples
+        self.digests = digests
 
     def asked(self, saved: Saved) -> Asked:
         asked = saved.asked

@@ -33,10 +33,9 @@ def usable(expressions: Sequence[Expression]) -> list[Expression]:
     """Those that have truth and can be read. The data stage reports the others."""
     known = [e for e in expressions if e.has_truth]
     real = [e for e in known if isinstance(e, RealExpression)]
-    faults = {
-        name: find_faults([e for e in real if e.dataset == name])
-        for name in {e.dataset for e in real}
-    }
+    faults = {}
+    for dataset in {e.dataset for e in real}:
+        faults[dataset] = find_faults([e for e in real if e.dataset == dataset])
     return [e for e in known if (e.video, e.id) not in faults.get(e.dataset, ())]
 
 
@@ -81,15 +80,18 @@ def _check_video(expression: Expression) -> tuple[list[str], tuple[int, int] | N
 
 
 def _check_expression(e: Expression, shape: tuple[int, int] | None) -> list[str]:
-    causes = [] if e.query.strip() else [f"{e.video}, id {e.id}: the query is empty"]
+    causes = []
+    if not e.query.strip():
+        causes.append(f"{e.video}, id {e.id}: the query is empty")
     try:
         true_shapes = {mask.shape for mask in e.truth()} if e.has_truth else set()
         if shape and true_shapes - {shape}:
             height, width = (true_shapes - {shape}).pop()
-            size, right = f"{width}x{height}", f"{shape[1]}x{shape[0]}"
+            size = f"{width}x{height}"
+            right = f"{shape[1]}x{shape[0]}"
             causes.append(f"{e.video}: a true mask is {size}, but its frames are {right}")
         if isinstance(e, RealExpression) and e.has_truth and e.evident:
-            _ = e.evidence
+            _ = e.evidence  # which raises if no evidence frame shows the target
         if isinstance(e, RealExpression) and isinstance(e.masks, RleTruth) and e.masks.foreground:
             e.masks.foreground_area(e.video, len(e.names()) - 1)
     except InputError as error:

@@ -139,7 +139,8 @@ class ResultsFile:
         entry = self._entry(expression)
         if not entry:
             return None
-        masks, names = entry.get("prediction_masks"), entry.get("frames")
+        masks = entry.get("prediction_masks")
+        names = entry.get("frames")
         if not isinstance(masks, list):
             raise InputError(f"{self.where(expression, name)}: there are no prediction_masks")
         if isinstance(names, list) and name in names:
@@ -177,10 +178,11 @@ def open_predictions(
     """Whichever form holds some of these expressions. `layouts` are a benchmark's own forms."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
+    evaluation = evaluation_at(path, MASKS)
     forms: list[Predictions]
     if path.is_file():
         forms = [ResultsFile(path)]
-    elif evaluation := evaluation_at(path, MASKS):
+    elif evaluation:
         forms = [EvaluatedFolder.open(evaluation, expressions)]
     else:
         forms = [PngFolder(path), PngFolder(path / "Annotations"), PngFolder(path / MASKS)]
@@ -194,10 +196,10 @@ def open_predictions(
     raise InputError(f"{path} holds no predictions for this split, such as for {example}")
 
 
-def track_of(found: Predictions, expression: Expression, video: Video) -> Layer:
+def track_of(predictions: Predictions, expression: Expression, video: Video) -> Layer:
     """One expression's predictions, as a mask for each frame of its video."""
-    layer = _Lazy(len(video), lambda frame: found.mask(expression, frame, video.names[frame]))
-    return _checked(layer, video, found.where(expression, "*"))
+    layer = _Lazy(len(video), lambda frame: predictions.mask(expression, frame, video.names[frame]))
+    return _checked(layer, video, predictions.where(expression, "*"))
 
 
 def open_coarse(source: Any, video: Video, query: str) -> Layer:
@@ -266,5 +268,6 @@ def _decode(rle: Any, where: str) -> Binary | None:
 
 def check_size(mask: Binary, shape: tuple[int, ...], where: str, other: str) -> None:
     if mask.shape != shape:
-        size, right = f"{mask.shape[1]}x{mask.shape[0]}", f"{shape[1]}x{shape[0]}"
+        size = f"{mask.shape[1]}x{mask.shape[0]}"
+        right = f"{shape[1]}x{shape[0]}"
         raise InputError(f"{where} is {size}, but the {other} is {right}")

@@ -92,7 +92,8 @@ def unlabelled(options: Sequence[str]) -> tuple[str, ...]:
     """The options without their "A." or "(B)", if every one has its own."""
     texts = []
     for letter, option in zip(LETTERS, options, strict=False):
-        if match := re.fullmatch(rf"\s*\(?{letter}[.):]\s*(\S.*)", option, re.S):
+        match = re.fullmatch(rf"\s*\(?{letter}[.):]\s*(\S.*)", option, re.S)
+        if match:
             texts.append(match[1])
     return tuple(texts if len(texts) == len(options) else options)
 

@@ -13,7 +13,8 @@ from rcot.data.text import read_annotations, read_text, whole
 from rcot.data.vqa.custom import read_records
 from rcot.runtime.errors import InputError
 
-FORMAT, REPLIES = 1, "replies.jsonl"
+FORMAT = 1
+REPLIES = "replies.jsonl"
 ID_KEYS = ("id", "problem_id", "question_id", "qid")
 QUESTION_KEYS = ("question", "query", "problem")
 MODEL_KEYS = ("reply", "response", "prediction", "pred")  # never the name of a true answer
@@ -66,7 +67,8 @@ def _reply_keys(path: Path, names: set[str], chosen: str | None) -> list[str]:
         if chosen.lower() not in names:
             raise InputError(f"{path} has no field {chosen}; its fields are {listed}")
         return [chosen.lower()]
-    if model_keys := [name for name in MODEL_KEYS if name in names]:
+    model_keys = [name for name in MODEL_KEYS if name in names]
+    if model_keys:
         return model_keys
     if "output" in names:
         return ["output"]
@@ -85,7 +87,8 @@ def _reply(where: str, fields: Fields, keys: Sequence[str]) -> str | None:
         return None
     if not isinstance(values[0], str | int | float):
         raise InputError(f"{where}: it needs an id and a reply, which is text")
-    reply, output = str(values[0]), str(fields.get("output", ""))
+    reply = str(values[0])
+    output = str(fields.get("output", ""))
     # Video-R1 writes the whole reply as `output`, and what is in its answer tags as `prediction`.
     in_tags = output.partition("<answer>")[2].partition("</answer>")[0].strip()
     if in_tags and in_tags == reply.strip():
@@ -139,7 +142,8 @@ class _Finder:
 
     def _fits(self, question: Question, fields: Fields) -> bool:
         """Whether the row's video and options, if it gives them, are the question's."""
-        video, options = fields.get("video"), fields.get("options")
+        video = fields.get("video")
+        options = fields.get("options")
         if isinstance(video, str) and video in self.videos and video != question.video:
             return False
         if not isinstance(options, list):

@@ -122,13 +122,19 @@ def _read(rle: Any, where: str) -> tuple[int, int, list[int]]:
 def _runs(text: str | bytes) -> list[int]:
     """COCO's string: five bits a character, each run from the fourth on as a difference."""
     runs: list[int] = []
-    value = shift = 0
+    value = 0
+    shift = 0
     for byte in text if isinstance(text, bytes) else text.encode("ascii"):
         code = byte - 48
         value |= (code & 31) << shift
         shift += 5
-        if not code & 32:
-            value -= (code >> 4 & 1) << shift
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
+        if code & 32:  # the number goes on in the next character
+            continue
+        if code & 16:  # the sign bit
+            value -= 1 << shift
+        if len(runs) > 2:
+            value += runs[-2]
+        runs.append(value)
+        value = 0
+        shift = 0
     return runs

@@ -83,7 +83,8 @@ def check(
 def _notes_on_videos(expressions: Sequence[Expression]) -> list[str]:
     notes = []
     for expression in {(e.video, e.source): e for e in expressions}.values():
-        if note := frame_count(expression):
+        note = frame_count(expression)
+        if note:
             notes.append(note)
         if expression.source.is_file():
             notes += expression.open().notes
@@ -119,7 +120,8 @@ def survey(splits: Mapping[str, Sequence[Expression]]) -> dict[str, dict[str, li
         for expression in expressions:
             if isinstance(expression, RealExpression):
                 groups[expression.dataset, split].append(expression)
-    faults, shared = {}, {}
+    faults = {}
+    shared = {}
     for (name, split), expressions in groups.items():
         causes = find_faults(expressions).items()
         faults[f"{name} {split}"] = [f"{video} {id_}: {why[0]}" for (video, id_), why in causes]

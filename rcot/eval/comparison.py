@@ -28,7 +28,9 @@ Place = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class _Run:
+class _ScoredRun:
+    """A folder that `evaluate` or `score` wrote."""
+
     folder: Path
     about: dict[str, Any]
     benchmark: Benchmark
@@ -73,7 +75,8 @@ def compare(
     output.check()
     named = {name: _read(folder) for name, folder in folders.items()}
     names = list(named)
-    base, last = named[names[0]], named[names[-1]]
+    base = named[names[0]]
+    last = named[names[-1]]
     examples = _line_up(named)
     shared = [example for example in examples if len(example.rows) == len(named)]
     if not shared or len({run.about.get("dataset") for run in named.values()}) > 1:
@@ -121,7 +124,7 @@ def _named(runs: Sequence[Place] | Mapping[str, Place]) -> Mapping[str, Place]:
     return {f"{run} ({number})": run for number, run in enumerate(runs, 1)}
 
 
-def _read(folder: Path) -> _Run:
+def _read(folder: Path) -> _ScoredRun:
     about = read_json(folder / METRICS, dict)
     if about.get("format") != FORMAT:
         raise InputError(f"{folder / METRICS}: not rcot's metrics of format {FORMAT}")
@@ -133,12 +136,14 @@ def _read(folder: Path) -> _Run:
         raise InputError(f"{folder} has no scores to compare: its split has no masks")
     if (folder / SOURCES).is_file():
         about = read_json(folder / SOURCES, dict) | about
-    elif run := read_run(folder):
-        about = run | {"predictions": folder / benchmark.stored} | about
-    return _Run(folder, about, benchmark, rows)
+    else:
+        settings = read_run(folder)
+        if settings:
+            about = settings | {"predictions": folder / benchmark.stored} | about
+    return _ScoredRun(folder, about, benchmark, rows)
 
 
-def _line_up(runs: Mapping[str, _Run]) -> list[_Example]:
+def _line_up(runs: Mapping[str, _ScoredRun]) -> list[_Example]:
     """Every example that some run has."""
     examples: list[_Example] = []
     for name, run in runs.items():
@@ -215,7 +220,7 @@ def _choose(shared: Sequence[_Example], show: Sequence[str]) -> list[Asked]:
     return list(by_video.values())[:SHOWN]
 
 
-def _draw(path: Path, runs: Mapping[str, _Run], chosen: Sequence[Asked]) -> str | None:
+def _draw(path: Path, runs: Mapping[str, _ScoredRun], chosen: Sequence[Asked]) -> str | None:
     """Why there is no figure, if there is none. The tables need no video and no mask."""
     base = next(iter(runs.values()))
     try:

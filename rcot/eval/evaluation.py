@@ -138,7 +138,8 @@ def _inputs(
     """The files and folders that the evaluation reads."""
     paths = {root, *(example.source for example in examples)}
     for example in examples:
-        if truth := getattr(getattr(example, "masks", None), "folder", None):
+        truth = getattr(getattr(example, "masks", None), "folder", None)
+        if truth:
             paths.add(truth)
     for setting in settings:
         if isinstance(setting, str | os.PathLike) and os.path.exists(setting):

@@ -126,7 +126,8 @@ class EvaluationFolder:
         return {saved.trace: self.benchmark.place(example) for example, saved in pairs if saved}
 
     def _vacate(self, place: Path, keep: bool = True) -> None:
-        trace, masks = self._trace(place), self._masks(place)
+        trace = self._trace(place)
+        masks = self._masks(place)
         if any(masks.glob("*.png")) or (keep and trace.exists()):
             aside = self._new_aside()
             _move_masks(masks, aside / "masks")
@@ -136,7 +137,8 @@ class EvaluationFolder:
     def _set_aside(self) -> list[Saved]:
         results = []
         for trace in sorted(self.path.glob(f"{ASIDE}/*/trace.json")):
-            if saved := read_saved(trace, trace.with_name("masks"), Path()):
+            saved = read_saved(trace, trace.with_name("masks"), Path())
+            if saved:
                 results.append(saved)
         return results
 

@@ -62,7 +62,8 @@ class MaskBenchmark(Benchmark):
         """`options` are `segment`'s. A `recipe` stands for its loop."""
         coarse = options.pop("coarse", None)
         tracks = None if coarse is None else self.open_predictions(Path(coarse), examples)
-        if recipe := options.pop("recipe", None):
+        recipe = options.pop("recipe", None)
+        if recipe:
             options.setdefault("method", recipe)
         segmenter = Segmenter(policy, **options)
 
@@ -153,9 +154,16 @@ class MaskBenchmark(Benchmark):
         return counts | presence(rows)
 
     def _blank(self, e: Expression) -> Row:
-        row: Row = {"video": e.video, "expression": e.id, "query": e.query, **dict.fromkeys(SCORES)}
-        row |= {"frames": 0, "missing_frames": 0, "kind": e.kind, "clip": e.clip}
-        return row | {
+        """The row of an expression that is not scored yet. Its order is that of the columns."""
+        return {
+            "video": e.video,
+            "expression": e.id,
+            "query": e.query,
+            **dict.fromkeys(SCORES),
+            "frames": 0,
+            "missing_frames": 0,
+            "kind": e.kind,
+            "clip": e.clip,
             "has_target": None,
             "predicted": False,
             **dict.fromkeys(self.figures),

@@ -47,7 +47,8 @@ class QuestionBenchmark(Benchmark):
         about |= {"policy": answerer.policy.settings, "models": answerer.policy.models}
 
         def solve(question: Question, video: Video) -> Result:
-            if cause := unusable_text(question):
+            cause = unusable_text(question)
+            if cause:
                 raise UnusableExample(cause)
             return answerer(video, question.query, question.options, question.type)
 
@@ -121,7 +122,9 @@ def unusable_text(example: Any) -> str | None:
 
 def _reply(question: Question, trace: Trace) -> str | None:
     """The text that holds the run's answer. None if the model was never reached."""
-    last = (trace.calls[-1].reply or None) if trace.calls else None
+    last = None
+    if trace.calls and trace.calls[-1].reply:
+        last = trace.calls[-1].reply
     try:
         read = parse_answer(last or "", question.type, question.options)
     except MalformedReply:

@@ -36,11 +36,13 @@ def reasoning_figures(expression: Expression, trace: Trace) -> Row:
 def presence(rows: Sequence[Row]) -> dict[str, float]:
     """N-acc is the share of absent targets for which nothing is predicted, and T-acc the share of
     the others for which something is. What is missing or has failed is never a right "absent"."""
-    spoilt = ("predicted", "missing_frames", "error")
-    columns = {
-        "N_acc": [not any(map(row.get, spoilt)) for row in rows if not row["has_target"]],
-        "T_acc": [row["predicted"] for row in rows if row["has_target"]],
-    }
+    columns: dict[str, list[bool]] = {"N_acc": [], "T_acc": []}
+    for row in rows:
+        if row["has_target"]:
+            columns["T_acc"].append(row["predicted"])
+        else:
+            has_failed = row.get("missing_frames") or row.get("error")
+            columns["N_acc"].append(not row.get("predicted") and not has_failed)
     return {name: fmean(column) for name, column in columns.items() if column}
 
 

@@ -73,8 +73,8 @@ def as_benchmark(dataset: Benchmark | str) -> Benchmark:
     if isinstance(dataset, str) and not is_import(dataset):
         check_choice("dataset", dataset, tuple(BENCHMARKS))
         return BENCHMARKS[dataset]
-    found = import_named(dataset) if isinstance(dataset, str) else dataset
-    if not isinstance(found, Benchmark):
+    benchmark = import_named(dataset) if isinstance(dataset, str) else dataset
+    if not isinstance(benchmark, Benchmark):
         raise InputError(f"{dataset} is not a Benchmark")
-    BENCHMARKS.setdefault(found.name, found)  # so that the viewer and `compare` know it
-    return found
+    BENCHMARKS.setdefault(benchmark.name, benchmark)  # so that the viewer and `compare` know it
+    return benchmark

@@ -1,6 +1,7 @@
 """ReVOS's own figures and weights, as its scoring script has them."""
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,16 +20,16 @@ from rcot.runtime.keeping import kept
 def weigh(rows: Sequence[Row]) -> list[float]:
     """The headline is the plain mean of the two groups' means, and leaves out absent targets."""
     kinds = [row["kind"] for row in rows]
-    if not (sizes := {kind: kinds.count(kind) for kind in {*kinds} - {"absent"}}):
+    sizes = Counter(kind for kind in kinds if kind != "absent")
+    if not sizes:
         return evenly(rows)
     return [1 / sizes[kind] if kind in sizes else 0.0 for kind in kinds]
 
 
 def summary(metrics: Metrics) -> Metrics:
     """Under the names that the script gives them."""
-    groups = {
-        kind: own for kind, own in metrics["kinds"].items() if kind in ("referring", "reason")
-    }
+    by_kind = metrics["kinds"]
+    groups = {kind: by_kind[kind] for kind in by_kind if kind in ("referring", "reason")}
     return groups | {"overall": {name: metrics[name] for name in (*SCORES, *FIGURES)}}
 
 

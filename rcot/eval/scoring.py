@@ -65,7 +65,8 @@ def score(
     benchmark = as_benchmark(dataset)
     benchmark.check_protocol(protocol)
     check_least("limit", limit, 1)
-    path, out = Path(predictions), Path(out)
+    path = Path(predictions)
+    out = Path(out)
     if (path / RUN_FILE).is_file():
         path /= benchmark.stored
     evaluation = evaluation_at(path, benchmark.stored)
@@ -163,7 +164,8 @@ def left_out_entries(causes: Sequence[str]) -> Metrics:
 def dataset_entries(root: Path) -> dict[str, str]:
     """What it takes to open the dataset again."""
     entries = {"root": str(root.expanduser().absolute())}
-    if encoding := given_encoding.get():
+    encoding = given_encoding.get()
+    if encoding:
         entries["encoding"] = encoding
     return entries
 
@@ -192,13 +194,15 @@ def write_scores(
     fill_missing: bool = False,
 ) -> Metrics:
     metrics = {"format": FORMAT, **benchmark.summarise(rows), **about, "versions": versions()}
-    if other_protocol := benchmark.protocols.get(about.get("protocol", PROTOCOL)):
+    other_protocol = benchmark.protocols.get(about.get("protocol", PROTOCOL))
+    if other_protocol:
         usable = [e for e, row in zip(examples, rows, strict=True) if not row.get("error")]
         metrics |= other_protocol(examples, usable, predictions)
     if metrics[benchmark.headline] is None:
         top = getattr(benchmark, "submission", None)
         metrics["submission"] = None
-        if note := getattr(benchmark, "note", ""):
+        note = getattr(benchmark, "note", "")
+        if note:
             metrics["note"] = note
         if top is not None and (fill_missing or not metrics["missing"]):
             submission.write(folder / submission.FILE, top, examples, predictions)

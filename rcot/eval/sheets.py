@@ -9,11 +9,16 @@ from PIL import Image, ImageDraw, ImageFont
 
 from rcot.data.expression import Expression
 from rcot.data.predictions import Predictions, check_size
+from rcot.data.truth import Binary
 from rcot.runtime.output import Output
+from rcot.video import Frame
 from rcot.video.overlay import paint
 
 OVERLAYS = 6  # expressions, spread over the split
-CELL, GAP, TYPE = 400, 6, 36  # pixels, in a figure that is two columns wide at 300 dpi
+# In pixels, for a figure that is two columns wide at 300 dpi.
+CELL = 400  # a frame's width
+GAP = 6
+TYPE = 36  # the size of the letters
 DIM = 0.6  # the brightness there of all but the target
 
 
@@ -48,13 +53,14 @@ def overlay(expression: Expression, count: int = 4, width: int = 320) -> Image.I
     chosen = sorted({frames[round(i)] for i in np.linspace(0, len(frames) - 1, count)})
     height = max(round(width * video.height / video.width / video.pixel_aspect), 1)
     sheet = Image.new("RGB", (width * count, height + 44), "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
+    draw = ImageDraw.Draw(sheet)
+    font = ImageFont.load_default(15)
     title = f"{expression.video} {expression.id}: {expression.query}"
     draw.text((4, 2), title[:200].encode(errors="replace").decode(), "black", font)
     for place, frame in enumerate(chosen):
-        image = (
-            paint(video[frame], expression.mask(frame)) if expression.has_truth else video[frame]
-        )
+        image = video[frame]
+        if expression.has_truth:
+            image = paint(image, expression.mask(frame))
         sheet.paste(Image.fromarray(image).resize((width - 4, height)), (place * width, 44))
         draw.text((place * width + 4, 24), video.names[frame], "black", font)
     return sheet
@@ -81,20 +87,30 @@ def side_by_side(
             top = 2 * TYPE + row * (height + GAP)
             draw.text((margin - TYPE / 2, top + height / 2), name, "black", font, anchor="rm")
             for column, frame in enumerate(chosen):
-                mask = run.mask(e, frame, video.names[frame]) if run else e.mask(frame) > 0
-                picture = video[frame]
-                if mask is not None:
-                    check_size(mask, picture.shape[:2], f"a mask of {e.video}", "frame")
-                    picture = np.where(mask[..., None], picture, picture * DIM).astype(np.uint8)
-                    picture = paint(picture, mask * np.uint8(2 if run else 1))
-                cell = Image.fromarray(picture).resize((CELL, height), Image.Resampling.LANCZOS)
-                if mask is None:
-                    ImageDraw.Draw(cell).text(
-                        (GAP, GAP), "no result", "white", font, stroke_width=2, stroke_fill="black"
-                    )
+                if run:
+                    mask = run.mask(e, frame, video.names[frame])
+                    colour = 2
+                else:
+                    mask = e.mask(frame) > 0
+                    colour = 1
+                cell = _cell(video[frame], mask, colour, height, f"a mask of {e.video}")
                 block.paste(cell, (margin + column * (CELL + GAP), top))
         blocks.append(np.asarray(block))
     return Image.fromarray(np.vstack(blocks))
+
+
+def _cell(picture: Frame, mask: Binary | None, colour: int, height: int, where: str) -> Image.Image:
+    """A frame that is dimmed but for the mask, which is painted as the object number `colour`."""
+    if mask is not None:
+        check_size(mask, picture.shape[:2], where, "frame")
+        picture = np.where(mask[..., None], picture, picture * DIM).astype(np.uint8)
+        picture = paint(picture, mask * np.uint8(colour))
+    cell = Image.fromarray(picture).resize((CELL, height), Image.Resampling.LANCZOS)
+    if mask is None:
+        font = ImageFont.load_default(TYPE)
+        draw = ImageDraw.Draw(cell)
+        draw.text((GAP, GAP), "no result", "white", font, stroke_width=2, stroke_fill="black")
+    return cell
 
 
 def _line(text: str, length: int = 40) -> str:

@@ -24,12 +24,13 @@ def write_table(
 ) -> None:
     """CSV in which no cell is a formula. A spreadsheet needs the default encoding's mark."""
     with path.open("w", encoding=encoding, errors="replace", newline="") as file:
-        csv.writer(file).writerows(
-            [escape(c) if isinstance(c, str) else c for c in row] for row in (names, *rows)
-        )
+        writer = csv.writer(file)
+        for row in (names, *rows):
+            writer.writerow([escape(cell) if isinstance(cell, str) else cell for cell in row])
 
 
 def write_rows(path: Path, rows: Sequence[Row], encoding: str = "utf-8-sig") -> None:
+    """CSV with a column for each name that any row has."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     write_table(path, names, ([row.get(name) for name in names] for row in rows), encoding)
 
@@ -61,11 +62,16 @@ def _value(column: str, cell: str) -> Any:
 def means(rows: Sequence[Row], weights: Sequence[float] | None = None) -> dict[str, Any]:
     """Each figure's mean over the rows to which it applies, and the `count` of rows."""
     columns: dict[str, list[tuple[float, float]]] = {}
-    for row, weight in zip(rows, weights or [1.0] * len(rows), strict=True):
+    if not weights:
+        weights = [1.0] * len(rows)
+    for row, weight in zip(rows, weights, strict=True):
         for name, value in row.items():
             if isinstance(value, float) and weight:
                 columns.setdefault(name, []).append((value, weight))
-    figures = {name: fmean(*zip(*pairs, strict=True)) for name, pairs in columns.items()}
+    figures: dict[str, Any] = {}
+    for name, pairs in columns.items():
+        values, their_weights = zip(*pairs, strict=True)
+        figures[name] = fmean(values, their_weights)
     return figures | {"count": len(rows)}
 
 

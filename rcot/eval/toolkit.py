@@ -24,39 +24,52 @@ from rcot.runtime.progress import progress
 from rcot.video.masks import VOID
 
 FIGURES = ("J", "F", "JF", "J_recall", "F_recall", "J_decay", "F_decay")
+SETS = 4  # an expression's id is 4 x its object's position + the number of its set
 
 
 def score(
-    expressions: Sequence[Expression], usable: Sequence[Expression], found: Predictions
+    expressions: Sequence[Expression], usable: Sequence[Expression], predictions: Predictions
 ) -> dict[str, Any]:
     """The mean over each set's objects, and then over the sets. Those not `usable` score zero."""
     groups: dict[tuple[int, str], list[Expression]] = defaultdict(list)
     for expression in expressions:
         if not expression.id.isdecimal():
             raise InputError(f"{expression.video}: the toolkit needs whole-number expression ids")
-        groups[int(expression.id) % 4, expression.video].append(expression)
-    sound = {(e.video, e.id) for e in usable}
-    objects: dict[int, list[dict[str, float]]] = defaultdict(list)
-    for (k, _), group in progress(groups.items(), "matching", unit="video", delay=2, leave=False):
-        good = sorted((e for e in group if (e.video, e.id) in sound), key=lambda e: int(e.id))
-        objects[k] += _match(good, found) if good else [dict.fromkeys(FIGURES, 0.0)] * len(group)
-    sets = {f"anno_{k}": _mean(objects[k]) | {"objects": len(objects[k])} for k in sorted(objects)}
+        groups[int(expression.id) % SETS, expression.video].append(expression)
+    usable_keys = {(e.video, e.id) for e in usable}
+    by_set: dict[int, list[dict[str, float]]] = defaultdict(list)  # each object's figures
+    videos = progress(groups.items(), "matching", unit="video", delay=2, leave=False)
+    for (set_number, _), group in videos:
+        scorable = [e for e in group if (e.video, e.id) in usable_keys]
+        scorable.sort(key=lambda e: int(e.id))
+        if scorable:
+            by_set[set_number] += _match(scorable, predictions)
+        else:
+            by_set[set_number] += [dict.fromkeys(FIGURES, 0.0) for _ in group]
+    sets = {}
+    for set_number, objects in sorted(by_set.items()):
+        sets[f"anno_{set_number}"] = _mean(objects) | {"objects": len(objects)}
     return _mean(list(sets.values())) | {"sets": sets}
 
 
-def _match(group: Sequence[Expression], found: Predictions) -> list[dict[str, float]]:
+def _match(group: Sequence[Expression], predictions: Predictions) -> list[dict[str, float]]:
+    """The figures of each true object of one video, against the prediction that it is given."""
     first = group[0]
     assert isinstance(first, RealExpression) and isinstance(first.masks, PngTruth)
-    names, folder = first.names(), first.masks.folder
+    names = first.names()
+    folder = first.masks.folder
     start = _read_objects(folder / f"{names[0]}.png")
     count = int(start[start != VOID].max(initial=0))  # the toolkit counts on the first frame
-    numbers = [int(e.id) // 4 + 1 for e in group]
+    numbers = [int(e.id) // SETS + 1 for e in group]
+    # By predicted object, true object, J or F, and frame.
     scores = np.zeros((max(count, *numbers), count, 2, len(names)))
     for frame, name in enumerate(names):
         truth = _read_objects(folder / f"{name}.png")
-        merged, missing = np.zeros_like(truth), set[int]()
+        merged = np.zeros_like(truth)
+        missing: set[int] = set()
         for number, expression in zip(numbers[::-1], group[::-1], strict=True):  # the first wins
-            if (mask := found.mask(expression, frame, name)) is None:
+            mask = predictions.mask(expression, frame, name)
+            if mask is None:
                 missing.add(number)
             else:
                 merged[mask] = number
@@ -74,8 +87,10 @@ def _read_objects(path: Path) -> np.ndarray:
     values, indexed = read_values(path)
     if values.max() > VOID:
         raise InputError(f"{path}: the toolkit needs masks with a palette, not in colours")
-    plain = not indexed and np.isin(values, (0, VOID)).all()
-    return (values > 0 if plain else values).astype(np.uint8)
+    is_black_and_white = not indexed and np.isin(values, (0, VOID)).all()
+    if is_black_and_white:
+        return (values > 0).astype(np.uint8)
+    return values.astype(np.uint8)
 
 
 def _statistics(j: np.ndarray, f: np.ndarray) -> dict[str, float]:
@@ -83,13 +98,15 @@ def _statistics(j: np.ndarray, f: np.ndarray) -> dict[str, float]:
     edges = np.floor(np.linspace(0, len(j) - 1, 5) + 0.5).astype(int)
     figures = {"JF": float(j.mean() + f.mean()) / 2}
     for name, values in (("J", j), ("F", f)):
-        figures[name], figures[f"{name}_recall"] = (
-            float(values.mean()),
-            float((values > 0.5).mean()),
-        )
-        figures[f"{name}_decay"] = float(values[: edges[1] + 1].mean() - values[edges[3] :].mean())
+        figures[name] = float(values.mean())
+        figures[f"{name}_recall"] = float((values > 0.5).mean())
+        first_quarter = values[: edges[1] + 1]
+        last_quarter = values[edges[3] :]
+        figures[f"{name}_decay"] = float(first_quarter.mean() - last_quarter.mean())
     return figures
 
 
 def _mean(rows: Sequence[dict[str, float]]) -> dict[str, float]:
-    return {name: fmean(row[name] for row in rows) if rows else 0.0 for name in FIGURES}
+    if not rows:
+        return dict.fromkeys(FIGURES, 0.0)
+    return {name: fmean(row[name] for row in rows) for name in FIGURES}

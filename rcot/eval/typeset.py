@@ -31,21 +31,25 @@ def latex(runs: Runs, headline: str) -> str:
 def _table(
     runs: Runs, headline: str, escape: Callable[[str], str], bold: str, signed: str, form: str
 ) -> str:
+    """`bold` and `signed` are templates for a best and a signed number; `form` is tabulate's."""
     figures = [name for name in ("J", "F", headline) if all(name in run for run in runs.values())]
     best = {name: f"{max(run[name] for run in runs.values()):.3f}" for name in figures}
     rows: list[list[str]] = []
     for name, run in runs.items():
-        values = {figure: f"{run[figure]:.3f}" for figure in figures}
-        cells = [bold.format(v) if v == best[figure] else v for figure, v in values.items()]
-        gain, low, high = (
-            signed.format(f"{x:+z.3f}") for x in (run["gain"], *run["gain_interval"])
-        )
-        last = f"{gain} ({low} to {high})" if rows else ""
-        rows.append([escape(" ".join(name.split())), *cells, last])
-    names = [
-        "Run",
-        *(f.replace("JF", "J&F").replace("acc", "Acc") for f in figures),
-        "Gain (95% interval)",
-    ]
-    sides = ["left", *["right"] * (len(names) - 1)]
-    return tabulate(rows, [*map(escape, names)], form, disable_numparse=True, colalign=sides) + "\n"
+        cells = [escape(" ".join(name.split()))]
+        for figure in figures:
+            value = f"{run[figure]:.3f}"
+            cells.append(bold.format(value) if value == best[figure] else value)
+        is_baseline = not rows
+        cells.append("" if is_baseline else _gain(run, signed))
+        rows.append(cells)
+    titles = [figure.replace("JF", "J&F").replace("acc", "Acc") for figure in figures]
+    headers = [escape(title) for title in ("Run", *titles, "Gain (95% interval)")]
+    sides = ["left"] + ["right"] * (len(headers) - 1)
+    return tabulate(rows, headers, form, disable_numparse=True, colalign=sides) + "\n"
+
+
+def _gain(run: Mapping[str, Any], signed: str) -> str:
+    numbers = (run["gain"], *run["gain_interval"])
+    gain, low, high = (signed.format(f"{number:+z.3f}") for number in numbers)
+    return f"{gain} ({low} to {high})"

@@ -31,9 +31,10 @@ class Videos(ExitStack):
         key = example.source, getattr(example, "frames", None)
         if key not in self.opened:
             try:
-                self.opened[key] = video = example.open().checked()
+                video = example.open().checked()
             except InputError as error:
                 raise UnusableExample(str(error)) from error
+            self.opened[key] = video
             if self.queries[example.source] > 1:
                 from rcot.tracking.reuse import encode_once
 
@@ -71,7 +72,8 @@ def run_examples(
                 # A job would otherwise start without the caller's context, such as its encoding.
                 jobs = [partial(copy_context().run, run, videos, example) for example in group]
                 done = Batcher(batch).run(jobs)
-                rows.update(zip((positions[id(example)] for example in group), done, strict=True))
+                for example, row in zip(group, done, strict=True):
+                    rows[positions[id(example)]] = row
     for share in team.gather(rows):
         rows |= share
     return [rows[positions[id(example)]] for example in examples]

@@ -96,7 +96,10 @@ def _mend(tracker: "Tracker", video: Video, old: Binary, wanted: Correction) -> 
     if not new.any():
         raise InputError(f"the tracker sees no object there on frame {wanted.frame}; try a box")
     is_part = (new & ~old).sum() < PART * old.sum() and (_grown(new) & old).any()
-    return new | old if is_part and not (wanted.box or wanted.negative) else new
+    is_only_positive = not wanted.box and not wanted.negative
+    if is_part and is_only_positive:
+        return new | old
+    return new
 
 
 def _policy_frames(trace: Trace, masks: Masks, number: int) -> list[int]:

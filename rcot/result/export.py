@@ -135,7 +135,8 @@ def _collect(sources: Sequence[Result | Path]) -> tuple[list[Clip], list[Entry]]
     categories: dict[str, Entry] = {}
     for source in sources:
         for result in _results_of(source):
-            video, trace = result.video, result.trace
+            video = result.video
+            trace = result.trace
             if trace.outcome not in ("found", "absent"):  # no annotation would read as "absent"
                 raise InputError(
                     f"{trace.query[:80]!r} on {video.path} has no masks: {trace.summary()}"

@@ -82,7 +82,9 @@ def read_nextgqa(root: Path, split: str) -> list[Question]:
     spans = read_annotations(path, dict[str, _Grounded]) if path.exists() else {}
     columns = [f"a{n}" for n in range(5)]
     for where, row in Table(table, ("video_id", "question", "qid", "answer"), columns):
-        video, options, answer = row["video_id"], [row[a] for a in columns], row["answer"]
+        video = row["video_id"]
+        options = [row[a] for a in columns]
+        answer = row["answer"]
         true_spans = spans[video].location.get(row["qid"], []) if video in spans else []
         questions.append(
             make_question(
@@ -275,7 +277,8 @@ def _steps(process: dict[str, str] | str | None) -> tuple[Segment, ...]:
     segments = []
     for step in steps:
         text, _, time = step.rpartition("[")
-        if span := read_span(time):
+        span = read_span(time)
+        if span:
             segments.append(Segment(*span, text.strip()))
     return tuple(segments)
 

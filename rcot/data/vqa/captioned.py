@@ -17,16 +17,17 @@ class _Activity(Entry):
 
 
 def read_activitynet(root: Path, split: str) -> list[Clip]:
-    name, videos, clips = f"{'val_1' if split == 'val' else split}.json", Videos(root), []
+    name = f"{'val_1' if split == 'val' else split}.json"
+    videos = Videos(root)
     path = split_file(root, name, f"captions/{name}")
+    clips = []
     for video, row in read_annotations(path, dict[str, _Activity]).items():
         if len(row.timestamps) != len(row.sentences):
             raise InputError(f"{path}: {video} has not as many timestamps as sentences")
         pairs = zip(row.timestamps, row.sentences, strict=True)
-        own = tuple(Segment(*span, text.strip()) for span, text in pairs)
-        clips.append(
-            Clip(dataset="activitynet", video=video, source=videos.by_id(video), segments=own)
-        )
+        segments = tuple(Segment(*span, text.strip()) for span, text in pairs)
+        source = videos.by_id(video)
+        clips.append(Clip(dataset="activitynet", video=video, source=source, segments=segments))
     return clips
 
 
@@ -45,18 +46,17 @@ class _Cookbook(Entry):
 
 
 def read_youcook2(root: Path, split: str) -> list[Clip]:
-    name, videos = "youcookii_annotations_trainval.json", Videos(root)
+    name = "youcookii_annotations_trainval.json"
+    videos = Videos(root)
     book = read_annotations(split_file(root, name, f"annotations/{name}"), _Cookbook)
-    return [
-        Clip(
-            dataset="youcook2",
-            video=video,
-            source=videos.by_id(video),
-            segments=tuple(Segment(*s.segment, s.sentence.strip()) for s in dish.annotations),
-        )
-        for video, dish in book.database.items()
-        if dish.subset.startswith(split)  # "training" or "validation"
-    ]
+    clips = []
+    for video, dish in book.database.items():
+        if not dish.subset.startswith(split):  # which is "training" or "validation"
+            continue
+        segments = tuple(Segment(*step.segment, step.sentence.strip()) for step in dish.annotations)
+        source = videos.by_id(video)
+        clips.append(Clip(dataset="youcook2", video=video, source=source, segments=segments))
+    return clips
 
 
 READERS = {"activitynet": read_activitynet, "youcook2": read_youcook2}
@@ -64,6 +64,7 @@ READERS = {"activitynet": read_activitynet, "youcook2": read_youcook2}
 
 def read_captioned(dataset: str, root: str | os.PathLike[str], split: str) -> list[Clip]:
     check_choice("set of captioned videos", dataset, tuple(READERS))
-    if not (clips := READERS[dataset](Path(root).expanduser(), split)):
+    clips = READERS[dataset](Path(root).expanduser(), split)
+    if not clips:
         raise InputError(f"{root}: the split {split} of {dataset} has no videos")
     return clips

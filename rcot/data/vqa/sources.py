@@ -106,7 +106,8 @@ def make_question(
 ) -> Question:
     """`answer` may be an option's letter or its text. A `type` may be spelt loosely."""
     where = f"{where}, question {id_[:80]}"
-    query, answer = query.strip(), answer.strip()
+    query = query.strip()
+    answer = answer.strip()
     options = unlabelled([option.strip() for option in options])
     given = more.pop("type", "") or ("multiple choice" if options else "free-form")
     type_: Any = {_letters(name): name for name in ANSWER_TYPES}.get(_letters(given))
