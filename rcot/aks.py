@@ -11,6 +11,13 @@ def locate(run: Run) -> None:
     """The whole loop. The tracker takes over from its keyframe and grounding.
 
     Each step goes into `run.draft` as soon as it is done, so a run that fails keeps those before.
+
+    Args:
+        run: The policy, the video and the query.
+
+    >>> def without_verifying(run):
+    ...     locate(dataclasses.replace(run, max_rounds=0))
+    >>> rcot.segment("dogs.mp4", "the dog that jumps first", method=without_verifying)
     """
     draft = run.draft
     scan = run.policy.scan(run.episode)

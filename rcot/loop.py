@@ -23,6 +23,17 @@ class Run:
     To segment, it sets `keyframe` and `grounding`, which are then tracked; or it returns `Masks` of
     its own. To answer a `question`, it sets `answer`.
 
+    Args:
+        policy: Who answers the loop's questions.
+        episode: The video, the query, and the frames to scan.
+        max_rounds: The most keyframes that the policy may judge.
+        keyframe: A frame that the user chose, in place of the policy's.
+        question: The question's options and type, in a run of `ask`.
+        tracker: For a loop that makes masks of its own. None where nothing is tracked.
+        presence_policy: Judges whether the target is there, in the policy's place.
+        coarse: Another model's track, as a mask for each frame.
+        draft: What the loop has found so far, which becomes the trace.
+
     >>> def last_frame(run):
     ...     run.draft.keyframe = run.episode.frames[-1]
     ...     run.draft.grounding = run.policy.ground(run.episode, "", run.draft.keyframe)
@@ -31,11 +42,11 @@ class Run:
     policy: Policy
     episode: Episode
     max_rounds: int = RunOptions.max_rounds
-    keyframe: int | None = None  # chosen by the user, in place of the policy's
+    keyframe: int | None = None
     question: Ask | None = None
     tracker: "Tracker | None" = None
     presence_policy: Policy | None = None
-    coarse: Layer | None = None  # another model's track
+    coarse: Layer | None = None
     draft: Draft = field(default_factory=Draft)
 
 

@@ -58,5 +58,6 @@ class Session:
         self.close()
 
 
+# What calls use outside any `with Session()` block.
 default_session = Session()
 default_session._caches = DEFAULT

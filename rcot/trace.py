@@ -34,7 +34,17 @@ Point = tuple[FiniteFloat, FiniteFloat]
 
 @dataclass(frozen=True)
 class Box:
-    """Pixels of the full-size frame, from its top-left corner. Unpacks as x0, y0, x1, y1."""
+    """A rectangle, in pixels from the top-left corner of the full-size frame.
+
+    Args:
+        x0, y0: Its left and top edges.
+        x1, y1: Its right and bottom edges.
+
+    >>> box = Box(0, 0, 20, 10)
+    >>> x0, y0, x1, y1 = box
+    >>> box.iou(Box(10, 0, 20, 10))
+    0.5
+    """
 
     x0: FiniteFloat
     y0: FiniteFloat
@@ -67,7 +77,15 @@ class Box:
 
 @dataclass(frozen=True)
 class Target:
-    """One object on one frame: a box, a point on it, or both."""
+    """One object on one frame: a box, a point on it, or both.
+
+    Args:
+        box: The `Box` around it.
+        point: An (x, y) on it, in pixels of the full-size frame.
+        label: What the policy calls it.
+
+    >>> dog = Target(Box(40, 30, 200, 180), point=(90, 75), label="dog")
+    """
 
     box: Box | None = None
     point: Point | None = None
@@ -106,7 +124,15 @@ class Call:
 
 @dataclass(frozen=True)
 class Proposal:
-    """A candidate keyframe, from the scan or from reselection."""
+    """A candidate keyframe, from the scan or from reselection.
+
+    Args:
+        frame: Its index in the video.
+        reasoning: Why the policy chose it.
+        candidates: The detections that the `detector` policy weighed.
+
+    >>> proposal = Proposal(12, "the dog leaves the ground here")
+    """
 
     frame: int
     reasoning: str = ""
@@ -141,8 +167,14 @@ class Finding:
 class Scan:
     """Temporal video reasoning: what the video shows, and the first frame to try.
 
-    `absent` says that it saw no target. The loop goes on even so, as small frames prove little.
-    The `tracks` policy adds its `trails`, by number, and the `findings` of its plan.
+    Args:
+        description: What the video shows. The later steps are given it.
+        proposal: The first keyframe to try.
+        absent: Whether it saw no target. The loop goes on even so, as small frames prove little.
+        trails: From the `tracks` policy, each object's track, by number.
+        findings: From the `tracks` policy, the result of each step of its plan.
+
+    >>> scan = Scan("two dogs run across a lawn", Proposal(12))
     """
 
     description: str
@@ -154,9 +186,14 @@ class Scan:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A: the frame shows enough to find the target. B: it does not.
+    """A policy's judgement of a proposed keyframe.
 
-    `score` orders rejected frames, for policies that can say how near each one came.
+    Args:
+        answer: "A" if the frame shows enough to find the target, and "B" if it does not.
+        reasoning: Why.
+        score: Orders rejected frames, for policies that can say how near each one came.
+
+    >>> verdict = Verdict("B", "the dog is behind the tree")
     """
 
     answer: Literal["A", "B"]
@@ -191,9 +228,16 @@ class Encounter:
 
 @dataclass(frozen=True)
 class Grounding:
-    """The targets on the keyframe; none if the target is absent. `notes` lists any repairs.
+    """Where the targets are on the keyframe.
 
-    `elsewhere` marks targets on other frames, by frame and by number, counting from 1.
+    Args:
+        targets: Target n gets the mask value n, counting from 1. Empty if the target is absent.
+        reasoning: How the policy found them.
+        notes: Any repairs that were made to the model's reply.
+        elsewhere: Targets on other frames, by frame and by number.
+        encounters: The frames on which look-alikes are near a target.
+
+    >>> grounding = Grounding((Target(Box(40, 30, 200, 180)),))
     """
 
     targets: tuple[Target, ...]
@@ -258,7 +302,15 @@ class Segment:
 
 @dataclass(frozen=True)
 class Answer:
-    """`value` is a letter if there were options. `sections` are the tags and texts before it."""
+    """A reply to a question, parsed.
+
+    Args:
+        value: The answer itself. It is a letter if there were options.
+        sections: The tag and the text of each section before it.
+        segments: The stretches of time that those sections name, with any captions.
+
+    >>> answer = Answer("B", sections=(("think", "he is on two wheels"),))
+    """
 
     value: str
     sections: tuple[tuple[str, str], ...] = ()
@@ -333,7 +385,32 @@ class Draft:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Trace:
-    """All that happened in one run. docs/formats.md describes each field."""
+    """All that happened in one run. docs/formats.md says more about each field.
+
+    Args:
+        format: The version of trace.json.
+        query: The sentence or the question.
+        outcome: `found`, `absent`, `answered` or `failed`.
+        error: The cause of a failure.
+        video: The video's path, size and identity.
+        frames: The frames that the policy scanned.
+        scan: Its description of the video, and the first keyframe that it proposed.
+        rounds: Each proposed keyframe that was judged, with the verdict.
+        keyframe: The frame that was grounded.
+        grounding: The targets on that frame.
+        presence, sightings, critiques, choices: What AgentRVOS's steps decided, if they ran.
+        options, answer: For a question, its possible answers and the one that was given.
+        corrections: The user's points and boxes.
+        painted: The frames whose mask files were edited by hand.
+        visible: The first and last frame of each stretch that has a mask.
+        confidence: By frame and target, the tracker's probability that it is in view.
+        calls: Every question that was put to a model, with the reply.
+        settings, models: The run's options, and the revision of each model.
+        timings: The seconds that each part took.
+
+    >>> trace = Trace.load("runs/dog")
+    >>> verdicts = [round_.verdict.answer for round_ in trace.rounds]
+    """
 
     format: int = FORMAT
     query: str

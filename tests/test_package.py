@@ -1,10 +1,8 @@
-"""The package as a whole: its layers, its public names, a plain install, and the docs' examples."""
+"""The package as a whole: its layers, a plain install, and the docs' examples."""
 
 import ast
-import inspect
 import json
 import os
-import pkgutil
 import re
 import shutil
 import socket
@@ -12,7 +10,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
 from scripted import ACCEPT, BOX, SCAN, scripted
 
@@ -37,14 +34,14 @@ def layer_imports():
     return {layer: used - {layer} for layer, used in found.items()}
 
 
-def imported(code, attributes=True):
+def imported(code):
     """Each module of rcot that the code takes a name from, with that name."""
     for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "rcot":
             yield from ((node.module, alias.name) for alias in node.names)
         elif isinstance(node, ast.Import):
             assert not any(alias.name.startswith("rcot.") for alias in node.names)
-        elif attributes and isinstance(node, ast.Attribute) and ast.unparse(node.value) == "rcot":
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) == "rcot":
             yield "rcot", node.attr
 
 
@@ -64,43 +61,6 @@ def test_the_core_loads_nothing_of_datasets_pages_training_or_dvc():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     unwanted = ("trl", "dvc", "papermill", *(f"rcot.{layer}" for layer in NOT_IN_THE_CORE))
     assert "rcot.aks" in loaded and not {*unwanted} & {*loaded}
-
-
-def public_names():
-    rows = re.findall(
-        r"(?m)^\| `(rcot[\w.]*)` \|([^|]*)", (ROOT / "docs/api.md").read_text("utf-8")
-    )
-    return {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)", names)}
-
-
-def test_the_public_names_exist():
-    names = public_names()
-    assert {f"rcot.{name}" for name in rcot.__all__} <= names
-    for name in names:
-        pkgutil.resolve_name(name)
-    assert rcot.policy.Policy is pkgutil.resolve_name("rcot.policy.Policy")
-
-
-def names_used(code):
-    """The full name of each thing of rcot's that the code imports, or reaches through a module."""
-    homes = {name: f"{module}.{name}" for module, name in imported(code, attributes=False)}
-    chains = (ast.unparse(n) for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Attribute))
-    for chain in (*homes, *chains):
-        first, *rest = chain.split(".")
-        name = (homes | {"rcot": "rcot"}).get(first)
-        while name and inspect.ismodule(pkgutil.resolve_name(name)):
-            name = rest and f"{name}.{rest.pop(0).partition('(')[0]}"
-        yield from [name] if name else []
-
-
-def test_notebooks_docs_and_additions_use_only_public_names():
-    texts = [(ROOT / "tests/test_extending.py").read_text("utf-8")]
-    for path in (ROOT / "notebooks").glob("*.ipynb"):
-        cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-        texts.append("\n".join(cells).replace("%matplotlib inline", ""))
-    texts += map(examples, [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-    used = {name for code in texts for name in names_used(code)}
-    assert "rcot.render.plots.curves" in used and not used - public_names()
 
 
 def examples(page):

@@ -39,9 +39,26 @@ class Clip:
 
 @dataclass(frozen=True, kw_only=True)
 class Question(Clip):
-    """A policy gets the video, `query`, `options` and `type`; the rest is truth.
+    """One question about one video, with its true answer.
 
-    With options, `answer` is a letter. `segments` are the stretches that the answer rests on.
+    A policy gets the video, `query`, `options` and `type`; the rest is truth.
+
+    Args:
+        dataset: The dataset's name.
+        video: The video's name.
+        source: A video file, or a folder of frames.
+        scene: For a synthetic video, the scene to draw in place of reading `source`.
+        segments: The stretches of time that the answer rests on, if they are known.
+        id: Unique within the split. Its trace is named by it.
+        query: The question.
+        answer: The true answer. With options, it is a letter.
+        options: The possible answers, without their letters.
+        type: `multiple choice`, `numerical`, `OCR`, `free-form` or `regression`.
+        kind: The group that its score is also reported under.
+        summary: A true description of the video, if the dataset has one.
+
+    >>> park = {"dataset": "quiz", "video": "park", "source": Path("park.mp4")}
+    >>> dogs = Question(**park, id="0", query="How many dogs?", answer="2", type="numerical")
     """
 
     id: str

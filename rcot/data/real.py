@@ -22,17 +22,36 @@ from rcot.video.targets import left_to_right, target_of
 
 @dataclass(frozen=True)
 class RealExpression:
+    """One query on one video of a dataset, with its true masks.
+
+    Args:
+        dataset: The dataset's name.
+        video, id: The video's name, and the expression's within it. Its results are named by them.
+        query: The sentence that names the target.
+        source: A folder of frames, or a video file.
+        frames: The names of the frames that count. None takes all that there are.
+        masks: The truth, such as a `PngTruth`. None in a split without truth.
+        kind: The group that its score is also reported under.
+        name: The video's own name, if `video` also names an object.
+        judged: The valid keyframes, once a teacher has judged them.
+        evident: Stretches of valid keyframes, if the dataset gives any, each as the names of its
+            first and last frame.
+
+    >>> truth = PngTruth(root / "masks/park", ids=(1,))
+    >>> dog = RealExpression("mine", "park", "0", "the dog", root / "frames/park", None, truth)
+    """
+
     dataset: str
     video: str
     id: str
     query: str
-    source: Path  # a folder of frames, or a video file
-    frames: tuple[str, ...] | None  # the ones that count; None for all that there are
-    masks: PngTruth | RleTruth | ToolTruth | None  # None in a split without truth
+    source: Path
+    frames: tuple[str, ...] | None
+    masks: PngTruth | RleTruth | ToolTruth | None
     kind: str = "referring"
-    name: str = ""  # the video's own, if `video` also names an object
-    judged: tuple[int, ...] | None = None  # valid keyframes, once a teacher has had its say
-    evident: tuple[tuple[str, str], ...] = ()  # stretches of them, if the dataset names any
+    name: str = ""
+    judged: tuple[int, ...] | None = None
+    evident: tuple[tuple[str, str], ...] = ()
 
     summary = ""
 

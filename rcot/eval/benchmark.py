@@ -25,14 +25,19 @@ def evenly(rows: Sequence[Row]) -> list[float]:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Make a `MaskBenchmark` or a `QuestionBenchmark`, which say what a prediction is.
+    """A dataset, and how it is scored. Make a `MaskBenchmark` or a `QuestionBenchmark`.
 
-    `read(root, split)`: the split's examples. It reads no video.
-    `figures`: scores of its own, by name, beside the usual ones.
-    `held_out`: the splits that its training videos must stay out of.
-    `weigh(rows)`: each example's weight in the means.
-    `summary(metrics)`: more entries for metrics.json.
-    `protocols`: other ways to score it, as functions of (examples, usable examples, predictions).
+    Args:
+        name: What commands and reports call it.
+        read: `read(root, split)` gives the split's examples. It reads no video.
+        figures: Metrics of its own, by name, beside the usual ones.
+        held_out: The splits that its training videos must stay out of.
+        weigh: `weigh(rows)` gives each example's weight in the means.
+        summary: `summary(metrics)` gives more entries for metrics.json.
+        protocols: Other ways to score it, by name. Each is a function of the examples, the usable
+            examples and the predictions.
+
+    >>> expressions = BENCHMARKS["mevis"].examples("data/mevis", "train")
     """
 
     name: str

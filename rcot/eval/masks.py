@@ -34,12 +34,19 @@ SCORES = ("J", "F", "JF")
 
 @dataclass(frozen=True)
 class MaskBenchmark(Benchmark):
-    """`read` gives `RealExpression`s. Each of its `figures` is a function of an expression, a frame
-    and the predicted mask, and is averaged over the frames as J and F are.
+    """A `Benchmark` whose predictions are masks.
 
-    `layouts` are more forms of predictions. `submission` is the folder under which its server
-    wants the masks in a zip, if it has a server. `note` tells users how a split without masks can
-    be scored.
+    Args:
+        read: `read(root, split)` gives `RealExpression`s.
+        figures: More metrics, by name. Each is a function of an expression, a frame's index and
+            the predicted mask, and is averaged over the frames as J and F are.
+        name, held_out, weigh, summary, protocols: As for `Benchmark`.
+        layouts: More forms of predictions. Each is a function that opens a folder of them.
+        submission: The folder under which its server wants the masks in a zip, if it has a server.
+        note: Tells users how a split without masks can be scored.
+
+    >>> mine = MaskBenchmark("mine", read_mine, {"area": lambda e, frame, mask: mask.mean()})
+    >>> rcot.evaluate(mine, "data/mine", "runs/mine")["area"]
     """
 
     layouts: Sequence[Callable[[Path], Predictions]] = ()

@@ -24,8 +24,17 @@ RULE = "the mean over all questions of each one's accuracy reward; a missing rep
 
 @dataclass(frozen=True)
 class QuestionBenchmark(Benchmark):
-    """`read` gives `Question`s. Each of its `figures` is a function of a question and the parsed
-    `Answer`, and is 0 where there is none."""
+    """A `Benchmark` whose predictions are replies to questions.
+
+    Args:
+        read: `read(root, split)` gives `Question`s.
+        figures: More metrics, by name. Each is a function of a question and the parsed `Answer`,
+            and is 0 where there is no answer.
+        name, held_out, weigh, summary, protocols: As for `Benchmark`.
+
+    >>> quiz = QuestionBenchmark("quiz", read_quiz, {"says_a": lambda q, a: a.value == "A"})
+    >>> rcot.evaluate(quiz, "data/quiz", "runs/quiz", policy="runs/model")["says_a"]
+    """
 
     headline = "accuracy"
     noun = "questions"

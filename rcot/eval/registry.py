@@ -63,7 +63,14 @@ BENCHMARKS: dict[str, Benchmark] = {
 
 
 def register(benchmark: Benchmark) -> Benchmark:
-    """Let this process name the benchmark, in calls and in params.yaml. It replaces a namesake."""
+    """Let this process name the benchmark, in calls and in params.yaml.
+
+    Args:
+        benchmark: It replaces any other of the same name, and is returned.
+
+    >>> register(MaskBenchmark("mine", read_mine))
+    >>> rcot.evaluate("mine", "data/mine", "runs/mine")
+    """
     BENCHMARKS[benchmark.name] = benchmark
     return benchmark
 

@@ -23,7 +23,17 @@ from rcot.video.overlay import write_overlay
 
 @dataclass(frozen=True)
 class Result:
-    """`masks` are all empty unless `trace.outcome` is `found`."""
+    """What `segment` or `ask` gives for one query.
+
+    Args:
+        video: The video that it is about.
+        masks: A mask for each frame. They are all empty unless `trace.outcome` is `found`.
+        trace: All that happened in the run.
+
+    >>> result = rcot.segment("dogs.mp4", "the dog that jumps first")
+    >>> if result.trace.outcome == "found":
+    ...     result.save("runs/dog")
+    """
 
     video: Video
     masks: Masks
@@ -127,7 +137,12 @@ class Result:
 
 
 class ResultSet(tuple[Result, ...]):
-    """The results of several queries on one video, in their order."""
+    """A tuple of the `Result`s of several queries on one video, in their order.
+
+    >>> results = rcot.segment("dogs.mp4", ["the dog that jumps first", "the woman"])
+    >>> dog, woman = results
+    >>> results.save("runs/dogs")
+    """
 
     def save(self, out: Place, *, overwrite: bool = False) -> None:
         """As `Result.save`, with the nth query's masks in masks/n/, and in the nth colour."""

@@ -39,6 +39,14 @@ class Masks:
     """`masks[i]` is frame i's H x W array of object ids. They are held compressed.
 
     `confidence[i][n]` is the tracker's probability that object n shows on frame i, if it is known.
+
+    Args:
+        video: The video that they are for. Every mask is empty until it is set.
+
+    >>> masks = Masks(video)
+    >>> masks[3] = np.ones((video.height, video.width))
+    >>> masks.visible()
+    ((3, 3),)
     """
 
     def __init__(self, video: Video) -> None:
