@@ -32,7 +32,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Entry:
     models: list[str]
     sequences: int
     files: list[str]
@@ -42,7 +42,7 @@ class _Run:
 class _Index:
     format: Literal[1]
     benchmark: str
-    variants: dict[str, dict[int, _Run]]
+    variants: dict[str, dict[int, _Entry]]
     left_out: list[str] = field(default_factory=list)
 
 
@@ -51,6 +51,9 @@ class Results:
 
     With several seeds, a figure is their mean, and its interval covers seeds and videos.
     `left_out` names the training videos that were not trained on, as they are in the test set.
+
+    Args:
+        folder: The one that `run_variants` was given.
 
     >>> Results("runs/mine").gain("mine", over="plain")
     """
@@ -156,7 +159,7 @@ class Results:
                 table[name] |= self.gain(of or name, over or name)
         return table
 
-    def _run(self, name: str, seed: int | None) -> _Run:
+    def _run(self, name: str, seed: int | None) -> _Entry:
         return self._runs[name][self.seeds(name)[0] if seed is None else seed]
 
     def _values(

@@ -413,7 +413,14 @@ class Params:
 
 
 def load_params(path: Path, name: str | None = None) -> Params:
-    """The named profile, or the one that the file selects. Every profile in it is checked."""
+    """The named profile, or the one that the file selects. Every profile in it is checked.
+
+    Args:
+        path: A params.yaml, such as the one in a clone.
+        name: The profile to take, in place of the one on the file's `profile:` line.
+
+    >>> load_params(Path("params.yaml"), "laptop").profile.grpo.steps
+    """
     fields = read_yaml(path)
     for key in ("profile", "videos"):
         if not isinstance(fields, dict) or not isinstance(fields.get(key), str):
