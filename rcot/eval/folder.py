@@ -194,7 +194,7 @@ def _has_whole_masks(folder: Path, example: Any, trace: Trace) -> bool:
 def _has_rcots_palette(file: Path) -> bool:
     try:
         with Image.open(file, formats=["PNG"]) as image:
-            return bool(image.palette) and bytes(image.palette.palette) == PALETTE.tobytes()
+            return image.palette is not None and bytes(image.palette.palette) == PALETTE.tobytes()
     except (OSError, SyntaxError, Image.DecompressionBombError):
         return False
 

@@ -110,7 +110,7 @@ class MaskBenchmark(Benchmark):
         visible = []
         truth_digest = 0  # so that runs which were scored against other truth can be told apart
         for position, (frame, truth) in enumerate(zip(frames, example.truth(), strict=True)):
-            truth_digest = zlib.crc32(np.packbits(truth), truth_digest)
+            truth_digest = zlib.crc32(np.packbits(truth).tobytes(), truth_digest)
             visible.append(bool(truth.any()))
             mask = predictions.mask(example, frame, names[frame])
             if mask is None:
@@ -186,7 +186,7 @@ def _coarse_digest(tracks: Predictions, expression: Expression) -> dict[str, str
             mask = tracks.mask(expression, frame, name)
             if mask is None:
                 return {}
-            checksum = zlib.crc32(np.packbits(mask), checksum)
+            checksum = zlib.crc32(np.packbits(mask).tobytes(), checksum)
     except InputError:
         return {}
     return {"coarse_digest": f"{checksum:08x}"}

@@ -107,7 +107,7 @@ def _lies_in(name: str, section: str) -> bool:
 
 def _watched(stage: str, entry: Mapping[str, Any]) -> dict[str, list[str]]:
     """The stage's `params`, by file."""
-    watched = {}
+    watched: dict[str, list[str]] = {}
     for each in entry.get("params", ()):
         if not isinstance(each, dict):
             raise InputError(f"dvc.yaml, {stage}: list {each} under `{PARAMS}:`, as the others do")

@@ -1,5 +1,6 @@
 """A profile's training, validation and test data: drawn videos, or any mix of datasets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def read_source(source: Source, split: str, questions: bool = False) -> list[Any
     if isinstance(benchmark, QuestionBenchmark) != questions:
         raise InputError(f"{source.dataset} has {benchmark.noun}, which this section cannot use")
     with text_encoding(source.encoding):
-        examples = benchmark.examples(source.root, source.split)
+        examples: Sequence[Any] = benchmark.examples(source.root, source.split)
     left_out = left_out_of(examples)
     if questions:
         examples = spread(examples, source.limit)

@@ -52,7 +52,11 @@ def load_policy(
     """
     spec = os.path.expanduser(os.fspath(spec).strip())
     if spec.startswith("{"):
-        arguments = {"coordinates": coordinates, "timeout": timeout, "check_server": check_server}
+        arguments: dict[str, Any] = {
+            "coordinates": coordinates,
+            "timeout": timeout,
+            "check_server": check_server,
+        }
         arguments |= parse(spec, dict, "the policy")
         model = str(arguments.pop("model", ""))
         return load_policy(model, **arguments | settings)

@@ -198,7 +198,8 @@ class PyAVReader:
         first = next((stamp for stamp, is_key in self._packets.items() if is_key), decoded[0].stamp)
         first = min(first, decoded[0].stamp)
         opening = next(iter(self._packets))
-        may_start_midway = self._container.format.flags & av.format.Flags.ts_discont.value
+        discontinuous: Any = av.format.Flags.ts_discont.value
+        may_start_midway = self._container.format.flags & discontinuous
         if opening in self._broken and self._has_stamps and not may_start_midway:
             first = opening
         lost = [stamp for stamp in self._packets if stamp >= first and stamp not in shown]
