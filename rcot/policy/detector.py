@@ -5,7 +5,7 @@ It does not reason. Every sentence that it puts in a trace reports a measurement
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from rcot.policy.wording import Wording, planner
 from rcot.runtime import hub
 from rcot.runtime.errors import PolicyError
 from rcot.runtime.progress import progress
-from rcot.trace import Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
+from rcot.trace import Box, Candidate, Grounding, Proposal, Round, Scan, Step, Target, Verdict
 from rcot.video import Video
 
 CHECKER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -36,7 +36,8 @@ class DetectorPolicy:
     def __init__(self) -> None:
         self.proposer = Proposer(DETECTOR, RANKER)
         self._vqa = VqaScores(READER, CHECKER)
-        self._planner, self.wording = planner(), functools.lru_cache(maxsize=1)(self._read)
+        self._planner = planner()
+        self.wording = functools.lru_cache(maxsize=1)(self._read)
         self.settings: dict[str, Any] = {"kind": "detector"}
         self.models = {name: hub.revision(name) for name in (DETECTOR, RANKER, READER, CHECKER)}
         self.models |= self._planner.chat.models
@@ -51,9 +52,12 @@ class DetectorPolicy:
 
     def scan(self, episode: Episode) -> Scan:
         survey = self.survey(episode)
-        seen = Counter(label for label, _ in {(c.label, c.frame) for c in survey.candidates})
-        ordered = sorted(seen.items(), key=lambda item: (-item[1], item[0]))
-        listing = ", ".join(f"{label} on {count}" for label, count in ordered) or "nothing"
+        labels_on_frames = {(candidate.label, candidate.frame) for candidate in survey.candidates}
+        frame_counts = Counter(label for label, _ in labels_on_frames)
+        labels = sorted(frame_counts, key=lambda label: (-frame_counts[label], label))
+        listing = ", ".join(f"{label} on {frame_counts[label]}" for label in labels)
+        if not labels:
+            listing = "nothing"
         description = f"Detected on the {len(episode.frames)} sampled frames: {listing}."
         frame = max(episode.frames, key=survey.merit)
         why = f"Frame {frame} has the best box. {SCORES}" if survey.candidates else ""
@@ -62,43 +66,52 @@ class DetectorPolicy:
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
         survey = self.survey(episode)
         frame = max(episode.untried(rejected), key=survey.merit)
-        return Proposal(frame, candidates=tuple(c for c in survey.candidates if c.frame == frame))
+        return Proposal(frame, candidates=tuple(survey.on(frame)))
 
     def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
         survey = self.survey(episode)
-        if not (chosen := survey.chosen(frame)):
+        chosen = survey.chosen(frame)
+        if not chosen:
             return Verdict("B", "Nothing was detected on this frame.", score=-1000.0)
-        best, presence = chosen[0], self._presence(episode, "verify", frame)
+        best = chosen[0]
+        presence = self._presence(episode, "verify", frame)
         behind = max(map(survey.merit, episode.frames)) - survey.merit(frame)
-        size = (episode.video.width, episode.video.height)
-        checks = {
-            "presence is too low": presence < DOUBTFUL,
-            "the box touches the frame's edge": ranking.edges_touched(best.box, size) > 0,
-            f"the score is {behind:.1f} below the best frame's": behind > RUNNER_UP,
-        }
-        faults = "; ".join(fault for fault, failed in checks.items() if failed)
+
+        faults = []
+        if presence < DOUBTFUL:
+            faults.append("presence is too low")
+        if ranking.edges_touched(best.box, (episode.video.width, episode.video.height)) > 0:
+            faults.append("the box touches the frame's edge")
+        if behind > RUNNER_UP:
+            faults.append(f"the score is {behind:.1f} below the best frame's")
+
         facts = (
             f"The best box is labelled {best.label}, and scores {best.score:.1f}. "
             f"Presence is {presence:.1f}, where {DOUBTFUL:g} is enough: it is the VLM's log-odds "
             "of yes, raised or lowered by how well SigLIP matches the query."
         )
+        score = presence / 2 - behind
         if faults:
-            return Verdict("B", f"{facts} Rejected: {faults}.", presence / 2 - behind)
-        return Verdict("A", facts, presence / 2 - behind)
+            return Verdict("B", f"{facts} Rejected: {'; '.join(faults)}.", score)
+        return Verdict("A", facts, score)
 
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         survey = self.survey(episode)
-        if not (chosen := survey.chosen(frame)):
+        chosen = survey.chosen(frame)
+        if not chosen:
             if self._vqa.visible(episode, "ground", frame) > 1:
                 raise PolicyError(
                     "the target seems visible, but DETR boxed nothing; try a VLM policy"
                 )
             return Grounding((), "Nothing was detected on this frame.")
-        self._presence(episode, "ground", frame)
-        if (presence := max(survey.presence.values())) < ABSENT:
-            return Grounding((), f"Presence was at most {presence:.1f}, below {ABSENT:g}.")
-        scores = ", ".join(f"{c.label} {c.score:.1f}" for c in chosen)
-        return Grounding(tuple(Target(c.box, label=c.label) for c in chosen), f"Scores: {scores}.")
+
+        self._presence(episode, "ground", frame)  # so that this frame is among those judged
+        best_presence = max(survey.presence.values())
+        if best_presence < ABSENT:
+            return Grounding((), f"Presence was at most {best_presence:.1f}, below {ABSENT:g}.")
+        targets = tuple(Target(candidate.box, label=candidate.label) for candidate in chosen)
+        scores = ", ".join(f"{candidate.label} {candidate.score:.1f}" for candidate in chosen)
+        return Grounding(targets, f"Scores: {scores}.")
 
     def _presence(self, episode: Episode, step: Step, frame: int) -> float:
         """The VLM's log-odds, moved by SigLIP's best logit: neither is reliable alone."""
@@ -113,7 +126,10 @@ class DetectorPolicy:
 
     def _detect_all(self, video: Video, frames: tuple[int, ...]) -> list[Detection]:
         bar = progress(frames, "detecting", unit="frame", delay=2, leave=False)
-        return [detection for frame in bar for detection in self.proposer.detect(video, frame)]
+        detections = []
+        for frame in bar:
+            detections += self.proposer.detect(video, frame)
+        return detections
 
     def _make_survey(self, episode: Episode) -> "_Survey":
         wording = self.wording(episode)
@@ -123,36 +139,57 @@ class DetectorPolicy:
         names = ranking.classes_seen(detections)
         texts = [episode.query, wording.subject, *(f"a {name}" for name in names)]
         logits = self.proposer.match(detections, texts)
+        query_logits = logits[:, :2]
         shares = ranking.class_shares(detections, names, logits[:, 2:])
-        labels = [names[i] for i in shares.argmax(axis=1)]
-        strongest = shares.max(axis=0)
-        likely = np.argsort(-strongest)[: np.clip((strongest > 0.3).sum(), 1, MAX_CHOICES)]
-        options, shares = [names[i] for i in sorted(likely)], shares[:, sorted(likely)]
+        labels = [names[index] for index in shares.argmax(axis=1)]
+        likely = _likely_classes(shares)
+        options = [names[index] for index in likely]
+        size = (episode.video.width, episode.video.height)
 
         def rank(log_p: ranking.Array) -> tuple[Candidate, ...]:
-            log_p = log_p + 4 * wording.is_person * (np.array(options) == "person")
-            fit = shares @ np.exp(log_p - log_p.max())
-            size = (episode.video.width, episode.video.height)
-            parts = ranking.score_parts(detections, size, wording, logits[:, :2], fit)
-            rows = ({k: float(v[i]) for k, v in parts.items()} for i in range(len(detections)))
-            found = (
-                Candidate(d.frame, d.box, label, sum(row.values()), row)
-                for d, label, row in zip(detections, labels, rows, strict=True)
-            )
-            return tuple(sorted(found, key=lambda candidate: -candidate.score))
+            """The candidates, given the log-probability that the query means each option."""
+            if wording.is_person:
+                log_p = log_p + np.where(np.array(options) == "person", 4, 0)
+            class_fit = shares[:, likely] @ np.exp(log_p - log_p.max())
+            parts = ranking.score_parts(detections, size, wording, query_logits, class_fit)
+            return _best_first(detections, labels, parts)
 
         # Which class does the query mean? Ask by text, then on the frame which that favours.
-        # Both models lean to a sentence's last noun, so its subject is also asked about alone.
         log_p = np.zeros(len(options))
         if len(options) > 1:
-            same = wording.subject.lower() == episode.query.lower()
-            phrases = {episode.query: 1.0} if same else {episode.query: 0.4, wording.subject: 0.6}
+            phrases = _weighted_phrases(episode.query, wording.subject)
             for phrase, weight in phrases.items():
                 log_p += weight * self._vqa.by_text(episode.calls, phrase, options)
             frame = rank(log_p)[0].frame
             for phrase, weight in phrases.items():
                 log_p += weight * self._vqa.by_sight(episode, frame, phrase, options)
-        return _Survey(rank(0.6 * log_p), wording, float(logits[:, 0].max()))
+        return _Survey(rank(0.6 * log_p), wording, best_logit=float(logits[:, 0].max()))
+
+
+def _likely_classes(shares: ranking.Array) -> list[int]:
+    """The columns of the classes that some detection may well have. There is at least one."""
+    strongest = shares.max(axis=0)
+    count = np.clip((strongest > 0.3).sum(), 1, MAX_CHOICES)
+    return sorted(np.argsort(-strongest)[:count])
+
+
+def _weighted_phrases(query: str, subject: str) -> dict[str, float]:
+    """Both models lean to a sentence's last noun, so its subject is also asked about alone."""
+    if subject.lower() == query.lower():
+        return {query: 1.0}
+    return {query: 0.4, subject: 0.6}
+
+
+def _best_first(
+    detections: Sequence[Detection], labels: Sequence[str], parts: Mapping[str, ranking.Array]
+) -> tuple[Candidate, ...]:
+    """A candidate for each detection. `parts` has every detection's value for each score part."""
+    candidates = []
+    for index, detection in enumerate(detections):
+        terms = {name: float(values[index]) for name, values in parts.items()}
+        score = sum(terms.values())
+        candidates.append(Candidate(detection.frame, detection.box, labels[index], score, terms))
+    return tuple(sorted(candidates, key=lambda candidate: -candidate.score))
 
 
 class _Survey:
@@ -161,23 +198,35 @@ class _Survey:
     def __init__(
         self, candidates: tuple[Candidate, ...], wording: Wording, best_logit: float
     ) -> None:
-        self.candidates, self.wording, self.best_logit = candidates, wording, best_logit
+        self.candidates = candidates
+        self.wording = wording
+        self.best_logit = best_logit
         self.presence: dict[int, float] = {}
+
+    def on(self, frame: int) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.frame == frame]
 
     def chosen(self, frame: int) -> list[Candidate]:
         """What would be tracked if this were the keyframe."""
-        here = [candidate for candidate in self.candidates if candidate.frame == frame]
-        chosen = here[:1]
-        for other in here[1:] if self.wording.is_plural else ():
-            alike = other.label == here[0].label and other.score > here[0].score - COMPANION
-            shared = (
-                other.box.intersect(c.box).area / min(other.box.area, c.box.area) for c in chosen
-            )
-            if alike and max(shared) < 0.8:
+        here = self.on(frame)
+        if not here or not self.wording.is_plural:
+            return here[:1]
+        best, *others = here
+        chosen = [best]
+        for other in others:
+            is_companion = other.label == best.label and other.score > best.score - COMPANION
+            if is_companion and all(_overlap(other.box, taken.box) < 0.8 for taken in chosen):
                 chosen.append(other)
         return chosen
 
     def merit(self, frame: int) -> float:
         """The best score on the frame, and a point for each further target."""
         chosen = self.chosen(frame)
-        return chosen[0].score + len(chosen) - 1 if chosen else -np.inf
+        if not chosen:
+            return -np.inf
+        return chosen[0].score + len(chosen) - 1
+
+
+def _overlap(box: Box, other: Box) -> float:
+    """The area that they share, as a share of the smaller one."""
+    return box.intersect(other).area / min(box.area, other.area)

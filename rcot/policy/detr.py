@@ -22,10 +22,12 @@ DETECTOR = "facebook/detr-resnet-50"
 DETECTION_SIZE = 512  # of the shorter side
 MIN_CONFIDENCE = 0.4  # that the box holds an object of any class, so that a camel is proposed too
 MAX_OBJECTS = 6  # on one frame
-SAME_BOX = 0.7  # IoU
+SAME_BOX = 0.7  # the IoU at which two boxes are of one object
 
 
 class Found(NamedTuple):
+    """One detected object. `labels` are its likeliest classes with their shares, best first."""
+
     box: Box
     confidence: float
     labels: dict[str, float]
@@ -47,13 +49,13 @@ class _Network(nn.Module):
 
         super().__init__()
         self.stock = hub.load_model(AutoModelForObjectDetection, name)
-        usual = hub.load(AutoImageProcessor, name)
-        self.mean, self.std = (
-            nn.Buffer(torch.tensor(x)) for x in (usual.image_mean, usual.image_std)
-        )
+        processor = hub.load(AutoImageProcessor, name)
+        self.mean = nn.Buffer(torch.tensor(processor.image_mean))
+        self.std = nn.Buffer(torch.tensor(processor.image_std))
 
     def forward(self, picture: Tensor) -> Any:
-        output = self.stock(((picture[None] / 255 - self.mean) / self.std).permute(0, 3, 1, 2))
+        normalised = (picture[None] / 255 - self.mean) / self.std
+        output = self.stock(normalised.permute(0, 3, 1, 2))
         return output.logits[0], output.pred_boxes[0]
 
 
@@ -62,7 +64,8 @@ class Detector:
 
     def __init__(self, detector: str, rounded: bool = False) -> None:
         self.device = pick_device()
-        if not (config := hub.optional_file(detector, "config.json")):
+        config = hub.optional_file(detector, "config.json")
+        if not config:
             raise InputError(f"cannot load the model {detector}: it has no config.json")
         self._classes = read_json(config, dict)["id2label"]
         self.models = {detector: hub.revision(detector)}
@@ -70,9 +73,13 @@ class Detector:
         if rounded and int8.pick_runtime(self.device) == int8.OPENVINO:
 
             def make() -> tuple[nn.Module, int8.Calls]:
-                round_layers((network := _Network(detector)).stock.model.backbone)
-                pictures = map(Image.fromarray, photographs())
-                return network, [[_resized(p, 384 + 16 * n)] for n, p in enumerate(pictures)]
+                network = _Network(detector)
+                round_layers(network.stock.model.backbone)
+                calls = []
+                for index, photo in enumerate(photographs()):
+                    # The sizes differ, so that the converted model takes any size.
+                    calls.append([_resized(Image.fromarray(photo), 384 + 16 * index)])
+                return network, calls
 
             self._network = int8.load(detector, self.models[detector], "Detector", make)
         else:  # channels_last is a fifth faster on a CPU
@@ -83,42 +90,52 @@ class Detector:
 
     @torch.inference_mode()
     def everything(self, image: Image.Image, side: int) -> list[Found]:
-        """The surest first."""
+        """Every object, the surest first. DETR sees the image with that shorter `side`."""
         outputs = self._network(_resized(image, side).to(self.device))
-        logits, boxes = (each.cpu().numpy() for each in outputs)
-        classes = softmax(logits, axis=1)[:, :-1]  # the last class is "no object"
-        whole, confidences = Box(0, 0, *image.size), classes.sum(axis=1)
-        found: list[Found] = []
+        logits, boxes = (output.cpu().numpy() for output in outputs)
+        probabilities = softmax(logits, axis=1)[:, :-1]  # the last class is "no object"
+        confidences = probabilities.sum(axis=1)
+        whole = Box(0, 0, *image.size)
+
+        objects: list[Found] = []
         for slot in np.argsort(-confidences):
-            if (confidence := float(confidences[slot])) < MIN_CONFIDENCE:
+            confidence = float(confidences[slot])
+            if confidence < MIN_CONFIDENCE:
                 break
-            x, y, w, h = (boxes[slot] * np.tile(image.size, 2)).tolist()
-            box = Box(x - w / 2, y - h / 2, x + w / 2, y + h / 2).intersect(whole)
-            shares = classes[slot] / confidence
-            labels = {self._classes[str(n)]: float(shares[n]) for n in np.argsort(-shares)[:3]}
-            # A rider and a bicycle can share most of a box, and are still two objects.
+            x, y, width, height = (boxes[slot] * np.tile(image.size, 2)).tolist()
+            box = Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2).intersect(whole)
+            shares = probabilities[slot] / confidence
+            likeliest = np.argsort(-shares)[:3]
+            labels = {self._classes[str(index)]: float(shares[index]) for index in likeliest}
             new = Found(box, confidence, labels)
-            rivals = (f for f in found if (f.label == "person") == (new.label == "person"))
-            if box.area >= 16 and all(box.iou(rival.box) < SAME_BOX for rival in rivals):
-                found.append(new)
-        return found
+            if box.area >= 16 and not any(_are_one_object(new, old) for old in objects):
+                objects.append(new)
+        return objects
+
+
+def _are_one_object(one: Found, other: Found) -> bool:
+    """A rider and a bicycle can share most of a box, and are still two objects."""
+    only_one_is_a_person = (one.label == "person") != (other.label == "person")
+    return not only_one_is_a_person and one.box.iou(other.box) >= SAME_BOX
 
 
 def _resized(image: Image.Image, side: int) -> Tensor:
-    """With that shorter side, and a longer one of at most twice that."""
+    """The image with that shorter side, or smaller if its longer one would exceed twice that."""
     scale = min(side / min(image.size), 2 * side / max(image.size))
-    width, height = (max(int(each * scale + 1e-6), 1) for each in image.size)
+    width = max(int(image.width * scale + 1e-6), 1)
+    height = max(int(image.height * scale + 1e-6), 1)
     return torch.from_numpy(np.array(image.resize((width, height), Image.Resampling.BILINEAR)))
 
 
-def _shortlist(found: list[Found]) -> list[Found]:
+def _shortlist(objects: list[Found]) -> list[Found]:
     """The most prominent boxes, with repeats of a class set back: a crowd must not hide a ball."""
-    seen: Counter[str] = Counter()
+    class_counts: Counter[str] = Counter()
     weighted = []
-    for item in sorted(found, key=lambda f: -f.prominence):
-        seen[item.label] += 1
-        weighted.append((item.prominence / seen[item.label], item))
-    return [item for _, item in sorted(weighted, key=lambda pair: -pair[0])[:MAX_OBJECTS]]
+    for detected in sorted(objects, key=lambda detected: -detected.prominence):
+        class_counts[detected.label] += 1
+        weighted.append((detected.prominence / class_counts[detected.label], detected))
+    weighted.sort(key=lambda pair: -pair[0])
+    return [detected for _, detected in weighted[:MAX_OBJECTS]]
 
 
 @kept()

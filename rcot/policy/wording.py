@@ -37,15 +37,34 @@ class Wording:
 
     @staticmethod
     def of(query: str, plan: Plan) -> "Wording":
-        text, noun = query.lower(), re.split(r" (?:with|in|on|wearing) ", plan.phrase.lower())[0]
-        noun = "" if noun == "one" else noun or plan.kind.removeprefix("any")
         names = [step.name for step in plan.steps]
-        cues = ((_CUES.get(step.name.split()[0], ""), step.negated) for step in plan.steps)
-        meant = (_OPPOSITE.get(cue) if negated else cue for cue, negated in cues)
         return Wording(
-            subject=text[: text.index(noun) + len(noun)] if noun and noun in text else query,
+            subject=_subject(query, plan),
             is_person=plan.kind == "person",
             is_indirect="known" in names and plan.kind == "any",
             is_plural=any(name in COUNTS for name in names),
-            cues=tuple(dict.fromkeys(filter(None, meant))),
+            cues=_cues(plan),
         )
+
+
+def _subject(query: str, plan: Plan) -> str:
+    """The query up to the end of the plan's noun, or all of it if it has no such noun."""
+    noun = re.split(r" (?:with|in|on|wearing) ", plan.phrase.lower())[0]
+    if not noun and plan.kind != "any":
+        noun = plan.kind
+    text = query.lower()
+    if noun in ("", "one") or noun not in text:
+        return query
+    return text[: text.index(noun) + len(noun)]
+
+
+def _cues(plan: Plan) -> tuple[str, ...]:
+    cues = []
+    for step in plan.steps:
+        first_word = step.name.split()[0]
+        cue = _CUES.get(first_word, "")
+        if step.negated:
+            cue = _OPPOSITE.get(cue, "")
+        if cue and cue not in cues:
+            cues.append(cue)
+    return tuple(cues)

@@ -22,17 +22,19 @@ from rcot.runtime.io import write_bytes
 from rcot.runtime.options import check_choice
 
 FORMAT = 1  # raise it with any change to what is converted, or to how
-OPENVINO, TORCH = "openvino-int8", "torch"
+OPENVINO = "openvino-int8"
+TORCH = "torch"
 _reader = ThreadPoolExecutor(1)  # a part takes up to a second to read, while other work goes on
 
 Part = Callable[..., list[Tensor]]
-Calls = Sequence[Sequence[Tensor]]  # the arguments of each
+Calls = Sequence[Sequence[Tensor]]  # the arguments of each call
 
 
 def pick_runtime(device: torch.device) -> str:
     """OpenVINO, if it is installed and the CPU has VNNI. `RCOT_RUNTIME=torch` turns it off.
 
-    Without those instructions, sums of 8-bit products overflow and are little faster.
+    VNNI are the vector neural network instructions. Without them, sums of 8-bit products overflow
+    and are little faster.
     """
     wanted = os.environ.get("RCOT_RUNTIME") or None
     check_choice("RCOT_RUNTIME", wanted, (TORCH,))
@@ -49,8 +51,8 @@ def load(
 ) -> Part:
     """The part as a function of tensors. `make` gives its module and some typical calls.
 
-    A model keeps one file for each part, beside the hub's downloads. A side of a tensor may vary
-    only if it varies among those calls.
+    A model keeps one file for each part, beside the hub's downloads. A tensor's size along an axis
+    may vary only if it varies among those calls.
     """
     openvino, core = _openvino()
     about = (FORMAT, revision, openvino.__version__, core.get_property("CPU", "FULL_DEVICE_NAME"))
@@ -68,7 +70,8 @@ def load(
             announce(f"converting {model}'s {part} to 8 bits, which is done only once")
             with torch.inference_mode(False), torch.no_grad():
                 converted = convert(openvino, *make())
-            core.compile_model(converted, "CPU", options).export_model(blob := io.BytesIO())
+            blob = io.BytesIO()
+            core.compile_model(converted, "CPU", options).export_model(blob)
             for old in folder.glob("*.blob"):
                 old.unlink()
             write_bytes(file, blob.getvalue())

@@ -1,6 +1,7 @@
 """Static 8-bit quantisation: measure what a layer is given, then round that and its weights."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch.nn.functional import linear
 from rcot.runtime import hub
 from rcot.runtime.int8 import Calls
 
-SMALLEST = 8  # input channels; this leaves out the pixels, and depthwise convolutions
+SMALLEST = 8  # the fewest input channels; this leaves out the pixels, and depthwise convolutions
 
 
 def photographs() -> list[NDArray[np.uint8]]:
@@ -27,40 +28,54 @@ class Rounded(nn.Module):
 
     def __init__(self, layer: nn.Linear | nn.Conv2d) -> None:
         super().__init__()
-        self.layer, self.seen = layer, list[Tensor]()
-        self.gain: Tensor | None = None
+        self.layer = layer
+        self.seen: list[Tensor] = []  # each input's least and greatest value, by channel
+        self.gain: Tensor | None = None  # by which each input channel is scaled before rounding
         self.grid: tuple[float, int] | None = None  # the step, and the integer that means 0
 
     def forward(self, x: Tensor, parts: int = 1) -> Any:
         """With `parts`, the outputs come as so many tensors, which saves splitting them."""
-        if isinstance(layer := self.layer, nn.Conv2d):
+        layer = self.layer
+        if isinstance(layer, nn.Conv2d):
             return layer._conv_forward(self._take(x), self._round(layer.weight), layer.bias)
         pieces = zip(layer.weight.chunk(parts), layer.bias.chunk(parts), strict=True)
         rows = self._take(x.flatten(0, -2))  # OpenVINO is quickest with a plain matrix
-        outputs = [linear(rows, self._round(w), b).reshape(*x.shape[:-1], -1) for w, b in pieces]
+        outputs = []
+        for weight, bias in pieces:
+            outputs.append(linear(rows, self._round(weight), bias).reshape(*x.shape[:-1], -1))
         return outputs if parts > 1 else outputs[0]
 
     def fix(self) -> None:
-        """A linear layer shares its channels' unevenness with its weights, as in SmoothQuant."""
-        seen, weight = torch.stack(self.seen), self.layer.weight
+        """Stop measuring, and set the grid to which the input is rounded.
+
+        A linear layer first moves some of its input channels' unevenness into its weights, as in
+        SmoothQuant.
+        """
+        seen = torch.stack(self.seen)
+        weight = self.layer.weight
         if isinstance(self.layer, nn.Linear):
             self.gain = ((weight.abs().amax(0) + 1e-4) / (seen.abs().amax(0) + 1e-2)).sqrt()
             weight /= self.gain
             seen *= self.gain
-        low, high = min(float(seen.min()), 0), max(float(seen.max()), 1e-6)
-        self.grid = (step := (high - low) / 255), round(-low / step)
+        low = min(float(seen.min()), 0)
+        high = max(float(seen.max()), 1e-6)
+        step = (high - low) / 255
+        self.grid = (step, round(-low / step))
 
     def _take(self, x: Tensor) -> Tensor:
+        """Measure the input, or round it once the grid is set."""
         if self.grid is None:
             self.seen += x.movedim(1, -1).flatten(0, -2).aminmax(dim=0)
             return x
-        x = x if self.gain is None else x * self.gain
+        if self.gain is not None:
+            x = x * self.gain
         return torch.fake_quantize_per_tensor_affine(x, *self.grid, 0, 255)
 
     def _round(self, weight: Tensor) -> Tensor:
         if self.grid is None:
             return weight
-        steps = torch.tensor((weight.flatten(1).abs().amax(1) / 127 + 1e-12).tolist())  # constants
+        # Going through a list makes the steps constants of the traced graph.
+        steps = torch.tensor((weight.flatten(1).abs().amax(1) / 127 + 1e-12).tolist())
         zeros = torch.tensor([0] * len(steps), dtype=torch.int32)
         return torch.fake_quantize_per_channel_affine(weight, steps, zeros, 0, -127, 127)
 
@@ -74,18 +89,21 @@ def round_layers(module: nn.Module) -> None:
 
 
 def convert(openvino: Any, module: nn.Module, calls: Calls) -> Any:
-    """OpenVINO's model of it. The module is spoilt."""
+    """OpenVINO's model of the module, calibrated on the `calls`. The module itself is spoilt."""
     for call in calls:
         module(*call)
     example = tuple(each.clone() for each in calls[0])
     for layer in module.modules():
         if isinstance(layer, Rounded) and layer.seen:
             layer.fix()
-    sides = (zip(*(t.shape for t in own), strict=True) for own in zip(*calls, strict=True))
-    shapes = [[seen[0] if len({*seen}) == 1 else -1 for seen in own] for own in sides]
-    with (
-        hub.quietly(),
-        warnings.catch_warnings(action="ignore"),
-    ):  # that the trace holds for these ranks alone
+    shapes = [_shape(tensors) for tensors in zip(*calls, strict=True)]
+    # Tracing warns that its result holds only for inputs with these numbers of axes.
+    with hub.quietly(), warnings.catch_warnings(action="ignore"):
         traced = torch.jit.trace(module.eval(), example, check_trace=False)
         return openvino.convert_model(traced, input=shapes, example_input=example)
+
+
+def _shape(tensors: Sequence[Tensor]) -> list[int]:
+    """The shape that the tensors share, with -1 for each axis on which they differ."""
+    sizes_by_axis = zip(*(tensor.shape for tensor in tensors), strict=True)
+    return [sizes[0] if len(set(sizes)) == 1 else -1 for sizes in sizes_by_axis]

@@ -29,9 +29,23 @@ def track(
 ) -> Masks:
     """Track objects forwards and backwards with SAM2.
 
-    Give `keyframe` and `boxes`, or `prompts` for several frames. A prompt is a `Target`, a box
-    (x0, y0, x1, y1) or a point (x, y). The nth prompt of each frame is object n, counting from 1;
-    None skips an object on that frame.
+    Give `keyframe` and `boxes`, or else `prompts`. A prompt is a `Target`, a box (x0, y0, x1, y1)
+    or a point (x, y), in pixels. The nth prompt of a frame is object n, counting from 1.
+
+    Args:
+        video: A `Video`, or the path of a video file or of a folder of frames.
+        keyframe: The index of the frame that `boxes` are on, counting from 0.
+        boxes: A prompt for each object.
+        prompts: The prompts for several frames, by frame. None skips an object on that frame.
+        quality: "draft", "fast", "balanced" or "exact". By default it is "balanced" on a CPU and
+            "exact" on a GPU.
+        tracker: The hub name or the folder of the SAM2 model.
+
+    Returns:
+        A mask for each frame. A pixel holds its object's number, or 0 for the background.
+
+    >>> masks = rcot.track("dogs.mp4", keyframe=12, boxes=[(40, 60, 200, 220), (310, 150)])
+    >>> first_dog = masks[30] == 1
     """
     check_choice("quality", quality, tuple(QUALITIES))
     video = as_video(video)
@@ -41,9 +55,9 @@ def track(
         raise InputError("track needs either keyframe and boxes, or prompts")
 
     checked = check_prompts(prompts, video)
-    return (
-        load_tracker(os.fspath(tracker), quality).track(video, checked) if checked else Masks(video)
-    )
+    if not checked:
+        return Masks(video)
+    return load_tracker(os.fspath(tracker), quality).track(video, checked)
 
 
 def check_prompts(
@@ -56,7 +70,11 @@ def check_prompts(
             raise InputError(f"{video.path} has {len(video)} frames, so no frame {frame}")
         if len(given) > MAX_TARGETS:
             raise InputError(f"{len(given)} targets; a mask holds at most {MAX_TARGETS}")
-        if targets := {n: _as_target(p, video) for n, p in enumerate(given, 1) if p is not None}:
+        targets = {}
+        for number, prompt in enumerate(given, 1):
+            if prompt is not None:
+                targets[number] = _as_target(prompt, video)
+        if targets:
             checked[int(frame)] = targets
     return checked
 
@@ -84,8 +102,10 @@ def _as_target(prompt: Prompt, video: Video) -> Target:
             raise InputError(f"{prompt!r} is neither (x0, y0, x1, y1) nor (x, y)") from error
     whole = Box(0, 0, video.width, video.height)
     box = target.box.intersect(whole) if target.box else None
-    if not (box or target.point):
+    if not box and not target.point:
         raise InputError("a target needs a box or a point")
-    if (box and not box.area) or (target.point and not whole.contains(target.point)):
+    box_is_empty = box is not None and box.area == 0
+    point_is_outside = target.point and not whole.contains(target.point)
+    if box_is_empty or point_is_outside:
         raise InputError(f"{prompt!r} is empty or outside the {video.width}x{video.height} frame")
     return Target(box, target.point, target.label)

@@ -29,9 +29,11 @@ class Memory(Protocol):
 
     scores: dict[int, float]
 
-    def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask: ...
+    def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
+        """Take the objects' cues on one frame, and give that frame's mask."""
 
-    def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]: ...
+    def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
+        """Each of the `frames` with its mask, going away from the prompted frame `start`."""
 
     def mend(self, frame: int, mask: Mask) -> None:
         """Remember this in place of the mask that the sweep has just given for the frame."""
@@ -47,7 +49,7 @@ class Tracker:
         raise NotImplementedError
 
     def start_still(self, video: Video) -> Memory:
-        """One that will be prompted once, and not swept."""
+        """A memory that will be prompted once, and not swept."""
         return self.start(video)
 
     @torch.inference_mode()
@@ -113,7 +115,10 @@ def _by_first_frame(prompts: Prompts) -> dict[int, Prompts]:
     for start in sorted(set(first_frames.values())):
         group = {}
         for frame in sorted(prompts):
-            cues = {n: cue for n, cue in prompts[frame].items() if first_frames.get(n) == start}
+            cues = {}
+            for number, cue in prompts[frame].items():
+                if first_frames.get(number) == start:
+                    cues[number] = cue
             if cues:
                 group[frame] = cues
         groups[start] = group
@@ -121,14 +126,18 @@ def _by_first_frame(prompts: Prompts) -> dict[int, Prompts]:
 
 
 def box_of(cue: Cue) -> Box | None:
-    return bounding_box(cue.view(np.uint8), 1) if isinstance(cue, np.ndarray) else cue.box
+    if isinstance(cue, np.ndarray):
+        return bounding_box(cue.view(np.uint8), 1)
+    return cue.box
 
 
 def points_of(cue: Cue) -> dict[Point, int]:
-    """With SAM2's label for each: 1 is on the object, and 0 is off it."""
+    """The cue's points, each with SAM2's label: 1 is on the object, and 0 is off it."""
     if isinstance(cue, Correction):
         return dict.fromkeys(cue.positive, 1) | dict.fromkeys(cue.negative, 0)
-    return {cue.point: 1} if isinstance(cue, Target) and cue.point else {}
+    if isinstance(cue, Target) and cue.point:
+        return {cue.point: 1}
+    return {}
 
 
 def load_config(name: str) -> Sam2VideoConfig:

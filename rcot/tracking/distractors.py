@@ -24,39 +24,54 @@ JUMP = 0.05  # a gap to the object's last box, as a share of the frame's longer 
 class DistractorGuard:
     """For one sweep: a mask that follows a cut or has jumped counts only if SAM2 is sure.
 
-    One in the object's own colours may jump, as it does when it comes out from behind something.
+    A mask with the object's colours may jump, as it does when it comes out from behind something.
     """
 
     def __init__(self, frame: Frame, mask: Mask, numbers: Sequence[int]) -> None:
-        self._numbers, self._frame, self._colours = numbers, frame, _colours(frame)
-        self._looks = {n: _histogram(frame, mask == n) for n in numbers}
-        self._reach = JUMP * max(mask.shape)
-        self._unconfirmed: set[int] = set()  # since the last cut
-        self._last: dict[int, Box] = {}
+        self._numbers = numbers
+        self._frame = frame
+        self._frame_colours = _colours(frame)
+        self._object_colours = {number: _histogram(frame, mask == number) for number in numbers}
+        self._widest_gap = JUMP * max(mask.shape)
+        self._unconfirmed: set[int] = set()  # SAM2 has not been sure of these since the last cut
+        self._last_boxes: dict[int, Box] = {}
         self.settle(mask)
 
     def advance(self, frame: Frame) -> bool:
         """Move on to the next frame. True if there is a cut before it."""
-        before, self._frame, self._colours = self._colours, frame, _colours(frame)
-        if cut := _differ(before, self._colours):
-            self._unconfirmed, self._last = set(self._numbers), {}
+        colours = _colours(frame)
+        cut = _differ(self._frame_colours, colours)
+        self._frame = frame
+        self._frame_colours = colours
+        if cut:
+            self._unconfirmed = set(self._numbers)
+            self._last_boxes = {}
         return cut
 
     def rejects(self, number: int, mask: Mask, score: float) -> bool:
-        """`mask` is that object's alone."""
+        """Whether to disbelieve this `mask`, which is that object's alone."""
         if score >= SURE:
             self._unconfirmed.discard(number)
         if number in self._unconfirmed:
             return True
-        if score >= CERTAIN or (box := bounding_box(mask, 1)) is None or number not in self._last:
+        if score >= CERTAIN or number not in self._last_boxes:
             return False
-        between = box.intersect(self._last[number])  # turned inside out where they are apart
-        jumped = max(between.x0 - between.x1, between.y0 - between.y1) > self._reach
-        return jumped and _differ(self._looks[number], _histogram(self._frame, mask > 0))
+        box = bounding_box(mask, 1)
+        if box is None:
+            return False
+
+        between = box.intersect(self._last_boxes[number])  # turned inside out if they are apart
+        gap = max(between.x0 - between.x1, between.y0 - between.y1)
+        if gap <= self._widest_gap:
+            return False
+        return _differ(self._object_colours[number], _histogram(self._frame, mask > 0))
 
     def settle(self, mask: Mask) -> None:
         """Note where the objects are in the frame's final mask."""
-        self._last |= {n: box for n in self._numbers if (box := bounding_box(mask, n))}
+        for number in self._numbers:
+            box = bounding_box(mask, number)
+            if box:
+                self._last_boxes[number] = box
 
 
 def is_cut(before: Frame, after: Frame) -> bool:

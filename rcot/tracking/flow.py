@@ -12,50 +12,64 @@ from rcot.tracking.search_window import Window
 from rcot.video import Frame
 from rcot.video.masks import Mask, objects_in
 
-SIDE = 256  # pixels, at which flow is found
+SIDE = 256  # flow is found on a square of so many pixels
 REACH = 12  # pixels from an outline, beyond which one side is no surer than the other
-WRONG = 50  # grey levels between the warped frame and the real one
+WRONG = 50  # a pixel is wrong if the warped frame and the real one differ by more grey levels
 TOLERATED = 0.12  # the share of the pixels near the mask's edge that may be wrong
-MARGIN = 0.06  # of agreement above the least, at which the stride grows
+MARGIN = 0.06  # the stride grows if the agreement is this far above the least allowed
 
-_PLACES = np.indices((SIDE, SIDE), np.float32)[::-1].transpose(1, 2, 0).copy()
+_PLACES = np.indices((SIDE, SIDE), np.float32)[::-1].transpose(1, 2, 0).copy()  # each pixel's x, y
 
 
 class Pace:
-    """How many frames on SAM2 looks next. A failed stride wastes a look, hence the margin."""
+    """How many frames ahead SAM2 looks next. A failed stride wastes a look, hence the margin."""
 
     def __init__(self, quality: Quality) -> None:
-        self.quality, self.stride = quality, 1
+        self.quality = quality
+        self.stride = 1
 
     def accepts(self, agreement: float) -> bool:
+        """Whether flow agreed well enough over the last stride. This also sets the next stride."""
         spare = agreement - self.quality.agreement
-        self.stride += 1 if spare >= MARGIN else -1
-        self.stride = min(max(self.stride, 1), self.quality.stride) if spare >= 0 else 1
-        return spare >= 0
+        if spare < 0:
+            self.stride = 1
+            return False
+        if spare >= MARGIN:
+            self.stride = min(self.stride + 1, self.quality.stride)
+        else:
+            self.stride = max(self.stride - 1, 1)
+        return True
 
 
 def between(
     frames: Sequence[Frame], first: Mask, last: Mask, window: Window
 ) -> tuple[list[Mask], float]:
-    """The masks of `frames[1:]`, each a blend of the outer two warped to it, and their agreement.
+    """The masks of `frames[1:]`, and their agreement. `first` and `last` are the outer frames'.
 
-    That is the least IoU of the two warps, which is low for a thin object or a changing shape, and
-    0 if something has come into view. With two frames, it says how well flow explains `last`.
+    Each mask between is a blend of those two, warped to its frame. The agreement is the least IoU
+    of the two warps. It is low for a thin object or a changing shape, and 0 if something has come
+    into view. With only two frames, it says how well flow explains `last`.
     """
     greys = [_small(cv2.cvtColor(frame[window.pixels], cv2.COLOR_RGB2GRAY)) for frame in frames]
-    numbers, masks, agreement = objects_in(first), [], 1.0
-    ends = [[_depth(mask[window.pixels] == n) for mask in (first, last)] for n in numbers]
+    numbers = objects_in(first)
+    first_depths = {number: _depth(first[window.pixels] == number) for number in numbers}
+    last_depths = {number: _depth(last[window.pixels] == number) for number in numbers}
+
+    masks = []
+    agreement = 1.0
     for index in range(1, max(len(frames) - 1, 2)):
-        forth, back = (_sources(greys[index], greys[end]) for end in (0, -1))
-        wrong = cv2.absdiff(_warp(greys[0], forth), greys[index]) > WRONG
-        mask, deepest = np.zeros_like(first), np.zeros((window.height, window.width), np.float32)
-        for number, (before, after) in zip(numbers, ends, strict=True):
-            early, late = _warp(before, forth), _warp(after, back)
-            both, either = ((join(early, late) > 0).sum() for join in (np.minimum, np.maximum))
-            edge = np.abs(early) < REACH / 2
-            explained = wrong[edge].sum() < TOLERATED * edge.sum()
-            agreement = min(agreement, float(explained * both / max(either, 1)))
-            blend = early + (late - early) * index / (len(frames) - 1)
+        in_first = _sources(greys[index], greys[0])
+        in_last = _sources(greys[index], greys[-1])
+        wrong_pixels = cv2.absdiff(_warp(greys[0], in_first), greys[index]) > WRONG
+
+        mask = np.zeros_like(first)
+        deepest = np.zeros((window.height, window.width), np.float32)
+        for number in numbers:
+            from_first = _warp(first_depths[number], in_first)
+            from_last = _warp(last_depths[number], in_last)
+            agreement = min(agreement, _agreement(from_first, from_last, wrong_pixels))
+
+            blend = from_first + (from_last - from_first) * index / (len(frames) - 1)
             depth = cv2.resize(blend, (window.width, window.height))
             mask[window.pixels][depth > deepest] = number
             deepest = np.maximum(depth, deepest)
@@ -63,11 +77,20 @@ def between(
     return [*masks[: len(frames) - 2], last], agreement
 
 
+def _agreement(from_first: MatLike, from_last: MatLike, wrong_pixels: NDArray[np.bool_]) -> float:
+    """The IoU of an object's two warps, or 0 if flow does not explain the pixels at its edge."""
+    near_edge = np.abs(from_first) < REACH / 2
+    if wrong_pixels[near_edge].sum() >= TOLERATED * near_edge.sum():
+        return 0.0
+    intersection = (np.minimum(from_first, from_last) > 0).sum()
+    union = (np.maximum(from_first, from_last) > 0).sum()
+    return float(intersection / max(union, 1))
+
+
 def _depth(inside: NDArray[np.bool_]) -> MatLike:
     """The signed distance to the outline, which can be warped and blended where a mask cannot."""
-    within, without = (
-        cv2.distanceTransform(each.view(np.uint8), cv2.DIST_L2, 3) for each in (inside, ~inside)
-    )
+    within = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
+    without = cv2.distanceTransform((~inside).view(np.uint8), cv2.DIST_L2, 3)
     return _small(np.clip(within - without, -REACH, REACH))
 
 

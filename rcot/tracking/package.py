@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -21,7 +20,8 @@ from rcot.video import Video
 from rcot.video.masks import Mask
 
 SIZES = {(96, 12): "t", (96, 16): "s", (112, 24): "b+", (144, 48): "l"}  # by width and depth
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MEAN = (0.485, 0.456, 0.406)
+STD = (0.229, 0.224, 0.225)
 
 # From transformers' names for the weights to the package's, applied in order.
 _RENAMES: list[tuple[str, Any]] = [
@@ -62,7 +62,7 @@ _RENAMES: list[tuple[str, Any]] = [
 
 
 class PackageTracker(Tracker):
-    """Always at `exact`. It fills no holes, as that needs the package's CUDA extension."""
+    """It tracks only at `exact`. It fills no holes, as that needs the package's CUDA extension."""
 
     def __init__(self, name: str, quality: str | None) -> None:
         if quality not in (None, "exact"):
@@ -70,9 +70,12 @@ class PackageTracker(Tracker):
         require("sam2", "sam2")
         from sam2.build_sam import build_sam2_video_predictor
 
-        self.quality, self.device, config = "exact", pick_device(), load_config(name)
+        self.quality = "exact"
+        self.device = pick_device()
+        config = load_config(name)
         backbone = config.vision_config.backbone_config
-        if not (size := SIZES.get((backbone.hidden_size, sum(backbone.blocks_per_stage)))):
+        size = SIZES.get((backbone.hidden_size, sum(backbone.blocks_per_stage)))
+        if size is None:
             raise InputError(f"{name} is none of the sam2 package's four sizes")
         version = "sam2.1" if config.enable_occlusion_spatial_embedding else "sam2"
         self.predictor = build_sam2_video_predictor(
@@ -103,18 +106,17 @@ class _Frames:
     """Stands in for the package's preloaded frames, and resizes each as transformers does."""
 
     def __init__(self, video: Video, size: int) -> None:
-        self.video, self.size = video, size
+        self.video = video
+        self.size = size
 
     def __len__(self) -> int:
         return len(self.video)
 
     def __getitem__(self, frame: int) -> torch.Tensor:
-        image = np.asarray(
-            Image.fromarray(self.video[frame]).resize(
-                (self.size, self.size), Image.Resampling.BILINEAR
-            )
-        )
-        return torch.from_numpy((image / 255 - MEAN) / STD).permute(2, 0, 1).float()
+        image = Image.fromarray(self.video[frame])
+        resized = image.resize((self.size, self.size), Image.Resampling.BILINEAR)
+        normalised = (np.asarray(resized) / 255 - MEAN) / STD
+        return torch.from_numpy(normalised).permute(2, 0, 1).float()
 
 
 class _Memory:
@@ -126,27 +128,30 @@ class _Memory:
         self.scores: dict[int, float] = {}
         loaded = (_Frames(video, self.predictor.image_size), video.height, video.width)
         # The package has no way to be given frames: it reads a folder of JPEGs, all at once.
-        given = mock.patch("sam2.sam2_video_predictor.load_video_frames", return_value=loaded)
-        with given, self._running():
+        our_frames = mock.patch("sam2.sam2_video_predictor.load_video_frames", return_value=loaded)
+        with our_frames, self._running():
             self.state = self.predictor.init_state(None)
 
     def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
         for number, cue in targets.items():
-            if isinstance(cue, np.ndarray):
-                add = partial(self.predictor.add_new_mask, mask=cue)
-            else:
-                points = points_of(cue)
-                given = {"points": [*points], "labels": [*points.values()]} if points else {}
-                add = partial(
-                    self.predictor.add_new_points_or_box, box=cue.box and [*cue.box], **given
-                )
             with self._running():
-                _, numbers, logits = add(self.state, frame, number)
+                _, numbers, logits = self._add(frame, number, cue)
         self.prompted[frame] = _merge(numbers, logits)
         return self.prompted[frame]
 
+    def _add(self, frame: int, number: int, cue: Cue) -> Any:
+        if isinstance(cue, np.ndarray):
+            return self.predictor.add_new_mask(self.state, frame, number, mask=cue)
+        inputs: dict[str, Any] = {}
+        if cue.box:
+            inputs["box"] = list(cue.box)
+        points = points_of(cue)
+        if points:
+            inputs["points"] = list(points)
+            inputs["labels"] = list(points.values())
+        return self.predictor.add_new_points_or_box(self.state, frame, number, **inputs)
+
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
-        reach = max(self.predictor.max_obj_ptrs_in_encoder, self.predictor.num_maskmem)
         steps = self.predictor.propagate_in_video(self.state, start, reverse=frames.step < 0)
         guard = DistractorGuard(self.video[start], self.prompted[start], self.state["obj_ids"])
         for frame in frames:
@@ -155,20 +160,28 @@ class _Memory:
             guard.advance(self.video[frame])
             for index, number in enumerate(numbers):
                 outputs = self.state["output_dict_per_obj"][index]
-                prompted = outputs["cond_frame_outputs"].get(frame)
-                output = prompted or outputs["non_cond_frame_outputs"][frame]
-                self.scores[number] = float(output["object_score_logits"])
+                is_prompted = frame in outputs["cond_frame_outputs"]
+                by_frame = outputs[
+                    "cond_frame_outputs" if is_prompted else "non_cond_frame_outputs"
+                ]
+                self.scores[number] = float(by_frame[frame]["object_score_logits"])
                 alone = _merge([1], logits[index, None])
-                if not prompted and guard.rejects(number, alone, self.scores[number]):
-                    del outputs["non_cond_frame_outputs"][frame]
+                if not is_prompted and guard.rejects(number, alone, self.scores[number]):
+                    del by_frame[frame]
                     logits[index] = -1
             mask = _merge(numbers, logits)
             guard.settle(mask)
             yield frame, mask
-            old = frame - frames.step * reach
-            if not (frames.step > 0 and old < start + reach):  # the backward sweep uses those
-                for outputs in self.state["output_dict_per_obj"].values():
-                    outputs["non_cond_frame_outputs"].pop(old, None)
+            self._forget(frame, start, frames.step)
+
+    def _forget(self, frame: int, start: int, step: int) -> None:
+        """Drop the frame that memory no longer reaches, unless the backward sweep will use it."""
+        reach = max(self.predictor.max_obj_ptrs_in_encoder, self.predictor.num_maskmem)
+        old = frame - step * reach
+        needed_going_back = step > 0 and old < start + reach
+        if not needed_going_back:
+            for outputs in self.state["output_dict_per_obj"].values():
+                outputs["non_cond_frame_outputs"].pop(old, None)
 
     def mend(self, frame: int, mask: Mask) -> None:
         with self._running():
@@ -187,5 +200,7 @@ class _Memory:
 
 
 def _merge(numbers: list[int], logits: torch.Tensor) -> Mask:
-    best, which = logits[:, 0].max(dim=0)
-    return np.array(numbers, np.uint8)[which.cpu().numpy()] * (best > 0).cpu().numpy()
+    """One mask. Each pixel goes to the object with the highest logit, if that is positive."""
+    best_logits, best_indices = logits[:, 0].max(dim=0)
+    mask = np.array(numbers, np.uint8)[best_indices.cpu().numpy()]
+    return mask * (best_logits > 0).cpu().numpy()

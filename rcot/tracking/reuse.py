@@ -21,35 +21,45 @@ Features = dict[str, Sequence[Tensor]]  # as SAM2's session caches them
 
 
 class Store:
-    """Takes up to half of the disk's free room. Frames past that are encoded each time.
+    """The encoded frames of one video, in a temporary `file`.
 
-    Its `file` has no name, so a killed run leaves nothing behind.
+    It takes up to half of the disk's free space. Frames past that are encoded each time. The file
+    has no name, so a killed run leaves nothing behind.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.reserve = file, _free() // 2
-        self._known: dict[Key, tuple[int, int, list[Any]]] = {}  # its place, size and layouts
+        self.file = file
+        self.reserve = _free() // 2
+        # Each entry's offset in the file, its size, and the shape and strides of its tensors.
+        self._entries: dict[Key, tuple[int, int, list[Any]]] = {}
         self._positions: dict[object, Sequence[Tensor]] = {}  # by tracker; the same on every frame
 
     def get(self, key: Key) -> Features | None:
-        if key not in self._known:
+        if key not in self._entries:
             return None
-        place, size, layouts = self._known[key]
-        self.file.seek(place)
+        offset, size, layouts = self._entries[key]
+        self.file.seek(offset)
         flat = load(self.file.read(size))
-        maps = [flat[str(level)].clone().as_strided(*own) for level, own in enumerate(layouts)]
-        return {"vision_feats": maps, "vision_pos_embeds": self._positions[key[0]]}
+        feature_maps = []
+        for level, (shape, strides) in enumerate(layouts):
+            feature_maps.append(flat[str(level)].clone().as_strided(shape, strides))
+        tracker, _ = key
+        return {"vision_feats": feature_maps, "vision_pos_embeds": self._positions[tracker]}
 
     def put(self, key: Key, features: Features) -> None:
         """The strides are kept, because another layout can round another way."""
-        if key in self._known or _free() < self.reserve:
+        if key in self._entries or _free() < self.reserve:
             return
-        maps = features["vision_feats"]
-        flat = {str(n): own.as_strided([own.numel()], [1]).cpu() for n, own in enumerate(maps)}
-        place, size = self.file.seek(0, os.SEEK_END), self.file.write(save(flat))
-        layouts = [(own.shape, own.stride()) for own in maps]
-        self._positions.setdefault(key[0], features["vision_pos_embeds"])
-        self._known[key] = place, size, layouts
+        flat = {}
+        layouts = []
+        for level, feature_map in enumerate(features["vision_feats"]):
+            flat[str(level)] = feature_map.as_strided([feature_map.numel()], [1]).cpu()
+            layouts.append((feature_map.shape, feature_map.stride()))
+        offset = self.file.seek(0, os.SEEK_END)
+        size = self.file.write(save(flat))
+        self._entries[key] = (offset, size, layouts)
+        tracker, _ = key
+        self._positions.setdefault(tracker, features["vision_pos_embeds"])
 
 
 def _free() -> int:
@@ -61,9 +71,17 @@ STORES: dict[Video, Store] = {}
 
 @contextmanager
 def encode_once(video: Video) -> Iterator[None]:
-    """Within this, the calls that track this `Video` share the work of encoding its frames.
+    """Within this block, the calls that track one video share the work of encoding its frames.
 
-    That is for the qualities that see whole frames, `exact` and `draft`. The masks are the same.
+    It helps at the qualities that see whole frames, `exact` and `draft`. The masks are the same.
+
+    Args:
+        video: The `Video` to share. Give this same object to each call, and not its path.
+
+    >>> video = rcot.Video("dogs.mp4")
+    >>> with rcot.encode_once(video):
+    ...     dog = rcot.track(video, keyframe=0, boxes=[(40, 60, 200, 220)], quality="exact")
+    ...     ball = rcot.track(video, keyframe=12, boxes=[(300, 140, 330, 170)], quality="exact")
     """
     if video in STORES:
         yield
@@ -80,8 +98,11 @@ class TrackOnce(Tracker):
     """A tracker that remembers the masks for each set of prompts on each video."""
 
     def __init__(self, tracker: Tracker) -> None:
-        self.tracker, self.tracks = tracker, dict[str, Masks]()
-        self.quality, self.device, self.models = tracker.quality, tracker.device, tracker.models
+        self.tracker = tracker
+        self.tracks: dict[str, Masks] = {}
+        self.quality = tracker.quality
+        self.device = tracker.device
+        self.models = tracker.models
         self.runtime = tracker.runtime
 
     def start(self, video: Video) -> Memory:
@@ -91,9 +112,10 @@ class TrackOnce(Tracker):
         return self.tracker.start_still(video)
 
     def track(self, video: Video, prompts: Prompts, encounters: Sequence[Encounter] = ()) -> Masks:
-        places = [
-            (f, n, box_of(c), points_of(c)) for f, on in prompts.items() for n, c in on.items()
-        ]
+        places = []
+        for frame, cues in prompts.items():
+            for number, cue in cues.items():
+                places.append((frame, number, box_of(cue), points_of(cue)))
         key = repr((video.path, video.names, places, encounters))
         if key not in self.tracks:
             self.tracks[key] = self.tracker.track(video, prompts, encounters)

@@ -36,44 +36,58 @@ class Sam2Tracker(Tracker):
 
     def __init__(self, name: str, quality: str | None, settings: Quality | None = None) -> None:
         self.device = pick_device()
-        self.quality = quality or ("balanced" if self.device.type == "cpu" else "exact")
-        settings = settings or QUALITIES[self.quality]
+        usual_quality = "balanced" if self.device.type == "cpu" else "exact"
+        self.quality = quality or usual_quality
+        if settings is None:
+            settings = QUALITIES[self.quality]
         self.dtype = pick_dtype(self.device) if self.device.type == "cuda" else torch.float32
 
         if hub.load(AutoConfig, name).model_type in SAM3:
             if quality not in (None, "exact"):
                 raise InputError(f"SAM3 tracks only at exact quality, not {quality}")
-            self.quality, family = "exact", "Sam3TrackerVideo"
-            settings, config = QUALITIES["exact"], hub.load(Sam3TrackerVideoConfig, name)
+            self.quality = "exact"
+            settings = QUALITIES["exact"]
+            family = "Sam3TrackerVideo"
+            config = hub.load(Sam3TrackerVideoConfig, name)
         else:
-            family, config = "Sam2Video", load_config(name)
+            family = "Sam2Video"
+            config = load_config(name)
             set_input_size(config, min(settings.size or config.image_size, config.image_size))
             if settings.context:
                 fit_windows(config)
-        model, processor, self.session_class = (
-            getattr(transformers, family + part)
-            for part in ("Model", "Processor", "InferenceSession")
-        )
-        size = config.image_size
-        self.model = hub.load_model(model, name, config=config, dtype=self.dtype).to(self.device)
-        if family == "Sam2Video":
-            drop_waste(self.model)
-        if self.quality != "exact":
-            reorder(self.model)
-        self.settings, self.sharper = settings, None
+        self.settings = settings
+        self._load(name, family, config)
+
+        self.sharper: Sam2Tracker | None = None  # makes a keyframe's mask, from a larger input
         if settings.keyframe_size:
             sharp = Quality(settings.keyframe_size, None, int8=settings.int8)
             self.sharper = Sam2Tracker(name, quality, sharp)
-        self.model.num_maskmem = settings.memories or config.num_maskmem
-        self.processor = hub.load(processor, name)
-        self.processor.video_processor.size = {"height": size, "width": size}
-        self.processor.target_size = size  # or prompts stay scaled for 1024
-        self.models = {name: hub.revision(name)}
+
         if settings.int8 and config.vision_config.backbone_config.hidden_size >= WIDE:
             self.runtime = int8.pick_runtime(self.device)
         if self.runtime == int8.OPENVINO:
             stock = replace(settings, keyframe_size=None, stride=1, int8=False)
             compile_parts(self, lambda: Sam2Tracker(name, quality, stock))
+
+    def _load(self, name: str, family: str, config: Any) -> None:
+        """Load the model and its processor. Their classes' names begin with `family`."""
+        model_class = getattr(transformers, f"{family}Model")
+        processor_class = getattr(transformers, f"{family}Processor")
+        self.session_class = getattr(transformers, f"{family}InferenceSession")
+        size = config.image_size
+
+        model = hub.load_model(model_class, name, config=config, dtype=self.dtype)
+        self.model = model.to(self.device)
+        if family == "Sam2Video":
+            drop_waste(self.model)
+        if self.quality != "exact":
+            reorder(self.model)
+        self.model.num_maskmem = self.settings.memories or config.num_maskmem
+
+        self.processor = hub.load(processor_class, name)
+        self.processor.video_processor.size = {"height": size, "width": size}
+        self.processor.target_size = size  # or prompts stay scaled for 1024
+        self.models = {name: hub.revision(name)}
 
     def pixels(self, image: Frame) -> torch.Tensor:
         """The model's input."""
@@ -91,12 +105,16 @@ class Sam2Tracker(Tracker):
         return _Memory(self, video, self._store(video), remembers=False)
 
     def _store(self, video: Video) -> Store | None:
-        return None if self.settings.context else STORES.get(video)  # windows differ
+        if self.settings.context:  # each query sees the frames through different windows
+            return None
+        return STORES.get(video)
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:
-    config.image_size = config.prompt_encoder_config.image_size = size
-    config.vision_config.backbone_feature_sizes = [[size // s, size // s] for s in (4, 8, 16)]
+    config.image_size = size
+    config.prompt_encoder_config.image_size = size
+    sides = [size // stride for stride in (4, 8, 16)]
+    config.vision_config.backbone_feature_sizes = [[side, side] for side in sides]
     config.memory_attention_rope_feat_sizes = [size // 16, size // 16]
 
 
@@ -104,10 +122,12 @@ def _within(window: Window, cue: Cue) -> dict[str, Any]:
     """The cue as the processor takes it, in the window's own pixels."""
     if isinstance(cue, np.ndarray):
         return {"input_masks": [torch.from_numpy(cue[window.pixels])]}
-    origin, inputs = np.array([window.left, window.top]), {}
+    origin = np.array([window.left, window.top])
+    inputs = {}
     if cue.box:
         inputs["input_boxes"] = [[(list(cue.box) - np.tile(origin, 2)).tolist()]]
-    if points := points_of(cue):
+    points = points_of(cue)
+    if points:
         inputs["input_points"] = [[(list(points) - origin).tolist()]]
         inputs["input_labels"] = [[list(points.values())]]
     return inputs
@@ -117,7 +137,9 @@ class _Frames:
     """Stands in for the session's preloaded frames, and reads each through the current window."""
 
     def __init__(self, tracker: Sam2Tracker, video: Video, window: Window) -> None:
-        self.tracker, self.video, self.window = tracker, video, window
+        self.tracker = tracker
+        self.video = video
+        self.window = window
         self.read = functools.lru_cache(tracker.settings.stride + 1)(lambda n: video[int(n)])
 
     def __len__(self) -> int:
@@ -133,7 +155,10 @@ class _Memory:
     def __init__(
         self, tracker: Sam2Tracker, video: Video, store: Store | None, remembers: bool = True
     ) -> None:
-        self.tracker, self.video, self.store, self.remembers = tracker, video, store, remembers
+        self.tracker = tracker
+        self.video = video
+        self.store = store
+        self.remembers = remembers
         self.whole = Window(0, 0, video.width, video.height)
         self.prompted: dict[int, Window] = {}
         self.scores: dict[int, float] = {}
@@ -146,17 +171,29 @@ class _Memory:
         self.session.processed_frames = _Frames(tracker, video, self.whole)
 
     def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
-        boxes = [box for cue in targets.values() if (box := box_of(cue))]
-        all_boxed = len(boxes) == len({*targets, *self.session.obj_ids})
-        boxes += [Box(*point, *point) for cue in targets.values() for point in points_of(cue)]
+        return self.prompt_in(self.window_for(targets), frame, targets)
+
+    def window_for(self, targets: Mapping[int, Cue]) -> Window:
+        """A window around the cues, or the whole frame unless every object has a box here."""
+        boxes = []
+        for cue in targets.values():
+            box = box_of(cue)
+            if box:
+                boxes.append(box)
+        objects = {*targets, *self.session.obj_ids}
         context = self.tracker.settings.context
-        window = self.whole.around(boxes, context) if context and all_boxed else self.whole
-        return self.prompt_in(window, frame, targets)
+        if not context or len(boxes) < len(objects):
+            return self.whole
+
+        for cue in targets.values():
+            boxes += [Box(x, y, x, y) for x, y in points_of(cue)]
+        return self.whole.around(boxes, context)
 
     def prompt_in(self, window: Window, frame: int, targets: Mapping[int, Cue]) -> Mask:
-        drawn = any(isinstance(cue, np.ndarray) for cue in targets.values())
-        if (sharper := self.tracker.sharper) and not drawn:
-            mask = _Memory(sharper, self.video, None, False).prompt_in(window, frame, targets)
+        cues_are_masks = any(isinstance(cue, np.ndarray) for cue in targets.values())
+        if self.tracker.sharper and not cues_are_masks:
+            sharper = _Memory(self.tracker.sharper, self.video, store=None, remembers=False)
+            mask = sharper.prompt_in(window, frame, targets)
             if not self.remembers:
                 return mask
             targets = {number: mask == number for number in targets}
@@ -207,59 +244,87 @@ class _Memory:
 
     def follow(self, start: int, frames: range, context: float) -> Iterator[Mask]:
         """While flow explains the masks, SAM2 takes longer strides, and flow fills the gaps."""
-        read, mask = self.session.processed_frames.read, self.predict(start, self.prompted[start])
+        read = self.session.processed_frames.read
+        mask = self.predict(start, self.prompted[start])
         guard = DistractorGuard(read(start), mask, self.session.obj_ids)
         search = SearchWindow(self.whole, self.prompted[start], self.boxes(mask), context)
         pace = Pace(self.tracker.settings)
+        reverse = frames.step < 0
+
         while frames:
-            ahead = frames[: pace.stride]
-            leapt = self.leap(ahead, mask, search, pace) if ahead[1:] else []
-            for step, frame in enumerate(ahead[: len(leapt) or 1]):
-                if guard.advance(read(frame)):
+            stretch = frames[: pace.stride]
+            mask_before = mask
+            leapt_masks = []
+            if len(stretch) > 1:
+                leapt_masks = self.leap(stretch, mask, search, pace)
+            taken = stretch if leapt_masks else stretch[:1]
+
+            for index, frame in enumerate(taken):
+                after_cut = guard.advance(read(frame))
+                if after_cut:
                     search.reset()
-                before, frames = mask, frames[1:]
-                mask = leapt[step] if leapt else self.look(frame, search, frames.step < 0, guard)
+                if leapt_masks:
+                    mask = leapt_masks[index]
+                else:
+                    mask = self.look(frame, search, reverse, guard)
                 search.settle(self.boxes(mask))
                 guard.settle(mask)
                 yield mask
-            if not ahead[1:] and ahead[0] != start and self.tracker.settings.stride > 1:
-                pace.accepts(self.fill(ahead, before, mask, search.window)[1])
+            frames = frames[len(taken) :]
+
+            # After a stride of one frame, see whether flow is good enough for a longer one.
+            if len(stretch) == 1 and stretch[0] != start and self.tracker.settings.stride > 1:
+                _, agreement = self.fill(stretch, mask_before, mask, search.window)
+                pace.accepts(agreement)
 
     def look(self, frame: int, search: SearchWindow, reverse: bool, guard: DistractorGuard) -> Mask:
-        for window in [self.prompted[frame]] if frame in self.prompted else search.windows():
-            if self.holds(window, mask := self.predict(frame, window, reverse, guard)):
+        """The frame's mask, through ever wider windows until one holds every object."""
+        windows = [self.prompted[frame]] if frame in self.prompted else search.windows()
+        for window in windows:
+            mask = self.predict(frame, window, reverse, guard)
+            if self.holds(window, mask):
                 break
         return mask
 
     def leap(self, frames: range, mask: Mask, search: SearchWindow, pace: Pace) -> list[Mask]:
-        """Their masks from one look at the last; or none, and that look will be made again."""
-        if self.prompted.keys() & {*frames}:
+        """The masks of these frames, from one look at the last. `mask` is of the frame before.
+
+        There are none if flow does not agree, and that look will then be made again.
+        """
+        if any(frame in self.prompted for frame in frames):
             return []
-        seen, near, window = frames[0] - frames.step, frames[-2], search.ahead(len(frames))
-        self.move_memory(seen, near)  # SAM2 attends to the frames next to the one it looks at
-        last = self.predict(frames[-1], window, frames.step < 0)
-        masks, agreement = self.fill(frames, mask, last, window)
+        last_seen = frames[0] - frames.step
+        next_to_last = frames[-2]
+        window = search.ahead(len(frames))
+        # SAM2 attends to the frames next to the one that it looks at.
+        self.move_memory(last_seen, next_to_last)
+        last_mask = self.predict(frames[-1], window, frames.step < 0)
+        masks, agreement = self.fill(frames, mask, last_mask, window)
         if pace.accepts(agreement):
             return masks
-        self.move_memory(near, seen)
+        self.move_memory(next_to_last, last_seen)
         return []
 
     def fill(
         self, frames: range, before: Mask, last: Mask, window: Window
     ) -> tuple[list[Mask], float]:
         """As `flow.between`. Nothing agrees across a cut, or with an object lost."""
-        shown = [self.session.processed_frames.read(f) for f in (frames[0] - frames.step, *frames)]
-        cut = any(is_cut(*pair) for pair in itertools.pairwise(shown))
-        if cut or not (self.boxes(before) and self.holds(window, last)):
+        read = self.session.processed_frames.read
+        frame_before = frames[0] - frames.step
+        images = [read(frame) for frame in (frame_before, *frames)]
+        has_cut = any(is_cut(*pair) for pair in itertools.pairwise(images))
+        if has_cut or not self.boxes(before) or not self.holds(window, last):
             return [], 0
-        return flow.between(shown, before, last, window)
+        return flow.between(images, before, last, window)
 
     def move_memory(self, old: int, new: int) -> None:
         for outputs in self.session.output_dict_per_obj.values():
-            if old in (remembered := outputs["non_cond_frame_outputs"]):
+            remembered = outputs["non_cond_frame_outputs"]
+            if old in remembered:
                 remembered[new] = remembered.pop(old)
 
     def holds(self, window: Window, mask: Mask) -> bool:
+        """Whether every object is in the mask, and the window cuts none of them off."""
         boxes = self.boxes(mask)
         return bool(boxes) and not any(window.clips(box, self.whole) for box in boxes)
 
@@ -270,19 +335,14 @@ class _Memory:
         reverse: bool = False,
         guard: DistractorGuard | None = None,
     ) -> Mask:
-        self.latest = frame
-        self.session.processed_frames.window = window
-        self.session.cache.clear_all()  # its features may be of another window
-        if self.store and (encoded := self.store.get((self.tracker, frame))):
-            self.session.cache.cache_vision_features(frame, encoded)
-        output = self.tracker.model(self.session, frame, None, reverse, self.remembers)
-        if self.store and (encoded := self.session.cache.get_vision_features(frame)):
-            self.store.put((self.tracker, frame), encoded)
+        """SAM2's mask of the frame. What the `guard` rejects is left out and forgotten."""
+        output = self.run_model(frame, window, reverse)
         size = (window.height, window.width)
         logits = torch.nn.functional.interpolate(output.pred_masks.float(), size, mode="bilinear")
-        mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
         scores = output.object_score_logits.flatten().tolist()
         self.scores = dict(zip(output.object_ids, scores, strict=True))
+
+        mask = np.zeros((self.whole.height, self.whole.width), np.uint8)
         for index, number in enumerate(output.object_ids):
             remembered = self.session.output_dict_per_obj[index]["non_cond_frame_outputs"]
             if guard and frame in remembered:  # a prompted frame is not among these
@@ -290,22 +350,50 @@ class _Memory:
                 if guard.rejects(number, mask, self.scores[number]):
                     del remembered[frame]
                     logits[index] = -1
-        best, which = logits[:, 0].max(dim=0)
-        numbers = np.array(output.object_ids, np.uint8)[which.cpu().numpy()]
-        mask[window.pixels] = numbers * (best > 0).cpu().numpy()
+
+        # Each pixel goes to the object with the highest logit, if that is positive.
+        best_logits, best_indices = logits[:, 0].max(dim=0)
+        numbers = np.array(output.object_ids, np.uint8)[best_indices.cpu().numpy()]
+        mask[window.pixels] = numbers * (best_logits > 0).cpu().numpy()
         return mask
+
+    def run_model(self, frame: int, window: Window, reverse: bool) -> Any:
+        """SAM2's output for the frame. Its encoding comes from the store, or else goes into it."""
+        self.latest = frame
+        self.session.processed_frames.window = window
+        cache = self.session.cache
+        cache.clear_all()  # its features may be of another window
+        key = (self.tracker, frame)
+        if self.store:
+            stored = self.store.get(key)
+            if stored:
+                cache.cache_vision_features(frame, stored)
+
+        output = self.tracker.model(self.session, frame, None, reverse, self.remembers)
+
+        if self.store:
+            encoded = cache.get_vision_features(frame)
+            if encoded:
+                self.store.put(key, encoded)
+        return output
 
     def boxes(self, mask: Mask) -> list[Box]:
         """Every object's box, or none if any of them is lost."""
-        boxes = [box for n in self.session.obj_ids if (box := bounding_box(mask, n))]
-        return boxes if len(boxes) == len(self.session.obj_ids) else []
+        boxes = []
+        for number in self.session.obj_ids:
+            box = bounding_box(mask, number)
+            if box is None:
+                return []
+            boxes.append(box)
+        return boxes
 
     def forget(self, frame: int, start: int, step: int) -> None:
         """Drop the frame that memory no longer reaches, unless the backward sweep will use it."""
         config = self.tracker.model.config
         reach = max(config.max_object_pointers_in_encoder, config.num_maskmem)
         old = frame - step * reach
+        needed_going_back = step > 0 and old < start + reach
         for index, outputs in self.session.output_dict_per_obj.items():
             self.session.frames_tracked_per_obj[index].clear()
-            if not (step > 0 and old < start + reach):
+            if not needed_going_back:
                 outputs["non_cond_frame_outputs"].pop(old, None)

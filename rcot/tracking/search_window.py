@@ -29,17 +29,24 @@ class Window:
         self, boxes: Sequence[Box], context: float, previous: "Window | None" = None
     ) -> "Window":
         """A window `context` times the boxes' size, inside this one."""
-        x0, y0 = min(b.x0 for b in boxes), min(b.y0 for b in boxes)
-        x1, y1 = max(b.x1 for b in boxes), max(b.y1 for b in boxes)
+        x0 = min(box.x0 for box in boxes)
+        y0 = min(box.y0 for box in boxes)
+        x1 = max(box.x1 for box in boxes)
+        y1 = max(box.y1 for box in boxes)
+
         sides = context * np.array([x1 - x0, y1 - y0])
-        least = max(context * SMALLEST * max(self.width, self.height), 1)
+        least = max(context * SMALLEST * max(self.width, self.height), 1)  # for the longer side
         sides *= max(least / max(sides.max(), 1), 1)
         if previous:
             sides = np.maximum(sides, [SHRINK * previous.width, SHRINK * previous.height])
         sides = np.maximum(sides, max(sides.max(), least) / STRETCH)
-        width, height = min(math.ceil(sides[0]), self.width), min(math.ceil(sides[1]), self.height)
-        left = min(max(round((x0 + x1 - width) / 2), 0), self.width - width)
-        top = min(max(round((y0 + y1 - height) / 2), 0), self.height - height)
+
+        width = min(math.ceil(sides[0]), self.width)
+        height = min(math.ceil(sides[1]), self.height)
+        centred_left = round((x0 + x1 - width) / 2)
+        centred_top = round((y0 + y1 - height) / 2)
+        left = min(max(centred_left, 0), self.width - width)
+        top = min(max(centred_top, 0), self.height - height)
         return Window(left, top, width, height)
 
     def clips(self, box: Box, whole: "Window") -> bool:
@@ -57,35 +64,48 @@ class SearchWindow:
     """Where to look on the next frame of a sweep."""
 
     def __init__(self, whole: Window, window: Window, boxes: Sequence[Box], context: float) -> None:
-        self.whole, self.window, self.boxes, self.context = whole, window, boxes, context
-        self.missed, self.before = 0, boxes
+        self.whole = whole
+        self.window = window
+        self.context = context
+        self.boxes = boxes  # where the targets were last found
+        self.boxes_before = boxes  # and the time before that
+        self.missed = 0  # frames since they were last found
 
     def windows(self) -> list[Window]:
-        """To be tried in turn, until one holds every target."""
+        """The windows to try in turn, until one holds every target."""
         if not self.boxes:
             return [self.whole]
         wide = self.whole.around(self.boxes, 2 * self.context, self.window)
-        return list(dict.fromkeys([wide if self.missed else self.window, wide, self.whole]))
+        windows = [wide, self.whole]
+        if not self.missed:
+            windows.insert(0, self.window)
+        return list(dict.fromkeys(windows))  # without repeats
 
     def settle(self, boxes: Sequence[Box]) -> None:
         """Note where the targets were found, if they were. The window leads them by a frame."""
-        self.missed = 0 if boxes else self.missed + 1
-        if boxes:
-            self.before, self.boxes = self.boxes or boxes, boxes
-            self.window = self.ahead(1)
-        elif self.missed > PATIENCE:
-            self.reset()
+        if not boxes:
+            self.missed += 1
+            if self.missed > PATIENCE:
+                self.reset()
+            return
+        self.missed = 0
+        self.boxes_before = self.boxes or boxes
+        self.boxes = boxes
+        self.window = self.ahead(1)
 
     def ahead(self, frames: int) -> Window:
-        """Around the targets, and where they will be after so many frames at this speed."""
-        later = [_ahead(*pair, frames) for pair in zip(self.before, self.boxes, strict=True)]
+        """A window around the targets, and where they will be after so many frames."""
+        pairs = zip(self.boxes_before, self.boxes, strict=True)
+        later = [_ahead(before, now, frames) for before, now in pairs]
         return self.whole.around([*self.boxes, *later], self.context, self.window)
 
     def reset(self) -> None:
-        self.window, self.boxes = self.whole, []
+        self.window = self.whole
+        self.boxes = []
 
 
 def _ahead(before: Box, now: Box, frames: int) -> Box:
+    """Where the box will be after so many frames, if it keeps its speed."""
     x = (now.x0 + now.x1 - before.x0 - before.x1) / 2 * frames
     y = (now.y0 + now.y1 - before.y0 - before.y1) / 2 * frames
     return Box(now.x0 + x, now.y0 + y, now.x1 + x, now.y1 + y)

@@ -12,7 +12,8 @@ from transformers.models.sam2.modeling_sam2 import do_pool
 
 def drop_waste(model: Any) -> None:
     """Changes that leave every bit of the output as it was."""
-    backbone, sine = model.vision_encoder.backbone, model.vision_encoder.neck.position_encoding
+    backbone = model.vision_encoder.backbone
+    sine = model.vision_encoder.neck.position_encoding
     # Both are the same on every frame. transformers keeps one of the four sine tables.
     backbone._get_pos_embed = functools.cache(backbone._get_pos_embed)
     sine.forward = functools.cache(sine.forward)
@@ -36,9 +37,11 @@ def _encoder_attention(self: Any, hidden_states: Tensor, **_: Any) -> Any:
 
 def fit_windows(config: Any) -> None:
     """Widen the encoder's last attention windows until they tile the input with no padding."""
-    backbone, side = config.vision_config.backbone_config, config.image_size // 16
+    backbone = config.vision_config.backbone_config
+    side = config.image_size // 16
     *early, usual, _ = backbone.window_size_per_stage
-    window = next((w for w in range(usual, side) if side % w == 0 and w % 2 == 0), side)
+    tiling = [window for window in range(usual, side) if side % window == 0 and window % 2 == 0]
+    window = min(tiling, default=side)
     backbone.window_size_per_stage = [*early, window, window // 2]
 
 
@@ -61,10 +64,13 @@ def _memory_attention(
 ) -> tuple[Tensor, None]:
     """Memories are mixed at their own 64 channels, and only the mixture is widened to 256."""
     cos, sin = (each[0, :, ::2].float() for each in position_embeddings)  # no complex bf16
-    turns, query, key = torch.complex(cos, sin), self.q_proj(query), self.k_proj(key)
-    placed = key[..., : key.shape[-2] - num_k_exclude_rope, :]  # object pointers have no place
-    for each in (query, placed):
-        each.copy_(_turned(each, turns))
+    turns = torch.complex(cos, sin)
+    query = self.q_proj(query)
+    key = self.k_proj(key)
+    # Object pointers have no place. This is a view of the other keys, so `key` changes with it.
+    placed = key[..., : key.shape[-2] - num_k_exclude_rope, :]
+    query.copy_(_turned(query, turns))
+    placed.copy_(_turned(placed, turns))
     weights = (query * self.scaling @ key.mT).softmax(-1)
     return self.o_proj(self.v_proj(weights @ value)), None
 

@@ -10,12 +10,12 @@ from cv2.typing import MatLike
 from rcot.policy.tracks.scene import Array
 from rcot.video import Frame
 
-SIDE = 560  # the longer side at which features are found
-NEAREST = 9  # features that say how the ground moves at one place
+SIDE = 560  # the longer side of the frame, in pixels, at which features are found
+NEAREST = 9  # how many features say how the ground moves at one place
 
 
 class Background(NamedTuple):
-    """SIFT's features outside every box."""
+    """The SIFT features of a frame that lie outside every object's box."""
 
     points: Array
     descriptors: MatLike
@@ -23,50 +23,77 @@ class Background(NamedTuple):
     @staticmethod
     def of(frame: Frame, boxes: Array) -> "Background":
         scale = min(SIDE / max(frame.shape), 1)
-        size = [max(round(side * scale), 1) for side in frame.shape[1::-1]]
-        grey = cv2.resize(
-            cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA
-        )
-        free = np.ones_like(grey)
+        height, width = frame.shape[:2]
+        size = [max(round(side * scale), 1) for side in (width, height)]
+        grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+        small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+
+        outside_boxes = np.ones_like(small)
         for x0, y0, x1, y1 in (boxes * scale).astype(int):
-            free[y0 : y1 + 1, x0 : x1 + 1] = 0
+            outside_boxes[y0 : y1 + 1, x0 : x1 + 1] = 0
+        # If the boxes cover nearly everything, the whole frame is searched.
+        searched = outside_boxes if outside_boxes.mean() > 0.2 else None
+
         sift = cv2.SIFT.create(1200, contrastThreshold=0.01)
-        points, descriptors = sift.detectAndCompute(grey, free if free.mean() > 0.2 else None)
-        return Background(np.array([point.pt for point in points]) / scale, descriptors)
+        keypoints, descriptors = sift.detectAndCompute(small, searched)
+        points = np.array([keypoint.pt for keypoint in keypoints]) / scale
+        return Background(points, descriptors)
 
 
 @dataclass(frozen=True)
 class Motion:
-    """A 3 x 3 `matrix` that most of the background follows, and how far its `points` stray from
-    that, as those do that are nearer or farther than the rest."""
+    """How the background moves between two frames.
+
+    Most of it follows the 3 x 3 `matrix`. Parts that are nearer or farther than the rest do not,
+    so `strays` says how far each of the `points` departs from the matrix.
+    """
 
     matrix: Array
     points: Array
     strays: Array
 
     @staticmethod
+    def none() -> "Motion":
+        """What a blank frame or a scene cut shows."""
+        return Motion(np.eye(3), np.zeros((1, 2)), np.zeros((1, 2)))
+
+    @staticmethod
     def between(before: Background, after: Background) -> "Motion":
-        pairs = []
-        if min(len(before.points), len(after.points)) >= NEAREST:
-            matches = cv2.BFMatcher().knnMatch(before.descriptors, after.descriptors, k=2)
-            pairs = [(a.queryIdx, a.trainIdx) for a, b in matches if a.distance < 0.75 * b.distance]
-        if len(pairs) >= NEAREST:
-            points, moved = (own.points[[*at]] for own, at in zip((before, after), zip(*pairs)))  # noqa: B905
-            reach = float(np.ptp(points)) / 100
-            fitted, _ = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=reach)
-            if fitted is not None and 0.5 < np.linalg.det(fitted[:, :2]) < 2:
-                matrix = np.vstack([fitted, [0, 0, 1]])
-                strays = moved - carried(points, matrix)
-                sound = np.linalg.norm(strays, axis=1) <= 8 * reach
-                return Motion(matrix, points[sound], strays[sound])
-        return Motion(np.eye(3), np.zeros((1, 2)), np.zeros((1, 2)))  # a blank or a cut shows none
+        matches = _matches(before, after)
+        if len(matches) < NEAREST:
+            return Motion.none()
+        points = before.points[[match.queryIdx for match in matches]]
+        moved = after.points[[match.trainIdx for match in matches]]
+
+        tolerance = float(np.ptp(points)) / 100
+        fitted, _ = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=tolerance)
+        if fitted is None:
+            return Motion.none()
+        change_of_area = np.linalg.det(fitted[:, :2])
+        if not 0.5 < change_of_area < 2:
+            return Motion.none()
+
+        matrix = np.vstack([fitted, [0, 0, 1]])
+        strays = moved - carried(points, matrix)
+        plausible = np.linalg.norm(strays, axis=1) <= 8 * tolerance
+        return Motion(matrix, points[plausible], strays[plausible])
 
     def stray(self, box: Array) -> Array:
-        """That of the ground on which the box stands."""
+        """How far the ground on which the box stands departs from the matrix."""
         feet = np.array([(box[0] + box[2]) / 2, box[3]])
-        nearest = np.argsort(np.abs(self.points - feet) @ [1, 2])[:NEAREST]
+        distances = np.abs(self.points - feet) @ [1, 2]  # a vertical gap counts double
+        nearest = np.argsort(distances)[:NEAREST]
         return np.median(self.strays[nearest], axis=0)
 
 
+def _matches(before: Background, after: Background) -> list[cv2.DMatch]:
+    """The matches that pass Lowe's ratio test: each is clearly better than the second best."""
+    if min(len(before.points), len(after.points)) < NEAREST:
+        return []
+    two_best = cv2.BFMatcher().knnMatch(before.descriptors, after.descriptors, k=2)
+    return [best for best, second in two_best if best.distance < 0.75 * second.distance]
+
+
 def carried(points: Array, matrix: Array) -> Array:
+    """Where a camera's 3 x 3 matrix takes the points."""
     return points @ matrix[:2, :2].T + matrix[:2, 2]

@@ -32,27 +32,39 @@ COUNTS = {"two": 2, "three": 3, "four": 4, "all": None}
 MOMENTS = ("start", "end")
 MAX_STEPS = 5
 
-_PHRASE = r"[^;:()<>\s][^;:()<>\n]{0,99}"
+_PHRASE = r"[^;:()<>\s][^;:()<>\n]{0,99}"  # up to 100 characters, with no punctuation of plans
+_SEPARATOR = r"\s*;\s*(?![^(]*\))"  # a semicolon that is not inside brackets
+_SUBJECT = rf"(?P<kind>{'|'.join(KINDS)})(?:: *(?P<phrase>{_PHRASE}))?"
+_RELATION_OR_RANK = r"(?P<name>[a-z ]+?)(?: \((?P<other>[^()]+)\))?(?: at (?P<moment>start|end))?"
 
 
 @dataclass(frozen=True)
 class Step:
-    """`other` is what a relation is to, or None for the other candidates. `does` has a `phrase`."""
+    """One step of a plan, such as `not jumps` or `behind (person) at start`."""
 
     name: str
     negated: bool = False
-    other: "Plan | None" = None
-    phrase: str = ""
+    other: "Plan | None" = None  # what a relation is to; None means the other candidates
+    phrase: str = ""  # the action, for `does`
     moment: str = ""
 
     def __str__(self) -> str:
-        argument = f"({self.other or 'other'})" if self.name in RELATIONS else self.phrase
-        words = ("not" * self.negated, self.name, argument, self.moment and f"at {self.moment}")
-        return " ".join(word for word in words if word)
+        words = [self.name]
+        if self.negated:
+            words.insert(0, "not")
+        if self.name in RELATIONS:
+            words.append(f"({self.other or 'other'})")
+        elif self.phrase:
+            words.append(self.phrase)
+        if self.moment:
+            words.append(f"at {self.moment}")
+        return " ".join(words)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A subject, which is one of the `KINDS` with perhaps a phrase, and the steps after it."""
+
     kind: str
     phrase: str = ""
     steps: tuple[Step, ...] = ()
@@ -66,23 +78,35 @@ class Plan:
 
     @staticmethod
     def parse(text: str) -> "Plan":
-        first, *rest = re.split(r"\s*;\s*(?![^(]*\))", text.strip())
-        if not (found := re.fullmatch(rf"({'|'.join(KINDS)})(?:: *({_PHRASE}))?", first)):
+        first, *rest = re.split(_SEPARATOR, text.strip())
+        subject = re.fullmatch(_SUBJECT, first)
+        if not subject:
             raise MalformedReply(f"a plan starts with one of {', '.join(KINDS)}, not {first!r}")
-        return Plan(found[1], (found[2] or "").strip(), tuple(map(_step, rest)))
+        phrase = subject["phrase"] or ""
+        steps = tuple(_parse_step(step) for step in rest)
+        return Plan(subject["kind"], phrase.strip(), steps)
 
 
-def _step(text: str) -> Step:
-    negated, body = text.startswith("not "), text.removeprefix("not ")
-    if found := re.fullmatch(rf"does ({_PHRASE})", body):
-        return Step("does", negated, phrase=found[1])
-    if body in (*EVENTS, "known") or text in (*ORDERS, *COUNTS):
+def _parse_step(text: str) -> Step:
+    negated = text.startswith("not ")
+    body = text.removeprefix("not ")
+
+    action = re.fullmatch(rf"does ({_PHRASE})", body)
+    if action:
+        return Step("does", negated, phrase=action[1])
+    if body in EVENTS or body == "known":
         return Step(body, negated)
-    if found := re.fullmatch(r"([a-z ]+?)(?: \(([^()]+)\))?(?: at (start|end))?", body):
-        name, other, moment = found[1], found[2], found[3] or ""
-        if name in RELATIONS and other:
-            return Step(name, negated, None if other == "other" else Plan.parse(other), "", moment)
-        if name in RANKS and not other and not negated:
+    if text in ORDERS or text in COUNTS:  # these cannot be negated
+        return Step(text)
+
+    parts = re.fullmatch(_RELATION_OR_RANK, body)
+    if parts:
+        name = parts["name"]
+        moment = parts["moment"] or ""
+        if name in RELATIONS and parts["other"]:
+            other = None if parts["other"] == "other" else Plan.parse(parts["other"])
+            return Step(name, negated, other, moment=moment)
+        if name in RANKS and not parts["other"] and not negated:
             return Step(name, moment=moment)
     raise MalformedReply(f"{text!r} is not a step")
 
@@ -110,11 +134,15 @@ class PlanForm:
         )
 
     def schema(self) -> dict[str, object]:
-        closed = {"required": ["plan"], "additionalProperties": False}
-        return {"type": "object", "properties": {"plan": {"type": "string"}}, **closed}
+        return {
+            "type": "object",
+            "properties": {"plan": {"type": "string"}},
+            "required": ["plan"],
+            "additionalProperties": False,
+        }
 
     def tagged(self, reply: str) -> str:
-        """A server may ignore the schema; its reply then stays."""
+        """The plan within a server's JSON. If the server ignored the schema, its whole reply."""
         try:
             return str(json.loads(reply)["plan"])
         except (ValueError, KeyError, TypeError, RecursionError):

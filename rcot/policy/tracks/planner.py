@@ -26,33 +26,44 @@ from rcot.trace import Call
 
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHIPPED = str(Path(__file__).parents[2] / "models" / "planner")
-FILE, FORMAT = "rcot_planner.json", 1  # marks a model that rcot taught to plan
+FILE = "rcot_planner.json"  # marks a model that rcot taught to plan
+FORMAT = 1  # of that file
 MAX_TOKENS = 64
+MAX_SERVED_TOKENS = 4096  # a served model may think before it answers
 
 
 class TextChat(LocalChat):
     """A causal language model. One that rcot trained reads the bare query, with no template."""
 
     def __init__(self, name: str, trainable: bool = False) -> None:
-        self.device, base = pick_device(), adapter_base(name) or name
-        self.processor, self.bare = hub.load(AutoTokenizer, base), trainable or is_planner(name)
-        if not (self.bare or self.processor.chat_template):
+        self.device = pick_device()
+        base = adapter_base(name) or name
+        is_adapter = base != name
+
+        self.processor = hub.load(AutoTokenizer, base)
+        self.bare = trainable or is_planner(name)
+        if not self.bare and not self.processor.chat_template:
             raise InputError(f"{name} has no chat template, so it cannot be asked for plans")
-        self.processor.pad_token = self.processor.pad_token or self.processor.eos_token
+        if not self.processor.pad_token:
+            self.processor.pad_token = self.processor.eos_token
+
         dtype: Any = "auto"
-        if self.bare or base != name or self.device.type == "cpu":
+        if self.bare or is_adapter or self.device.type == "cpu":
             dtype = torch.float32  # half precision would round a merged adapter away
         self.model = hub.load_model(AutoModelForCausalLM, base, dtype=dtype)
-        if base != name:
+        if is_adapter:
             from peft import PeftModel
 
             with hub.loading(name):
                 self.model = PeftModel.from_pretrained(self.model, name, is_trainable=trainable)
-            self.model = self.model if trainable else self.model.merge_and_unload()
+            if not trainable:
+                self.model = self.model.merge_and_unload()
         self.model.to(self.device).eval()
-        own = "planner" if name == SHIPPED else name  # wherever rcot is installed
-        self.models = {base: hub.revision(base), own: hub.revision(name)}
-        self.settings = {"planner": own}
+
+        # The shipped planner is recorded under one name, wherever rcot is installed.
+        recorded_name = "planner" if name == SHIPPED else name
+        self.models = {base: hub.revision(base), recorded_name: hub.revision(name)}
+        self.settings = {"planner": recorded_name}
 
     @property
     def tokenizer(self) -> Any:
@@ -73,22 +84,40 @@ class TextChat(LocalChat):
 
 
 class Planner:
-    """A model that rcot did not train is told the language, with examples."""
+    """Writes the plan for a query.
+
+    A model that rcot trained reads the bare query. Any other is first told the language of plans,
+    with examples.
+
+    Args:
+        chat: The model. `Planner.load` makes one from a name.
+
+    >>> planner = Planner.load()
+    >>> plan = planner.plan("the dog that jumps first", calls=[])
+    """
 
     def __init__(self, chat: BatchChat) -> None:
-        self.chat, self.taught = chat, getattr(chat, "bare", False)
-        self.max_new_tokens = MAX_TOKENS if isinstance(chat, LocalChat) else 4096  # it may think
+        self.chat = chat
+        self.taught = getattr(chat, "bare", False)
+        self.max_new_tokens = MAX_TOKENS if isinstance(chat, LocalChat) else MAX_SERVED_TOKENS
 
     @staticmethod
     def load(spec: str = SHIPPED, timeout: float = TIMEOUT) -> "Planner":
-        """From a folder, a hub name or a URL."""
+        """Load a planner.
+
+        Args:
+            spec: A folder, a hub name or a server's URL. The default comes with rcot.
+            timeout: How many seconds to wait for a server.
+        """
         if re.match(r"https?://", spec, re.I):
             from rcot.policy.served import ServedChat
 
             return Planner(ServedChat(spec, timeout))
-        config = hub.load(AutoConfig, adapter_base(spec := os.path.expanduser(spec)) or spec)
-        sees = config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
-        return Planner(LocalChat(spec) if sees else TextChat(spec))
+        name = os.path.expanduser(spec)
+        config = hub.load(AutoConfig, adapter_base(name) or name)
+        if config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+            return Planner(LocalChat(name))
+        return Planner(TextChat(name))
 
     def question(self, query: str) -> str:
         if self.taught:
@@ -97,11 +126,14 @@ class Planner:
         return f"{rules}\nQuery: {query}\nPlan:"
 
     def write(self, queries: Sequence[str]) -> Sequence[str | Exception]:
+        """The model's reply to each query, not yet parsed, or the error that took its place."""
         messages = [[self.question(query)] for query in queries]
         return self.chat.replies(messages, self.max_new_tokens, form=PlanForm())
 
     def plan(self, query: str, calls: list[Call]) -> Plan:
-        started, error = time.perf_counter(), None
+        """The plan for the query. The exchange is added to `calls`, even if it cannot be read."""
+        started = time.perf_counter()
+        error = None
         (reply,) = self.write([query])
         if isinstance(reply, Exception):
             raise reply
@@ -128,7 +160,11 @@ class Planner:
 
 
 def is_planner(name: str) -> bool:
+    """Whether rcot taught this model to plan."""
     path = hub.optional_file(name, FILE)
-    if path and (version := read_json(path, dict).get("format")) != FORMAT:
+    if not path:
+        return False
+    version = read_json(path, dict).get("format")
+    if version != FORMAT:
         raise InputError(f"{path}: planner format {version!r}, but this rcot reads {FORMAT}")
-    return bool(path)
+    return True

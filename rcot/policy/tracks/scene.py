@@ -20,24 +20,21 @@ EDGE = 0.012  # a box this near the frame's edge, as a share of the frame, is cu
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One object. Time counts the frames that were looked at; each array has a row for each,
-    from its `first` to its last.
+    """One object, followed through a video.
 
-    `boxes` are in pixels of a frame of `size`. `confidence` is 0 where the object was hidden and
-    its box is interpolated. `clear` is the share of the box that no other covers. `camera` is how
-    far the background under it has moved since `first`.
-    `labels` are the detector's classes and `kinds` the plans', both with their shares.
+    Time is counted in looks, which are the frames that were looked at. Each array has a row for
+    every look from the track's `first` to its `last`.
     """
 
     first: int
-    boxes: Array
-    confidence: Array
-    clear: Array
-    camera: Array
-    labels: dict[str, float]
-    kinds: dict[str, float]
-    size: tuple[int, int]
-    length: int  # of the whole video
+    boxes: Array  # in pixels of a frame of `size`
+    confidence: Array  # 0 where the object was hidden, and its box is interpolated
+    clear: Array  # the share of the box that no other covers
+    camera: Array  # how far the background under it has moved since `first`
+    labels: dict[str, float]  # the detector's classes, with their shares
+    kinds: dict[str, float]  # the kinds that plans name, with their shares
+    size: tuple[int, int]  # the frame's width and height
+    length: int  # of the whole video, in looks
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -51,11 +48,12 @@ class Track:
         return max(self.labels, key=lambda name: self.labels[name])
 
     def box(self, time: float) -> Box | None:
+        """Interpolated between looks. It is None before the track begins and after it ends."""
         if not self.first <= time <= self.last:
             return None
-        return Box(
-            *(float(np.interp(time - self.first, range(len(self)), x)) for x in self.boxes.T)
-        )
+        row = time - self.first
+        coordinates = [np.interp(row, range(len(self)), column) for column in self.boxes.T]
+        return Box(*map(float, coordinates))
 
     @cached_property
     def sureness(self) -> float:
@@ -93,17 +91,21 @@ class Track:
         # The more the camera moves, the less exactly that is known.
         doubt = DOUBT * np.linalg.norm(np.diff(self.camera, axis=0), axis=1, keepdims=True)
         steps *= np.maximum(1 - doubt / (np.linalg.norm(steps, axis=1, keepdims=True) + 1e-9), 0)
-        return smooth(_summed(steps / ((self.body[1:] + self.body[:-1]) / 2)[:, None]))
+        body_at_step = (self.body[1:] + self.body[:-1]) / 2
+        return smooth(_summed(steps / body_at_step[:, None]))
 
     @cached_property
     def growth(self) -> Array:
-        """The logs of its width and height against their first values. A cut side follows the
-        other."""
-        steps, cut = np.diff(np.log(self.sides), axis=0), self.cut[1:] | self.cut[:-1]
-        # A box also shrinks as something comes in front of it.
+        """The logs of its width and height, against their first values."""
+        steps = np.diff(np.log(self.sides), axis=0)
+        # A box also shrinks as something comes in front of it, so such steps count for less.
         clear = np.minimum(self.clear / (np.median(self.clear) + 1e-9), 1)
         steps *= (np.minimum(clear[1:], clear[:-1]) ** 2)[:, None]
-        return smooth(_summed(np.where(cut, np.where(cut[:, ::-1], 0, steps[:, ::-1]), steps)))
+
+        # A side that the frame's edge cuts follows the other side, unless that is cut too.
+        is_cut = self.cut[1:] | self.cut[:-1]
+        other_side_steps = np.where(is_cut[:, ::-1], 0, steps[:, ::-1])
+        return smooth(_summed(np.where(is_cut, other_side_steps, steps)))
 
     @cached_property
     def nearness(self) -> Array:
@@ -117,8 +119,10 @@ class Track:
         return replace(self, first=self.length - 1 - self.last, **arrays)
 
     def part(self, first: int, last: int) -> "Track":
-        own = slice(first - self.first, last - self.first + 1)
-        return replace(self, first=first, **{name: getattr(self, name)[own] for name in _ARRAYS})
+        """The track between those two looks, both included."""
+        rows = slice(first - self.first, last - self.first + 1)
+        arrays = {name: getattr(self, name)[rows] for name in _ARRAYS}
+        return replace(self, first=first, **arrays)
 
 
 class Judge(Protocol):
@@ -140,9 +144,11 @@ class Scene:
     left_out: int = 0
 
     def time(self, frame: int) -> float:
+        """The frame's time in looks. It is a fraction for a frame that was not looked at."""
         return float(np.interp(frame, self.frames, range(len(self.frames))))
 
     def frame(self, time: float) -> int:
+        """The frame of the look nearest to that time."""
         return self.frames[int(np.clip(round(time), 0, len(self.frames) - 1))]
 
 
@@ -151,7 +157,7 @@ def centre(box: Array) -> Array:
 
 
 def smooth(values: Array) -> Array:
-    """Without the single frames on which a box was wrong."""
+    """A median filter over time, which removes the single frames on which a box was wrong."""
     return median_filter(values, size=3, mode="nearest", axes=0)
 
 
@@ -162,4 +168,5 @@ def degree(amount: float, half: float) -> float:
 
 
 def _summed(steps: Array) -> Array:
+    """The running total of the steps, starting from (0, 0)."""
     return np.vstack([np.zeros((1, 2)), np.cumsum(steps, axis=0)])

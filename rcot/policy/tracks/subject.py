@@ -9,10 +9,10 @@ from rcot.policy.tracks import events
 from rcot.policy.tracks.plan import Plan
 from rcot.policy.tracks.scene import Array, Judge, Track, degree
 
-# SigLIP's logits: below the first, a track is not what a phrase says. Above the second it is,
-# whatever its kind.
-UNLIKE, LIKE = -7.5, -2.0
-CONTRAST = 0.7  # of the match to the bare kind, taken off because some crops match all words well
+UNLIKE = -7.5  # below this logit of SigLIP's, a track is not what a phrase says
+LIKE = -2.0  # above this it is, whatever its kind
+# Some crops match all words well, so this share of the match to the bare kind is taken off.
+CONTRAST = 0.7
 
 
 def prominence(track: Track) -> float:
@@ -25,43 +25,79 @@ def prominence(track: Track) -> float:
 
 
 def match(plan: Plan, tracks: Sequence[Track], judge: Judge) -> tuple[dict[int, float], str]:
-    """The fit of each candidate, by its place among the tracks, and an account of that."""
+    """The fit of each candidate, by its index among the tracks, and an account for the trace."""
     phrase = plan.phrase.lower()
-    fits = {n: fit for n, track in enumerate(tracks) if (fit := _of_kind(track, plan.kind))}
-    said = f"{len(fits)} of {len(tracks)} tracks may be of this kind."
+    fits = {}
+    for index, track in enumerate(tracks):
+        fit = _of_kind(track, plan.kind)
+        if fit:
+            fits[index] = fit
+    account = f"{len(fits)} of {len(tracks)} tracks may be of this kind."
     if not tracks or phrase in ("", "person", "people"):
-        return fits, said
-    if len(fits) == 1 and (plan.kind == "person" or _named(tracks[min(fits)], phrase) >= 0.5):
-        return fits, said  # its looks could change nothing
+        return fits, account
+
     if fits:
-        own = [tracks[n] for n in fits]
-        logits, named = judge.looks(phrase, own), np.array([_named(t, phrase) for t in own])
-        said += f" The best match to the words has a logit of {logits.max():.1f}."
-        if plan.kind == "person" or named.max() >= 0.5 or logits.max() >= UNLIKE:
-            gains = logits - CONTRAST * judge.looks(plan.kind.replace("any", "thing"), own)
-            weights = _likeness(gains, own, phrase) * (0.15 + named) / (0.15 + named.max())
-            return {n: fits[n] * float(w) for n, w in zip(fits, weights, strict=True)}, said
+        candidates = [tracks[index] for index in fits]
+        named = np.array([_named(track, phrase) for track in candidates])
+        class_fits_phrase = plan.kind == "person" or named.max() >= 0.5
+        if class_fits_phrase and len(candidates) == 1:
+            return fits, account  # its appearance could change nothing
+
+        logits = judge.looks(phrase, candidates)
+        account += f" The best match to the words has a logit of {logits.max():.1f}."
+        if class_fits_phrase or logits.max() >= UNLIKE:
+            bare_kind = "thing" if plan.kind == "any" else plan.kind
+            gains = logits - CONTRAST * judge.looks(bare_kind, candidates)
+            weights = _likeness(gains, candidates, phrase) * (0.15 + named) / (0.15 + named.max())
+            for index, weight in zip(list(fits), weights, strict=True):
+                fits[index] *= float(weight)
+            return fits, account
+
     # The planner or the detector may have the kind wrong.
-    fits = {n: 1.0 for n, logit in enumerate(judge.looks(phrase, tracks)) if logit > LIKE}
-    return fits, f"{said} {len(fits) or 'None'} of any kind clearly match the words."
+    logits = judge.looks(phrase, tracks)
+    fits = {index: 1.0 for index, logit in enumerate(logits) if logit > LIKE}
+    how_many = str(len(fits)) if fits else "None"
+    return fits, f"{account} {how_many} of any kind clearly match the words."
 
 
 def _of_kind(track: Track, kind: str) -> float:
-    """The detector seldom takes a person for anything else, but often a cart for a bench."""
-    own, person = track.kinds.get(kind, 0), track.kinds.get("person", 0)
-    if kind in ("any", "person"):
-        return 1.0 if kind == "any" else own * (own > 0.3)
-    return min(own + (1 - person) / 8, 1) * (person < 0.5 or own > 0.1)
+    """From 0 to 1: how well the track's classes fit the kind.
+
+    The detector seldom takes a person for anything else, but often a cart for a bench.
+    """
+    if kind == "any":
+        return 1.0
+    person_share = track.kinds.get("person", 0)
+    if kind == "person":
+        return person_share if person_share > 0.3 else 0.0
+    kind_share = track.kinds.get(kind, 0)
+    if person_share >= 0.5 and kind_share <= 0.1:
+        return 0.0
+    return min(kind_share + (1 - person_share) / 8, 1)
 
 
 def _likeness(gains: Array, tracks: Sequence[Track], phrase: str) -> Array:
-    """A bare noun says less than a description, and least among objects of one class."""
-    alike = [track.label == tracks[int(gains.argmax())].label != "person" for track in tracks]
-    return np.exp((gains - gains.max()) / (1.5 if " " in phrase else np.where(alike, 7, 3)))
+    """Each track's match to the phrase, where the best is 1.
+
+    A bare noun says less than a description, and least among objects of one class. A higher
+    temperature makes the differences smaller.
+    """
+    below_best = gains - gains.max()
+    is_description = " " in phrase
+    if is_description:
+        return np.exp(below_best / 1.5)
+    best_label = tracks[int(gains.argmax())].label
+    same_class = [track.label == best_label and best_label != "person" for track in tracks]
+    temperatures = np.where(same_class, 7, 3)
+    return np.exp(below_best / temperatures)
 
 
 def _named(track: Track, phrase: str) -> float:
-    """The share of the detector's classes for it that the phrase names."""
-    words = re.split(r" (?:with|in|on|of) ", phrase)[0]
-    classes = (name for name in track.labels if name != "person")
-    return sum(track.labels[c] for c in classes if re.search(rf"\b{re.escape(c)}(e?s)?$", words))
+    """The total share of those of the track's classes that the phrase names."""
+    noun_phrase = re.split(r" (?:with|in|on|of) ", phrase)[0]
+    shares = []
+    for name, share in track.labels.items():
+        ends_with_name = re.search(rf"\b{re.escape(name)}(e?s)?$", noun_phrase)  # or its plural
+        if ends_with_name and name != "person":
+            shares.append(share)
+    return sum(shares)

@@ -19,7 +19,11 @@ from rcot.video import Video
 
 @dataclass
 class Surveys:
-    """What is known of one video. Each is by the detector, and then by the frames looked at."""
+    """What is known of one video.
+
+    `detections` are keyed by whether the detector ran in 8 bits, and then by frame. `scenes` are
+    keyed by the detector and the frames that were looked at.
+    """
 
     detections: dict[bool, dict[int, list[Found]]] = field(default_factory=dict)
     scenes: dict[str, Scene] = field(default_factory=dict)
@@ -33,7 +37,10 @@ def surveys_of(video: Video) -> Surveys:
 def scene_in(
     video: Video, glance: bool = False, rounded: bool = False, stop: Event | None = None
 ) -> Scene:
-    """A `rounded` detector finds the same objects, but its boxes can change an event's order."""
+    """The video's scene, which is surveyed unless it is in memory or in the cache on disk.
+
+    A `rounded` (8-bit) detector finds the same objects, but its boxes can change an event's order.
+    """
     rounded = rounded and int8.pick_runtime(pick_device()) == int8.OPENVINO
     if not hub.is_downloaded(DETECTOR):
         load_detector(rounded)  # so that its revision is known
@@ -58,10 +65,11 @@ def surveying(video: Video) -> Iterator[None]:
     from two threads.
     """
     with ThreadPoolExecutor(1) as pool:
-        stop, work = Event(), None
+        stop = Event()
+        work = None
         if int8.pick_runtime(pick_device()) == int8.OPENVINO:
-            load_detector(True)  # here, as its first use converts it
-            work = pool.submit(scene_in, video, True, True, stop)
+            load_detector(True)  # on this thread, as its first use converts it
+            work = pool.submit(scene_in, video, glance=True, rounded=True, stop=stop)
         try:
             yield
             if work:

@@ -17,15 +17,29 @@ from rcot.video.masks import Masks
 
 @dataclass(frozen=True)
 class AgentLoop:
-    """The loop, with the steps that are switched on. With the first four off, it is `locate`."""
+    """AgentRVOS's loop, with the steps that are switched on.
+
+    With the first four off (False, 1, 0 and False), it gives what `locate` gives.
+
+    Args:
+        presence: Whether to ask first if the target is in the video at all.
+        anchors: The most frames from which the tracker is prompted.
+        critic_rounds: How often the critic may send back stretches where the masks have drifted.
+        planner: Whether to choose, stretch by stretch, between the coarse and the propagated masks.
+        screening: Whether a sighting must agree with the rest to be an anchor.
+        propagation: Whether to track from the anchors. If not, the coarse track is the result.
+        locate: The loop that finds the first keyframe.
+
+    >>> rcot.segment("dogs.mp4", "the dog that jumps", method=AgentLoop(critic_rounds=0))
+    """
 
     presence: bool = True
     anchors: int = 3
     critic_rounds: int = 2
     planner: bool = True
-    screening: bool = True  # whether a sighting must agree with the rest to be an anchor
+    screening: bool = True
     propagation: bool = True
-    locate: Loop = aks.locate  # finds the first keyframe
+    locate: Loop = aks.locate
 
     @property
     def looks_around(self) -> bool:
@@ -33,13 +47,18 @@ class AgentLoop:
         return self.anchors > 1 or self.critic_rounds > 0 or self.planner or not self.propagation
 
     def __call__(self, run: Run) -> Masks:
-        draft, advisor = run.draft, advise(run.policy)
-        other = run.presence_policy
-        checker = advisor if other is None or other is run.policy else advise(other)
-        for name in ("presence", "anchors", "critic_rounds"):
-            draft.settings[name] = getattr(self, name)
+        advisor = advise(run.policy)
+        checker = advisor
+        if run.presence_policy is not None and run.presence_policy is not run.policy:
+            checker = advise(run.presence_policy)
+
+        draft = run.draft
+        draft.settings["presence"] = self.presence
+        draft.settings["anchors"] = self.anchors
+        draft.settings["critic_rounds"] = self.critic_rounds
         draft.settings["coarse"] = "the policy's" if run.coarse is None else "given"
-        draft.settings |= {"presence_policy": other.settings} if other else {}
+        if run.presence_policy:
+            draft.settings["presence_policy"] = run.presence_policy.settings
         try:
             return self.follow(run, advisor, checker)
         finally:
@@ -47,7 +66,9 @@ class AgentLoop:
 
     def follow(self, run: Run, advisor: Advisor, checker: Advisor) -> Masks:
         """The paper's steps, in order. `checker` judges presence."""
-        episode, draft, tracker = run.episode, run.draft, run.tracker
+        episode = run.episode
+        draft = run.draft
+        tracker = run.tracker
         assert tracker, "AgentRVOS tracks as it goes"
         if self.presence:
             draft.presence = checker.presence(episode)
@@ -55,7 +76,9 @@ class AgentLoop:
                 draft.grounding = Grounding(())
                 return Masks(episode.video)
 
-        given = self.locate(replace(run, policy=advisor)) if run.coarse is None else run.coarse
+        given = run.coarse
+        if given is None:
+            given = self.locate(replace(run, policy=advisor))
         coarse: Coarse
         if given is None:
             coarse = SightedTrack(episode, advisor, tracker, draft, everywhere=self.looks_around)
@@ -74,7 +97,8 @@ class AgentLoop:
 
         referee = Referee(episode, advisor, coarse, draft.scan)
         for round_ in range(1, self.critic_rounds + 1):
-            if not (drifts := referee.drifts(masks, sightings)):
+            drifts = referee.drifts(masks, sightings)
+            if not drifts:
                 break
             for frame, choice in drifts:
                 draft.critiques += (Critique(round_, choice.first, choice.last, choice.reason),)
@@ -95,8 +119,11 @@ def with_steps(loop: Loop, has_coarse: bool, **steps: Any) -> Loop:
     given = {name: value for name, value in steps.items() if value is not None}
     if isinstance(loop, AgentLoop):
         return replace(loop, **given)
-    agent = replace(AgentLoop(False, 1, 0, False, locate=loop), **given)
-    return agent if agent.presence or agent.looks_around or has_coarse else loop
+    all_off = AgentLoop(presence=False, anchors=1, critic_rounds=0, planner=False, locate=loop)
+    agent = replace(all_off, **given)
+    if agent.presence or agent.looks_around or has_coarse:
+        return agent
+    return loop
 
 
 AGENT_RVOS = Recipe("agent-rvos", rewards={}, loop=AgentLoop())  # it needs no training

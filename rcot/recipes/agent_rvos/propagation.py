@@ -20,9 +20,12 @@ def propagate(
     sightings: dict[int, Sighting],
     encounters: Sequence[Encounter] = (),
 ) -> Masks:
-    """A target that has come back elsewhere may be a look-alike, so that sighting becomes an
-    anchor only if the tracker has nothing there."""
-    prompts = {frame: _prompt(each) for frame, each in sightings.items() if each.anchor}
+    """Track from the anchors among the `sightings`.
+
+    A target that has come back elsewhere may be a look-alike, so that sighting becomes an anchor
+    only if the tracker has nothing there.
+    """
+    prompts = {frame: _prompt(sighting) for frame, sighting in sightings.items() if sighting.anchor}
     masks = tracker.track(coarse.video, prompts, encounters)
     for frame, sighting in sightings.items():
         if sighting.reason == anchors.ELSEWHERE and not masks[frame].any():
@@ -43,10 +46,18 @@ def repair(
 
     Outside the `wrong` frames, the old mask stays wherever the new track has none.
     """
-    sound = [f for f in coarse.seen if (coarse.agreement(f, masks[f]) or 0) >= AGREE]
-    first = max((f + 1 for f in sound if f < min(anchor.frame, wrong.start)), default=0)
-    stop = min((f for f in sound if f >= max(anchor.frame + 1, wrong.stop)), default=len(masks))
-    shifted = [replace(each, frame=each.frame - first) for each in encounters]
+    agreed = []
+    for frame in coarse.seen:
+        agreement = coarse.agreement(frame, masks[frame])
+        if agreement is not None and agreement >= AGREE:
+            agreed.append(frame)
+    agreed_before = [frame for frame in agreed if frame < min(anchor.frame, wrong.start)]
+    agreed_after = [frame for frame in agreed if frame >= max(anchor.frame + 1, wrong.stop)]
+    first = max(agreed_before, default=-1) + 1
+    stop = min(agreed_after, default=len(masks))
+
+    # The tracker is given only that stretch, so it counts the frames from `first`.
+    shifted = [replace(encounter, frame=encounter.frame - first) for encounter in encounters]
     prompts = {anchor.frame - first: _prompt(anchor)}
     fresh = tracker.track(coarse.video[first:stop], prompts, shifted)
     for frame, mask in enumerate(fresh, first):
