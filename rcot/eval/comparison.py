@@ -194,8 +194,8 @@ def _write_differences(
 ) -> None:
     lines = []
     for example in examples:
-        scores = [example.rows.get(name, {}).get(headline) for name in names]
-        gain = None if None in scores else np.subtract(scores[-1], scores[0])
+        scores: list[Any] = [example.rows.get(name, {}).get(headline) for name in names]
+        gain = None if None in scores else scores[-1] - scores[0]
         lines.append((example.asked.video, example.asked.id, example.asked.query, *scores, gain))
     columns = ("first", "second") if len(names) == 2 else names
     write_table(path, ("video", "expression", "query", *columns, "gain"), lines)
