@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from rcot.video import Frame
+from rcot.runtime.output import Output
+from rcot.video import Frame, Video
 from rcot.video.encoding import write_video
 from rcot.video.masks import Mask
 
@@ -29,18 +30,24 @@ def write_demo_clip(path: str | Path) -> Path:
     sized = (ImageOps.contain(photo, (WIDTH, HEIGHT - 2 * 24)) for photo in photos)
     strip = np.hstack([np.asarray(ImageOps.expand(photo, (72, 24), WALL)) for photo in sized])
     lefts = np.linspace(0, strip.shape[1] - WIDTH, LENGTH).astype(int)
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_video(path, (strip[:, left : left + WIDTH] for left in lefts), fps=12)
-    return path
+    return _write(Path(path), [strip[:, left : left + WIDTH] for left in lefts])
 
 
 def write_cups_clip(path: str | Path) -> Path:
     """Two copies of one cup. The left one jumps, then the right one; then they change sides."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     frames, _ = draw_cups()
-    write_video(path, frames, fps=12)
+    return _write(Path(path), frames)
+
+
+def _write(path: Path, frames: list[Frame]) -> Path:
+    """It replaces only an earlier demo clip."""
+
+    def is_this_clip(file: Path) -> bool:
+        earlier = Video(file)
+        return (len(earlier), earlier.width, earlier.height) == (len(frames), WIDTH, HEIGHT)
+
+    with Output(path.parent, [path.name], wrote=is_this_clip).replacing() as staging:
+        write_video(staging / path.name, frames, fps=12)
     return path
 
 

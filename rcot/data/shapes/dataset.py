@@ -1,7 +1,7 @@
 """The shapes world on disk: a line of JSON for each scene, and PNG frames for those held out."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,7 @@ from rcot.data.shapes.queries import Query, choose_queries
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.data.shapes.script import make_scene
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import read_lines, to_line, write_text
+from rcot.runtime.io import is_rcots, read_lines, to_line, write_text
 from rcot.trace import Target
 from rcot.video import Video
 from rcot.video.masks import Mask
@@ -110,6 +110,7 @@ def write_world(root: str | Path, videos: Mapping[str, int], seed: int, hops: bo
     >>> write_world("runs/world", {"train": 40, "val": 10}, seed=0)
     """
     root = Path(root)
+    require_drawn(root, videos)
     if not videos:  # the later stages depend on the folder, and DVC keeps no empty one
         write_text(root / "none.txt", "No split of this profile is drawn.\n")
     for split, count in videos.items():
@@ -125,6 +126,14 @@ def write_world(root: str | Path, videos: Mapping[str, int], seed: int, hops: bo
             if split != "train":
                 save_frames(scene, root / "videos" / name)
         write_text(root / f"{split}.jsonl", "".join(lines))
+
+
+def require_drawn(root: Path, splits: Iterable[str]) -> None:
+    """Refuse to draw over a dataset of another kind."""
+    for split in splits:
+        table = root / f"{split}.jsonl"
+        if table.exists() and not is_rcots(table, key=b"video"):
+            raise InputError(f"{table} is not a drawn dataset's; choose another folder")
 
 
 def save_frames(scene: Scene, folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from rcot.data.question import Clip, Question
 from rcot.data.shapes import captions
-from rcot.data.shapes.dataset import save_frames
+from rcot.data.shapes.dataset import require_drawn, save_frames
 from rcot.data.shapes.scene import COLOURS, OUTLINES, Scene
 from rcot.data.shapes.script import make_scene
 from rcot.data.text import plain_name
@@ -82,6 +82,7 @@ def write_questions(root: Path, videos: Mapping[str, int], seed: int) -> None:
 
     >>> write_questions(Path("data/shapes-qa"), {"train": 8, "test": 2}, seed=0)
     """
+    require_drawn(root, videos)
     write_text(root / "splits.txt", "".join(f"{split}\n" for split in videos))
     for split, count in videos.items():
         names = [f"{split}-{index:05}" for index in range(count)]
