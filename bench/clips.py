@@ -60,7 +60,8 @@ def find_clips(davis: str | None, length: int) -> list[Clip]:
         if e.video not in starts:
             starts[e.video] = np.stack(list(itertools.islice(e.open(), length)))
         truth = np.stack(list(itertools.islice(e.truth(), length)))
-        clips += [Clip(name, starts[e.video], truth)] if truth[0].any() else []
+        if truth[0].any():
+            clips.append(Clip(name, starts[e.video], truth))
     if not clips:
         raise InputError(f"{davis}: no object shows on its video's first frame")
     return clips

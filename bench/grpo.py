@@ -104,12 +104,14 @@ def _train(
     trainer._generate_single_turn = generate
     trainer.args.save_strategy = "no"
     trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(steps := Steps())
+    steps = Steps()
+    trainer.add_callback(steps)
     trainer.train()
     return float(median(np.diff(steps.ends))), steps.gradient.numpy(), written[0]
 
 
 def _task(seed: int, root: Path) -> Task:
-    scene = make_scene(rng := random.Random(f"bench {seed}"))
+    rng = random.Random(f"bench {seed}")
+    scene = make_scene(rng)
     expression = ShapesExpression("drawn", "0", scene, choose_queries(scene, seed, rng)[0], root)
     return Task(expression, tuple(n % LENGTH for n in range(VIEW.frames)), Turn("scan"))

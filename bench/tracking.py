@@ -93,7 +93,9 @@ def reference(exact: Tracker, clip: Clip, work: Work) -> Binaries:
     """The stock masks, which `exact` without its guard gives sooner. Later runs reuse them."""
     about = repr((exact.models, exact.device.type, list(clip.box))).encode()
     key = hashlib.sha256(clip.frames.tobytes() + about).hexdigest()[:12]
-    if not (file := work.out / "stock" / f"{clip.name}-{key}.npz").exists():
-        np.savez_compressed(data := io.BytesIO(), masks=ours(exact, clip))
+    file = work.out / "stock" / f"{clip.name}-{key}.npz"
+    if not file.exists():
+        data = io.BytesIO()
+        np.savez_compressed(data, masks=ours(exact, clip))
         write_bytes(file, data.getvalue())
     return np.load(file)["masks"]
