@@ -546,7 +546,7 @@ def test_a_named_model_skips_pretraining(project, tiny_qwen):
     papermill.execute_notebook(
         notebook, project / "out.ipynb", {"profile": None}, cwd=notebook.parent, progress_bar=False
     )
-    assert os.listdir(project / "runs/smoke/base") == ["skipped.txt"]
+    assert [path.name for path in project.glob("runs/smoke/base/[!.]*")] == ["skipped.txt"]
     assert Stage("base").base == Stage("qa_base").qa_base == tiny_qwen
 
 

@@ -72,15 +72,21 @@ def shared_videos(
 ) -> tuple[list[str], dict[str, str]]:
     """Our videos that they have under the same name; and those that they have under another.
 
-    Only where their video cannot be compared is its name enough.
+    A name is enough only where their video is absent, or is blank and so shows nothing to compare.
     """
     shared = twins(ours, theirs)
-    absent = {example.clip for example in theirs if not example.source.exists()}
+    their_looks = _looks(theirs)
+    known_by_name = set()
+    for example in theirs:
+        look = their_looks.get(example.source)
+        if not example.source.exists() or (look and not look.frames):
+            known_by_name.add(example.clip)
     same_name = []
     other_name = {}
     for example in {example.clip: example for example in ours}.values():
         twin = shared.get(example.source)
-        if example.clip in absent or (twin and Path(twin.clip).name == Path(example.clip).name):
+        is_namesake = twin and Path(twin.clip).name == Path(example.clip).name
+        if is_namesake or example.clip in known_by_name:
             same_name.append(example.clip)
         elif twin:
             other_name[example.clip] = twin.clip
