@@ -37,6 +37,14 @@ def as_version_0_1(cups, out, **fields):
     shutil.rmtree(out / RECORDS)
 
 
+def test_a_model_that_was_downloaded_since_makes_no_other_run(cups, out):
+    result(cups, models={"used": "a", "unused": None}).save(out)
+    result(cups, left=40, models={"used": "a", "unused": "b"}).save(out)
+    assert left_of(rcot.Result.load(out)) == 40
+    with pytest.raises(rcot.InputError, match=r"other settings \(used\)"):
+        result(cups, models={"used": "c", "unused": "b"}).save(out)
+
+
 def test_the_same_run_again_keeps_masks_made_by_hand(cups, out):
     result(cups, settings=SETTINGS).save(out)
     (out / "masks/cups").mkdir()

@@ -122,7 +122,10 @@ def _loss(earlier: Trace, trace: Trace) -> str | None:
     if trace.settings.get("keyframe") is not None:  # that is a correction, and it skips the rounds
         settings.pop("keyframe")
         settings.pop("max_rounds", None)
-    differing = _differing(earlier.settings, settings) + _differing(earlier.models, trace.models)
+    # A model that was not needed may not have been downloaded, and then it has no revision.
+    known = {name: revision for name, revision in earlier.models.items() if revision}
+    models = {name: revision for name, revision in trace.models.items() if revision}
+    differing = _differing(earlier.settings, settings) + _differing(known, models)
     if differing:
         return f"made with other settings ({', '.join(differing)})"
     return None
