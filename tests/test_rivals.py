@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import rcot
 from rcot.data.demo import draw_cups, write_cups_clip
@@ -11,6 +12,7 @@ from rcot.runtime import int8
 from rcot.runtime.device import pick_device
 from rcot.trace import Box, Encounter
 from rcot.tracking.rivals import spread
+from rcot.tracking.sam2 import Sam2Tracker
 
 TARGET, RIVAL = Box(10, 10, 40, 40), Box(35, 10, 70, 40)
 
@@ -39,6 +41,21 @@ def test_a_mask_of_the_target_alone_costs_no_further_look():
 
 def test_boxes_that_changed_places_do_not_erase_a_mask():
     assert not spread(filled(RIVAL), Encounter(0, 1, TARGET, (RIVAL,)), segment).any()
+
+
+@torch.inference_mode()
+def test_a_mended_mask_guides_the_next_frame_and_is_no_keyframe(video, tiny_sam2):
+    tracker = Sam2Tracker(tiny_sam2, "draft")
+    following = []
+    for mends in (False, True):
+        memory = tracker.start(video)
+        memory.prompt(0, {1: rcot.Target(TARGET)})
+        for frame, mask in memory.sweep(0, range(3)):
+            if mends and frame == 1:
+                memory.mend(frame, np.zeros_like(mask))
+        following.append(mask)
+        assert list(memory.session.output_dict_per_obj[0]["cond_frame_outputs"]) == [0]
+    assert not np.array_equal(*following)
 
 
 def track(label, lefts, confidence=1.0):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ from skimage import data
 from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
+from rcot.runtime.options import QUALITIES
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.flow import between
-from rcot.tracking.sam2 import _Memory
+from rcot.tracking.sam2 import Sam2Tracker, _Memory
 from rcot.tracking.search_window import Window
 from rcot.tracking.speedups import drop_waste, reorder
 
@@ -46,6 +48,18 @@ def test_exact_equals_stock_sam2_though_it_forgets_old_frames(tmp_path, tiny_sam
     ours = rcot.track(folder, prompts=prompts, quality="exact", tracker=tiny_sam2)
     assert 0.02 < np.mean(list(stock.values())) < 0.98
     assert np.array_equal(list(ours), [stock[i] for i in range(60)])
+
+
+def test_exact_doubts_a_mask_after_a_cut(tmp_path, tiny_sam2, monkeypatch):
+    monkeypatch.setattr("rcot.tracking.distractors.SURE", np.inf)  # the tiny model is always sure
+    frames = np.random.default_rng(0).integers(0, 120, (4, 48, 64, 3), np.uint8)
+    frames[2:] += 130
+    video = rcot.Video(save_frames(tmp_path / "frames", frames))
+    stock = Sam2Tracker(tiny_sam2, "exact", replace(QUALITIES["exact"], guard=False))
+    box = rcot.Box(8, 6, 40, 30)
+    assert stock.track(video, {0: {1: rcot.Target(box)}}).visible() == ((0, 3),)
+    masks = rcot.track(video, keyframe=0, boxes=[box], quality="exact", tracker=tiny_sam2)
+    assert masks.visible() == ((0, 1),)
 
 
 def test_reordered_sums_give_the_plain_logits(tiny_sam2):
