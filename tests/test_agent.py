@@ -248,6 +248,7 @@ def test_sa2va_s_file_as_the_coarse_track(tmp_path, tiny_sam2, server, capsys):
         rcot.segment(video, "it", policy=Looker(), coarse=[np.ones((4, 4))] * LENGTH)
 
 
+@pytest.mark.slow
 def test_an_evaluation_takes_another_s_predictions(world, nano, tiny_sam2, tmp_path):
     options = {"split": "test", "limit": 2, "policy": nano, "tracker": tiny_sam2}
     rcot.evaluate("shapes", world, tmp_path / "first", **options)

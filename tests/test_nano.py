@@ -49,6 +49,7 @@ def test_pretraining_never_asks_the_loops_steps_about_an_event(smoke):
     assert events and all(question.startswith("describe ") for question in events)
 
 
+@pytest.mark.slow
 def test_killed_pretraining_resumes_to_the_same_weights(smoke, tmp_path, monkeypatch):
     settings = smoke.base.nano.but(vision_steps=2, language_steps=4, scenes=1)
     whole = pretrain.pretrain(tmp_path / "whole", settings, smoke.view)

@@ -128,6 +128,7 @@ def test_a_downloaded_model_loads_without_retries_when_the_hub_is_away(tiny_sam2
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+@pytest.mark.slow
 def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
     """With a scripted policy and a tiny tracker in place of the downloads."""
     from clips import encode, numbered

@@ -21,6 +21,8 @@ from rcot.cli import main
 from rcot.render.steps import sections, split_steps
 from rcot.video.masks import Masks
 
+pytestmark = pytest.mark.slow  # they start a browser
+
 
 @pytest.fixture
 def visit(browser):

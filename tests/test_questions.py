@@ -64,6 +64,7 @@ def test_the_command(video, server, tmp_path, capsys):
         assert main([*command, *more]) == 2 and cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_clicking_a_time_plays_it(video, tmp_path, browser):
     rcot.ask(video, "What?", ["x", "y"], policy=scripted(TIMED)).save(tmp_path)
     page = browser.new_page()

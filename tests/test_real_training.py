@@ -84,6 +84,7 @@ def test_weights_are_shares_of_the_run_whatever_the_sizes(mixed, smoke):
         fitting.shuffled(pool, settings, 0, {"mevis": 1, "revos": 1})
 
 
+@pytest.mark.slow
 def test_the_adapter_loads_as_a_policy_and_is_the_merged_model(mixed, smoke, tiny_qwen, tmp_path):
     generate(mixed[:2], MaskTeacher(), path := tmp_path / "cot.jsonl", 3, seed=0)
     settings = smoke.sft.but(steps=2, lora_rank=4, optimizer="adamw")

@@ -263,6 +263,7 @@ def test_rcot_seg_takes_both_ideas_by_its_settings(nano, taught, smoke, view, tm
     assert last["weights/mean"] > 1.05 and last["rewards/semantic/mean"] > 0
 
 
+@pytest.mark.slow
 def test_the_example_in_the_docs(tmp_path, monkeypatch, capsys):
     (code,) = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"), re.S

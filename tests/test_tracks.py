@@ -107,6 +107,7 @@ def test_a_crowd_is_tracked_or_said_to_be_left_out(tmp_path, planned, count, lef
         assert [scan.trails[n].boxes[0].x0 for n in scan.findings[-1].kept] == [195]
 
 
+@pytest.mark.slow
 def test_memory_is_level_with_length(tmp_path):
     peaks = []
     for length in (30, 300):
@@ -136,6 +137,7 @@ def test_queries_share_the_tracks_and_the_trace_keeps_each_step(
     assert (page.count('<g class="kept"'), page.count('<g class="dropped"')) == (3, 1)
 
 
+@pytest.mark.slow
 def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
     planned, tmp_path, monkeypatch
 ):
@@ -149,6 +151,7 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
     assert looks == [11, 31, 62]
 
 
+@pytest.mark.slow
 def test_only_a_plain_plan_gets_the_8_bit_detector(planned, crossing, monkeypatch):
     policy, made = planned("animal", "animal; moves left"), Mock(return_value=ColourDetector())
     monkeypatch.setattr(surveys, "load_detector", made)
@@ -170,6 +173,7 @@ def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkey
     assert detector.everything.call_count == 1
 
 
+@pytest.mark.slow
 def test_the_tracks_are_kept_on_disk_by_the_frames_content(
     crossing, planned, tmp_path, monkeypatch
 ):
@@ -211,6 +215,7 @@ def test_one_frame_shows_no_event_and_refuses_none(tmp_path, planned, tiny_sam2)
     assert trace.outcome == "found" and "could not judge: jumps" in trace.grounding.reasoning
 
 
+@pytest.mark.slow
 def test_agent_rvos_asks_the_same_tracks(crossing, planned, tiny_sam2):
     options = {"method": "agent-rvos", "tracker": tiny_sam2}
     policy = planned("animal; does_not parse", "animal; moves right", "animal; falls")

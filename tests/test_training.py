@@ -184,6 +184,7 @@ def test_a_failing_reward_is_raised(nano, tasks, smoke, settings, tmp_path, monk
         (0, 2, True, {"loss_type": "dr_grpo", "num_iterations": 2, "top_entropy_quantile": 0.5}),
     ],
 )
+@pytest.mark.slow
 def test_shared_prompts_give_stock_trls_rollouts_and_gradients(
     nano, tasks, smoke, settings, tmp_path, rank, accumulation, checkpointing, trl
 ):

@@ -75,6 +75,7 @@ def test_an_interval_resamples_videos_and_not_their_objects(nano, train, tiny_sa
     assert summary["interval"] == [summary["JF"]] * 2
 
 
+@pytest.mark.slow
 def test_variants_in_a_batch_get_what_segment_gives(nano, train, tiny_sam2, tmp_path):
     table = {"middle": Variant(nano, method=middle_frame), "full": nano}
     results = run_variants(tmp_path, table, train[:4], tracker=tiny_sam2, batch=4)
@@ -136,6 +137,7 @@ def untracked(run):
     return rcot.Masks(run.episode.video)
 
 
+@pytest.mark.slow
 def test_exactly_what_depends_on_a_change_is_trained_again(lab, trainings, tiny_sam2, tmp_path):
     def run(limit=100, steps=2):
         def brief(attempt):
@@ -191,6 +193,7 @@ def test_a_folder_of_one_s_own_is_never_replaced_by_a_model(nano, taught, train,
         run_variants(tmp_path, {"notes": sft}, train)
 
 
+@pytest.mark.slow
 def test_the_committed_checkpoints_open_and_the_final_one_reasons(nano, tmp_path):
     write_world(tmp_path, {"train": 1, "val": 1, "test": 15}, seed=0)
     test = read_shapes(tmp_path, "test")
