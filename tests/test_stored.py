@@ -9,6 +9,7 @@ import pytest
 
 import rcot
 from rcot.data.shapes import dataset, questions
+from rcot.data.shapes.as_cvat import write_example_dataset
 from rcot.eval.scoring import read_run
 from rcot.policy.codec import Codec
 from rcot.recipes import curation
@@ -77,6 +78,17 @@ def test_the_results_of_variants():
         assert holds(results.rows(name)[0], line["row"])
         assert results.summary(name)["JF"] == pytest.approx(line["row"]["JF"])
     assert results.history("full").rows
+
+
+def test_a_training_folder_opens_and_is_not_trained_over(nano, tmp_path):
+    out = shutil.copytree(STORED / "training_v1", tmp_path / "run")
+    assert len(read_lines(out / "traces.jsonl", samples.Record)) == 2
+    assert History.load(out / "model").rows
+    stored = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    write_example_dataset(tmp_path / "data", {"train": 1, "val": 1})
+    with pytest.raises(rcot.InputError, match="--overwrite"):
+        rcot.finetune("rcot-seg", nano, "custom", tmp_path / "data", out)
+    assert all(path.read_bytes() == content for path, content in stored.items())
 
 
 @pytest.mark.weights

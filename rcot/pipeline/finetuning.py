@@ -21,8 +21,6 @@ from rcot.pipeline.defaults import Settings, choose_settings, find_base
 from rcot.pipeline.model import Model
 from rcot.pipeline.splits import labelled
 from rcot.recipes import METHODS, TRACKS, Recipe, as_recipe
-from rcot.recipes.rcot_seg.prompts import unseen
-from rcot.recipes.tracks import BLIND
 from rcot.runtime import areas
 from rcot.runtime.errors import InputError, require
 from rcot.runtime.fingerprint import code_fingerprint, fingerprint
@@ -125,8 +123,7 @@ def finetune(
             _describe(output, about, skipped)
 
             runs = {}
-            frames = None if chosen.view == BLIND else chosen.view.frames
-            options = {"recipe": recipe, "frames": frames, **options}
+            options = {"recipe": recipe, "frames": chosen.view.frames, **options}
             for name, model in models.items():
                 log.info(f"Scoring {name} on {held_out}")
                 folder = out / "eval" / name.lower()
@@ -239,8 +236,7 @@ def _train(
         models["SFT"] = str(folder)
     if settings.grpo:
         log.info(f"GRPO, for {settings.grpo.steps} steps")
-        scans_videos = recipe.prompts and settings.view != BLIND
-        data = unseen(train, [], settings.grpo) if scans_videos else train
+        data = recipe.choose(train, settings.grpo) if recipe.choose else train
         start = models.get("SFT", base)
         Model(recipe, settings.grpo, data, start, settings.view, **common).train(out / "model")
         finish("model")

@@ -11,6 +11,7 @@ from typing import Any
 from rcot.loop import Loop, Run
 from rcot.policy.base import Ask
 from rcot.policy.vlm import VLMPolicy
+from rcot.recipes.defaults import for_a_vlm
 from rcot.runtime.config import Rl, Semantic, Training, View, Weights
 from rcot.runtime.errors import InputError, require
 from rcot.runtime.options import check_choice
@@ -54,6 +55,10 @@ class Recipe:
             it is.
         loop: What `segment`, `ask` and `evaluate` run.
         student: Loads the model to train, as `TrainableModel` does, if that is not a VLM.
+        defaults: `defaults(base, count)` gives the `view`, `sft` and `grpo` settings with which
+            `finetune` and `Model.grpo` train that base on so many examples.
+        choose: `choose(examples, settings)` picks those that `finetune` gives to GRPO. None takes
+            them all.
 
     >>> brief = Recipe("brief").with_reward(lambda a: len(a.reply) < 200, 0.5, name="brevity")
     """
@@ -67,6 +72,8 @@ class Recipe:
     prompts: Prompts | None = None
     loop: Loop = answer
     student: Callable[..., Any] | None = None
+    defaults: Callable[[str, int], dict[str, Any]] = for_a_vlm
+    choose: Callable[[Sequence[Any], Rl], Sequence[Any]] | None = None
 
     def __post_init__(self) -> None:
         sections = (self.sections,) if isinstance(self.sections, str) else tuple(self.sections)

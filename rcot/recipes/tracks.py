@@ -1,5 +1,6 @@
 """The `tracks` policy's planner: a cold start on written plans, then GRPO from outcomes alone."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,15 +18,18 @@ from rcot.policy.replies import MalformedReply
 from rcot.policy.tracks.plan import Plan
 from rcot.policy.tracks.scene import Scene
 from rcot.recipes.base import Recipe
+from rcot.recipes.defaults import EPOCHS, SAMPLING
 from rcot.runtime.config import View
 from rcot.runtime.errors import InputError
+from rcot.runtime.options import FRAMES
 from rcot.train.task import Attempt, Task
 from rcot.video.masks import bounding_box
 
 if TYPE_CHECKING:
     from rcot.policy.tracks.planner import Planner
 
-BLIND = View(frames=2, scan_side=56, keyframe_side=56)  # training wants a view; a planner has none
+# Training wants a view, though a planner is shown no frame.
+BLIND = View(frames=FRAMES, scan_side=56, keyframe_side=56)
 MIN_IOU = 0.3  # a track follows a labelled object if their boxes' mean IoU is at least this
 
 
@@ -163,6 +167,22 @@ def _student(*arguments: Any) -> Any:
     return TrainablePlanner(*arguments)
 
 
+def _defaults(base: str, examples: int) -> dict[str, Any]:
+    from rcot.policy.tracks.planner import is_planner
+
+    if not is_planner(base):
+        raise InputError(f"{base} is not a trained planner; start from `planner`, which rcot has")
+    grpo = {
+        "steps": math.ceil(EPOCHS * examples / 4),
+        "batch_size": 4,
+        "accumulation": 1,
+        "learning_rate": 2e-4,
+        "optimizer": "adamw",
+        "lora_rank": 16,
+    }
+    return {"view": BLIND.model_dump(), "sft": None, "grpo": grpo | SAMPLING}
+
+
 TRACKS = Recipe(
     "tracks",
     sections=(),
@@ -170,4 +190,5 @@ TRACKS = Recipe(
     prompts=make_prompts,
     loop=aks.locate,
     student=_student,
+    defaults=_defaults,
 )

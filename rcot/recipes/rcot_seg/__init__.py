@@ -1,14 +1,23 @@
 """RCoT-Seg: one model learns every step of the loop in aks.py, by SFT and then GRPO."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from rcot import aks
 from rcot.recipes.base import Recipe
-from rcot.recipes.rcot_seg.prompts import make_prompts
+from rcot.recipes.defaults import for_a_vlm
+from rcot.recipes.rcot_seg.prompts import make_prompts, unseen
 from rcot.recipes.rcot_seg.rewards import description_reward, targets_reward
 from rcot.recipes.rcot_seg.traces import write_traces
-from rcot.runtime.config import Grpo
+from rcot.runtime.config import Grpo, Rl
 from rcot.train.rubric import Reward, accuracy_reward, format_reward
+
+
+def _choose(expressions: Sequence[Any], settings: Rl) -> Sequence[Any]:
+    """Each one is scanned before training, so take no more than the steps need."""
+    return unseen(expressions, [], settings)
+
 
 RCOT_SEG = Recipe(
     "rcot-seg",
@@ -23,6 +32,8 @@ RCOT_SEG = Recipe(
     traces=write_traces,
     prompts=make_prompts,
     loop=aks.locate,
+    defaults=partial(for_a_vlm, samples_each=5, keyframe_side=672),
+    choose=_choose,
 )
 
 
