@@ -31,16 +31,21 @@ def segment(targets):
 
 def test_a_mask_of_both_loses_the_rival_and_keeps_the_overlap():
     both = filled(TARGET, RIVAL)
-    wrong = spread(both, Encounter(0, 1, TARGET, (RIVAL,)), segment)
+    wrong = spread(both, 900, Encounter(0, 1, TARGET, (RIVAL,)), segment)
     assert np.array_equal(both & ~wrong, filled(TARGET))
 
 
 def test_a_mask_of_the_target_alone_costs_no_further_look():
-    assert not spread(filled(TARGET), Encounter(0, 1, TARGET, (RIVAL,)), segment=None).any()
+    assert not spread(filled(TARGET), 800, Encounter(0, 1, TARGET, (RIVAL,)), segment=None).any()
+
+
+def test_a_target_that_the_detector_split_in_two_stays_whole():
+    whole = filled(TARGET, RIVAL)
+    assert not spread(whole, whole.sum() - 50, Encounter(0, 1, TARGET, (RIVAL,)), segment).any()
 
 
 def test_boxes_that_changed_places_do_not_erase_a_mask():
-    assert not spread(filled(RIVAL), Encounter(0, 1, TARGET, (RIVAL,)), segment).any()
+    assert not spread(filled(RIVAL), 900, Encounter(0, 1, TARGET, (RIVAL,)), segment).any()
 
 
 @torch.inference_mode()

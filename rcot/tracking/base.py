@@ -84,7 +84,9 @@ class Tracker:
         """Each frame with its mask and scores: from `start` to the end, then back to frame 0."""
         memory = self.start(video)
         for frame, cues in prompts.items():
-            memory.prompt(frame, cues)
+            mask = memory.prompt(frame, cues)
+            if frame == start:
+                first_mask = mask
 
         encounters_on = defaultdict(list)
         for encounter in encounters:
@@ -92,14 +94,17 @@ class Tracker:
                 encounters_on[encounter.frame].append(encounter)
 
         for frames in (range(start, len(video)), range(start - 1, -1, -1)):
+            previous = first_mask
             for frame, mask in memory.sweep(start, frames):
                 segment = partial(self.segment_frame, video, frame)
                 scores = dict(memory.scores)
                 for encounter in encounters_on[frame]:
-                    wrong = rivals.spread(mask == encounter.target, encounter, segment)
+                    area_before = int((previous == encounter.target).sum())
+                    wrong = rivals.spread(mask == encounter.target, area_before, encounter, segment)
                     if wrong.any():
                         mask[wrong] = 0
                         memory.mend(frame, mask)
+                previous = mask
                 yield frame, mask, scores
 
 

@@ -20,14 +20,23 @@ RIM = np.ones((5, 5), np.uint8)  # two masks of one object differ by about two p
 
 
 def spread(
-    mask: Binary, encounter: Encounter, segment: Callable[[Sequence[Target]], Mask]
+    mask: Binary,
+    area_before: int,
+    encounter: Encounter,
+    segment: Callable[[Sequence[Target]], Mask],
 ) -> Binary:
     """The pixels of a target's mask that belong to its rivals. Usually there are none.
 
     `segment` gives the masks of some boxes on this frame. It is slow, so the boxes are asked first.
     A mask that is on a rival alone is left as it is, because the boxes may be what changed places.
+    So is one that cutting would take further from `area_before`, its area on the previous frame:
+    the detector may have split the target in two.
     """
     nothing = np.zeros_like(mask)
+    growth = mask.sum() - area_before
+    if growth <= 0:
+        return nothing
+
     target_box = _filled([encounter.box], mask)
     spill = mask & ~target_box
     if (spill & _filled(encounter.rivals, mask)).sum() <= SPILL * mask.sum():
@@ -40,7 +49,10 @@ def spread(
         return nothing
 
     rivals = cv2.dilate((objects > 1).view(np.uint8), RIM) > 0
-    return mask & ~target & (rivals | ~target_box)
+    wrong = mask & ~target & (rivals | ~target_box)
+    if abs(growth - wrong.sum()) >= growth:
+        return nothing
+    return wrong
 
 
 def _filled(boxes: Sequence[Box], like: Binary) -> Binary:
