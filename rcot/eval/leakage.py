@@ -48,7 +48,12 @@ def twins(ours: Sequence[Example], theirs: Sequence[Example]) -> dict[Path, Exam
     our_looks = _looks(ours)
     if not our_looks:
         return {}
-    their_looks = _looks(theirs)
+    return _match(our_looks, _looks(theirs), theirs)
+
+
+def _match(
+    our_looks: dict[Path, _Look], their_looks: dict[Path, _Look], theirs: Sequence[Example]
+) -> dict[Path, Example]:
     their_examples = {example.source: example for example in theirs}
     by_frame = defaultdict(list)
     by_length = defaultdict(list)
@@ -74,8 +79,8 @@ def shared_videos(
 
     A name is enough only where their video is absent, or is blank and so shows nothing to compare.
     """
-    shared = twins(ours, theirs)
     their_looks = _looks(theirs)
+    shared = _match(_looks(ours), their_looks, theirs)
     known_by_name = set()
     for example in theirs:
         look = their_looks.get(example.source)
