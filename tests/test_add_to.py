@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import results
 from clips import encode, number_on, numbered, save_frames, spoil, true_mask
 
 import rcot
@@ -15,15 +16,7 @@ FRAMES = [numbered(n) for n in range(6)]
 
 def result(video, left=5, query="the cup"):
     """A square whose left edge is at `left`, or `absent` if that is None."""
-    masks = rcot.Masks(video)
-    if left is not None:
-        mask = np.zeros((video.height, video.width), np.uint8)
-        mask[10:30, left : left + 15] = 1
-        for frame in range(len(video)):
-            masks[frame] = mask
-    outcome = "absent" if left is None else "found"
-    trace = rcot.Trace(query=query, outcome=outcome, video=video.info, visible=masks.visible())
-    return rcot.Result(video, masks, trace)
+    return results.result(video, query, left, outcome="absent" if left is None else "found")
 
 
 def lefts(row):
