@@ -70,7 +70,8 @@ class Detector:
         self._classes = read_json(config, dict)["id2label"]
         self.models = {detector: hub.revision(detector)}
         self._network: Any
-        if rounded and int8.pick_runtime(self.device) == int8.OPENVINO:
+        self.runtime = int8.pick_runtime(self.device) if rounded else int8.TORCH
+        if self.runtime == int8.OPENVINO:
 
             def make() -> tuple[nn.Module, int8.Calls]:
                 network = _Network(detector)

@@ -13,6 +13,7 @@ from rcot.policy.detr import Detector, Found
 from rcot.policy.tracks.camera import Background, Motion, carried
 from rcot.policy.tracks.linking import Linker, Sight, Tracklet
 from rcot.policy.tracks.scene import Array, Scene, Track, centre
+from rcot.runtime.cache import cached
 from rcot.runtime.progress import progress
 from rcot.video import Frame, Video
 
@@ -60,7 +61,7 @@ def survey(
             raise CancelledError
         pixels = video[frame]
         if frame not in known:
-            known[frame] = _without_repeats(detector.everything(Image.fromarray(pixels), SIZE))
+            known[frame] = _without_repeats(detect(detector, pixels))
         current_sights = sights(time, pixels, known[frame])
         background = Background.of(pixels, np.array([sight.box for sight in current_sights]))
 
@@ -74,6 +75,14 @@ def survey(
         previous_background = background
         previous_sights = current_sights
     return scene_of(linker.tracklets(), linker.cameras, frames, (video.width, video.height))
+
+
+def detect(detector: Detector, pixels: Frame) -> list[Found]:
+    """The objects on one frame, from the cache on disk if they are there."""
+    about = repr((detector.models, detector.runtime, SIZE, pixels.shape))
+    return cached(
+        (about, pixels.tobytes()), lambda: detector.everything(Image.fromarray(pixels), SIZE)
+    )
 
 
 def scene_of(
