@@ -222,7 +222,7 @@ class Segmenter:
         return with_steps(self.loop, has_coarse, **steps)
 
     def track(self, video: Video, trace: Trace) -> Masks:
-        if trace.outcome != "found" or trace.keyframe is None or not trace.grounding:
+        if not trace.has_targets or trace.keyframe is None or not trace.grounding:
             return Masks(video)
         prompts = check_prompts(trace.prompts, video)
         return self.tracker.track(video, prompts, trace.grounding.encounters)

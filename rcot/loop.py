@@ -94,7 +94,12 @@ def _outcome(run: Run, masks: Masks | None) -> Outcome:
             raise InputError(
                 "the loop must set draft.keyframe and draft.grounding, or return Masks"
             )
-        return "found" if has_targets else "absent"
-    if not isinstance(masks, Masks):
+    elif not isinstance(masks, Masks):
         raise InputError(f"the loop returned a {type(masks).__name__}, not Masks or None")
-    return "found" if has_targets or masks.visible() else "absent"
+    elif masks.visible():
+        has_targets = True
+    if not has_targets:
+        return "absent"
+    if grounding and grounding.belief and grounding.belief.doubts:
+        return "unsure"
+    return "found"

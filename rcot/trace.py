@@ -26,7 +26,7 @@ OPTIONAL_OF_VIDEO = ("names", "thumbnail", "identity", "damaged")
 
 LETTERS = string.ascii_uppercase  # of a question's options
 
-Outcome = Literal["found", "absent", "failed", "answered"]
+Outcome = Literal["found", "unsure", "absent", "failed", "answered"]
 Step = Literal["scan", "verify", "reselect", "ground", "presence", "sight", "choose", "answer"]
 AnswerType = Literal["multiple choice", "numerical", "OCR", "free-form", "regression"]
 Point = tuple[FiniteFloat, FiniteFloat]
@@ -107,11 +107,12 @@ class Candidate:
 class Call:
     """One question put to a model: the frames shown, the prompt and the raw reply.
 
+    `step` is one of `Step`, or any name that a loop of your own gives it.
     `error` says why a reply could not be used. `tokens` are the prompt's and the reply's.
     `notes` say how a server departed from what was asked, as by refusing a temperature of 0.
     """
 
-    step: Step
+    step: str
     frames: tuple[int, ...]
     prompt: str
     reply: str
@@ -151,8 +152,9 @@ class Trail:
 class Finding:
     """What one step of a plan found, best seen on `frame`.
 
-    `kept` and `dropped` say how well each trail, by its number, fits the step, from 0 to 1.
-    A step that was not `judged` was skipped or guessed.
+    `kept` are the trails that lead after the step, and `dropped` those that are behind. Both say
+    how well each trail, by its number, fits this step alone, from 0 to 1. `shares` gives each one's
+    probability of being the target after it. A step that was not `judged` was skipped or guessed.
     """
 
     step: str
@@ -161,6 +163,7 @@ class Finding:
     kept: dict[int, float]
     dropped: dict[int, float]
     judged: bool = True
+    shares: dict[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -173,6 +176,7 @@ class Scan:
         absent: Whether it saw no target. The loop goes on even so, as small frames prove little.
         trails: From the `tracks` policy, each object's track, by number.
         findings: From the `tracks` policy, the result of each step of its plan.
+        plan: That plan, as a user would type it.
 
     >>> scan = Scan("two dogs run across a lawn", Proposal(12))
     """
@@ -182,6 +186,7 @@ class Scan:
     absent: bool = False
     trails: dict[int, Trail] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
+    plan: str = ""
 
 
 @dataclass(frozen=True)
@@ -227,6 +232,50 @@ class Encounter:
 
 
 @dataclass(frozen=True)
+class RunnerUp:
+    """The best candidate that was not chosen. An `absent` result offers its best one here.
+
+    Args:
+        trail: Its number among the trails.
+        frame: A frame that shows it well.
+        target: Where it is on that frame.
+        probability: That it is what the query means.
+        instead_of: The number of the target whose place it would take.
+
+    >>> second = RunnerUp(2, 40, Target(Box(300, 30, 420, 180), label="dog"), 0.35)
+    """
+
+    trail: int
+    frame: int
+    target: Target
+    probability: float
+    instead_of: int = 1
+
+
+@dataclass(frozen=True)
+class Belief:
+    """How sure a policy is of its grounding, and why.
+
+    Args:
+        confidence: The calibrated probability that the outcome is right: that the targets are the
+            right ones or, if there are none, that the target is absent.
+        doubts: Sentences on what was guessed or tied. Any doubt makes `found` into `unsure`.
+        chosen: The trail number of each target, in the targets' order.
+        runner_up: The best candidate that was not chosen.
+        trails, findings: As a `Scan` has them, but at the end, after the loop has looked again.
+
+    >>> belief = Belief(0.55, doubts=("Dogs 1 and 2 jump at nearly the same time.",), chosen=(1,))
+    """
+
+    confidence: Annotated[float, Field(ge=0, le=1)]
+    doubts: tuple[str, ...] = ()
+    chosen: tuple[int, ...] = ()
+    runner_up: RunnerUp | None = None
+    trails: dict[int, Trail] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
 class Grounding:
     """Where the targets are on the keyframe.
 
@@ -236,6 +285,7 @@ class Grounding:
         notes: Any repairs that were made to the model's reply.
         elsewhere: Targets on other frames, by frame and by number.
         encounters: The frames on which look-alikes are near a target.
+        belief: How sure the policy is, if it can say.
 
     >>> grounding = Grounding((Target(Box(40, 30, 200, 180)),))
     """
@@ -245,6 +295,7 @@ class Grounding:
     notes: tuple[str, ...] = ()
     elsewhere: dict[int, dict[int, Target]] = field(default_factory=dict)
     encounters: tuple[Encounter, ...] = ()
+    belief: Belief | None = None
 
 
 @dataclass(frozen=True)
@@ -390,7 +441,7 @@ class Trace:
     Args:
         format: The version of trace.json.
         query: The sentence or the question.
-        outcome: `found`, `absent`, `answered` or `failed`.
+        outcome: `found`, `unsure` (found, but with doubts), `absent`, `answered` or `failed`.
         error: The cause of a failure.
         video: The video's path, size and identity.
         frames: The frames that the policy scanned.
@@ -451,6 +502,21 @@ class Trace:
         return str(self._repr_mimebundle_()["text/html"])
 
     @property
+    def belief(self) -> Belief | None:
+        """The policy's confidence, doubts and runner-up, if it gave any."""
+        return self.grounding.belief if self.grounding else None
+
+    @property
+    def has_targets(self) -> bool:
+        """Whether something was found, with or without doubts."""
+        return self.outcome in ("found", "unsure")
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether its masks are an answer. Those of an `absent` target are, and are empty."""
+        return self.has_targets or self.outcome == "absent"
+
+    @property
     def anchors(self) -> list[int]:
         return sorted({sighting.frame for sighting in self.sightings if sighting.anchor})
 
@@ -500,21 +566,22 @@ class Trace:
             return "absent: the policy found no such target, so every mask is empty"
         targets = max(map(len, self.prompts.values()), default=0)
         if not targets:
-            return f"found: {visible}"
+            return f"{self.outcome}: {visible}"
         if len(self.anchors) > 1:
             where = "anchors " + ", ".join(map(str, self.anchors))
         else:
             where = f"keyframe {self.keyframe}"
-        return f"found: {_counted(targets, 'target')} on {where}, {visible}"
+        return f"{self.outcome}: {_counted(targets, 'target')} on {where}, {visible}"
 
     def to_json(self) -> str:
         """The text of a trace.json."""
         unused: dict[str, Any] = {key: True for key in OPTIONAL if not getattr(self, key)}
         unused["video"] = {key for key in OPTIONAL_OF_VIDEO if not getattr(self.video, key)}
-        if self.scan and not self.scan.findings:
-            unused["scan"] = {"trails", "findings"}
+        if self.scan:
+            optional = ("trails", "findings", "plan")
+            unused["scan"] = {key for key in optional if not getattr(self.scan, key)}
         if self.grounding:
-            optional = ("elsewhere", "encounters")
+            optional = ("elsewhere", "encounters", "belief")
             unused["grounding"] = {key for key in optional if not getattr(self.grounding, key)}
         # json escapes the stray surrogates in odd file names and replies; pydantic refuses them.
         return json.dumps(TypeAdapter(Trace).dump_python(self, exclude=unused), indent=1) + "\n"

@@ -20,6 +20,7 @@ class Episode:
         frames: The indices of the sampled frames, from which keyframes are chosen.
         calls: Every question put to a model so far. A policy appends to this as it goes, so that
             a failed run has a trace too.
+        plan: A plan that the user gave, which the `tracks` policy runs in place of its planner's.
 
     >>> episode = Episode(video, "the dog that jumps", frames=(0, 10, 20))
     >>> episode.number(10)
@@ -30,6 +31,7 @@ class Episode:
     query: str
     frames: tuple[int, ...]
     calls: list[Call] = field(default_factory=list)
+    plan: str | None = None
 
     def untried(self, rejected: Sequence[Round]) -> list[int]:
         """The sampled frames that have not been rejected."""

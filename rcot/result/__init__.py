@@ -27,11 +27,12 @@ class Result:
 
     Args:
         video: The video that it is about.
-        masks: A mask for each frame. They are all empty unless `trace.outcome` is `found`.
+        masks: A mask for each frame. They are all empty unless `trace.outcome` is `found`
+            or `unsure`.
         trace: All that happened in the run.
 
     >>> result = rcot.segment("dogs.mp4", "the dog that jumps first")
-    >>> if result.trace.outcome == "found":
+    >>> if result.trace.has_targets:
     ...     result.save("runs/dog")
     """
 
@@ -193,7 +194,7 @@ def _among_the_others(results: Sequence[Result], saved: Sequence[Trace]) -> Sequ
 
 
 def _write_one(folder: Path, result: Result) -> None:
-    if result.trace.outcome in ("found", "absent"):
+    if result.trace.has_masks:
         result.masks.save(folder / "masks")
         write_overlay(folder / "overlay.mp4", result.video, result.masks)
     (folder / "trace.json").write_text(result.trace.to_json(), encoding="utf-8")
@@ -201,7 +202,7 @@ def _write_one(folder: Path, result: Result) -> None:
 
 def _write_several(folder: Path, results: Sequence[Result]) -> None:
     for number, result in enumerate(results, 1):
-        if result.trace.outcome in ("found", "absent"):
+        if result.trace.has_masks:
             result.masks.save(folder / "masks" / str(number))
     legend = [result.trace.query for result in results]
     write_overlay(folder / "overlay.mp4", results[0].video, _by_query(results), legend)
@@ -237,8 +238,7 @@ def _restore(trace: Trace, video: Video, edited: set[Path]) -> Result:
         raise InputError(f"{trace.origin.path} has no masks beside it")
     masks = Masks(video)
     painted = set(trace.painted)
-    has_masks = trace.outcome in ("found", "absent")
-    if trace.visible or (has_masks and folder and folder.is_dir()):
+    if trace.visible or (trace.has_masks and folder and folder.is_dir()):
         layer = open_layer(folder, trace, video.names)
         for frame in range(len(masks)):
             masks[frame] = np.asarray(layer[frame], np.uint8)

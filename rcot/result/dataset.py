@@ -33,7 +33,7 @@ NAME_BYTES = 150  # which leaves room for a number and a suffix
 
 def add(root: Path, split: str, video: Video, masks: Masks, trace: Trace) -> None:
     """Make `masks` the truth of this video and query. Other frames keep their truth."""
-    if trace.outcome not in ("found", "absent"):
+    if not trace.has_masks:
         raise InputError(f"a run that has {trace.outcome} has no masks to add; correct it first")
     if len(video.damaged) == len(video):
         raise InputError(f"{video.path}: all these frames are damaged, so their masks are no truth")

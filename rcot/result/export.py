@@ -137,7 +137,7 @@ def _collect(sources: Sequence[Result | Path]) -> tuple[list[Clip], list[Entry]]
         for result in _results_of(source):
             video = result.video
             trace = result.trace
-            if trace.outcome not in ("found", "absent"):  # no annotation would read as "absent"
+            if not trace.has_masks:  # no annotation would read as "absent"
                 raise InputError(
                     f"{trace.query[:80]!r} on {video.path} has no masks: {trace.summary()}"
                 )

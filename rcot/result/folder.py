@@ -69,7 +69,7 @@ class ResultFolder:
             return set()
         files = {self.out / name for name in OUTPUTS if name != "masks"}
         for trace in self.traces():
-            if trace.outcome in ("found", "absent"):
+            if trace.has_masks:
                 folder = self.out / trace.origin.masks.relative_to(self.out.absolute())
                 names = _frame_names(trace.video, self.video)
                 files.update(folder / f"{name}.png" for name in names)
