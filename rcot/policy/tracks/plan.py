@@ -4,10 +4,11 @@
 'animal: dog; in front of (person: boy); first'
 """
 
+import difflib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rcot.policy.replies import MalformedReply
 
@@ -23,6 +24,8 @@ RELATIONS = (
     *"crosses behind joins leaves with follows leads opposes on under".split(),
     *("in front of", "left of", "right of", "nearest to", "farthest from"),
 )
+LINKS = ("is", "of")  # to another plan's target: the same object, or a part or belonging of it
+WORDED = ("does", "looks")  # each is followed by a phrase, which is compared with pictures
 RANKS = (
     *"fastest slowest busiest largest smallest nearest farthest".split(),
     *"leftmost rightmost highest lowest central".split(),
@@ -31,11 +34,13 @@ ORDERS = ("first", "second", "third", "last")
 COUNTS = {"two": 2, "three": 3, "four": 4, "all": None}
 MOMENTS = ("start", "end")
 MAX_STEPS = 5
+MAX_LISTED = 4  # plans in a list that a model writes
 
 _PHRASE = r"[^;:()<>\s][^;:()<>\n]{0,99}"  # up to 100 characters, with no punctuation of plans
-_SEPARATOR = r"\s*;\s*(?![^(]*\))"  # a semicolon that is not inside brackets
-_SUBJECT = rf"(?P<kind>{'|'.join(KINDS)})(?:: *(?P<phrase>{_PHRASE}))?"
-_RELATION_OR_RANK = r"(?P<name>[a-z ]+?)(?: \((?P<other>[^()]+)\))?(?: at (?P<moment>start|end))?"
+_KIND = "|".join(KINDS)
+_AND = rf"&(?= ?(?:{_KIND}) ?(?:[:;&]|$))"  # not the & of "black & white"
+_SUBJECT = rf"(?P<kind>{_KIND})(?: ?: ?(?P<phrase>.*))?"
+_STEP = r"(?P<name>[a-z ]+?)(?: ?\((?P<other>.*)\))?(?: ?\bat (?P<moment>start|end))?"
 
 
 @dataclass(frozen=True)
@@ -45,14 +50,14 @@ class Step:
     name: str
     negated: bool = False
     other: "Plan | None" = None  # what a relation is to; None means the other candidates
-    phrase: str = ""  # the action, for `does`
+    phrase: str = ""  # the words after `does` or `looks`
     moment: str = ""
 
     def __str__(self) -> str:
         words = [self.name]
         if self.negated:
             words.insert(0, "not")
-        if self.name in RELATIONS:
+        if self.name in RELATIONS + LINKS:
             words.append(f"({self.other or 'other'})")
         elif self.phrase:
             words.append(self.phrase)
@@ -63,52 +68,111 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    """A subject, which is one of the `KINDS` with perhaps a phrase, and the steps after it."""
+    """A subject, which is one of the `KINDS` with perhaps a phrase, and the steps after it.
+
+    In a list, such as `person: woman & animal: dog`, `also` holds the plans after the first.
+    Their targets are added to this plan's.
+    """
 
     kind: str
     phrase: str = ""
     steps: tuple[Step, ...] = ()
+    also: tuple["Plan", ...] = ()
 
     @property
     def subject(self) -> str:
         return f"{self.kind}: {self.phrase}" if self.phrase else self.kind
 
     def __str__(self) -> str:
-        return "; ".join([self.subject, *map(str, self.steps)])
+        first = "; ".join([self.subject, *map(str, self.steps)])
+        return " & ".join([first, *map(str, self.also)])
 
     @staticmethod
     def parse(text: str) -> "Plan":
-        first, *rest = re.split(_SEPARATOR, text.strip())
-        subject = re.fullmatch(_SUBJECT, first)
-        if not subject:
-            raise MalformedReply(f"a plan starts with one of {', '.join(KINDS)}, not {first!r}")
-        phrase = subject["phrase"] or ""
-        steps = tuple(_parse_step(step) for step in rest)
-        return Plan(subject["kind"], phrase.strip(), steps)
+        """Read a plan that a model or a person wrote.
+
+        Args:
+            text: The plan, with any spacing. Its keywords may be in either case.
+
+        Raises:
+            MalformedReply: With a message that says what is wrong.
+
+        >>> str(Plan.parse("Animal:dog ;NOT looks black&person"))
+        'animal: dog; not looks black & person'
+        """
+        text = " ".join(text.split())
+        if text.count("(") != text.count(")"):
+            raise MalformedReply(f"the brackets of {text!r} do not match")
+        first, *also = map(_parse_single, _split(text, _AND))
+        return replace(first, also=tuple(also))
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """The parts of the text between those matches of a pattern that are outside brackets."""
+    parts = []
+    start = 0
+    for match in re.finditer(separator, text, re.I):
+        before = text[: match.start()]
+        if before.count("(") == before.count(")"):
+            parts.append(text[start : match.start()].strip())
+            start = match.end()
+    return [*parts, text[start:].strip()]
+
+
+def _parse_single(text: str) -> Plan:
+    first, *rest = _split(text, ";")
+    subject = re.fullmatch(_SUBJECT, first, re.I)
+    if not subject:
+        raise MalformedReply(
+            f"a plan starts with one of {', '.join(KINDS)}, as in 'animal: dog', not {first!r}"
+        )
+    phrase = _checked(subject["phrase"]) if subject["phrase"] else ""
+    steps = tuple(_parse_step(step) for step in rest if step)
+    return Plan(subject["kind"].lower(), phrase, steps)
+
+
+def _checked(phrase: str) -> str:
+    if not re.fullmatch(_PHRASE, phrase):
+        raise MalformedReply(f"{phrase!r} must be 1 to 100 characters, with none of ;:()<>")
+    return phrase
 
 
 def _parse_step(text: str) -> Step:
-    negated = text.startswith("not ")
-    body = text.removeprefix("not ")
+    negated = text.lower().startswith("not ")
+    body = text[len("not ") :] if negated else text
 
-    action = re.fullmatch(rf"does ({_PHRASE})", body)
-    if action:
-        return Step("does", negated, phrase=action[1])
-    if body in EVENTS or body == "known":
-        return Step(body, negated)
-    if text in ORDERS or text in COUNTS:  # these cannot be negated
-        return Step(text)
+    first_word, _, phrase = body.partition(" ")
+    if first_word.lower() in WORDED:
+        if not phrase:
+            raise MalformedReply(f"{text!r} needs some words after it")
+        return Step(first_word.lower(), negated, phrase=_checked(phrase))
 
-    parts = re.fullmatch(_RELATION_OR_RANK, body)
-    if parts:
-        name = parts["name"]
-        moment = parts["moment"] or ""
-        if name in RELATIONS and parts["other"]:
-            other = None if parts["other"] == "other" else Plan.parse(parts["other"])
-            return Step(name, negated, other, moment=moment)
-        if name in RANKS and not parts["other"] and not negated:
-            return Step(name, moment=moment)
-    raise MalformedReply(f"{text!r} is not a step")
+    parts = re.fullmatch(_STEP, body, re.I)
+    name = parts["name"].lower() if parts else body
+    names = (*EVENTS, *RELATIONS, *LINKS, *RANKS, *ORDERS, *COUNTS, "known")
+    if not parts or name not in names:
+        similar = difflib.get_close_matches(name, names, n=1, cutoff=0.7)
+        advice = similar[0] if similar else f"does {body}"
+        raise MalformedReply(f"{text!r} is not a step; perhaps {advice!r} is meant")
+
+    moment = (parts["moment"] or "").lower()
+    if moment and name not in RELATIONS + RANKS:
+        raise MalformedReply(f"{name!r} cannot be followed by 'at {moment}'")
+    if negated and name in (*RANKS, *ORDERS, *COUNTS):
+        raise MalformedReply(f"{name!r} cannot be negated; write 'not is (any; {name})'")
+    return Step(name, negated, _parse_other(name, parts["other"]), moment=moment)
+
+
+def _parse_other(name: str, bracketed: str | None) -> Plan | None:
+    if name not in RELATIONS + LINKS:
+        if bracketed is not None:
+            raise MalformedReply(f"{name!r} takes nothing in brackets")
+        return None
+    if not bracketed:
+        raise MalformedReply(f"{name!r} needs a plan in brackets, as in '{name} (animal: dog)'")
+    if name in RELATIONS and bracketed.strip().lower() == "other":
+        return None
+    return Plan.parse(bracketed)
 
 
 class PlanForm:
@@ -116,19 +180,23 @@ class PlanForm:
 
     def grammar(self, limit: int) -> str:
         def either(words: Iterable[str]) -> str:
-            return " | ".join(map(json.dumps, words))
+            return "(" + " | ".join(map(json.dumps, words)) + ")"
 
-        # Each is one word of the grammar, or "nearest " could only go on as "nearest to".
-        timed = [f"{rank} at {moment}" for rank in RANKS for moment in MOMENTS]
+        # The plan is one terminal. A lexer of several never backs up, so after "nearest " it
+        # could only go on as "nearest to".
         return "\n".join(
             [
-                f'start: subject ("; " step){{0,{MAX_STEPS}}}',
-                f'subject: ({either(KINDS)}) (": " PHRASE)?',
-                f'step: simple | "not "? ({either(RELATIONS)}) " (" other ")" moment?',
-                'other: "other" | subject ("; " simple){0,2}',
-                f'simple: "not "? ({either((*EVENTS, "known"))} | "does " PHRASE)',
-                f"  | {either((*RANKS, *timed, *ORDERS, *COUNTS))}",
-                f"moment: {either(f' at {moment}' for moment in MOMENTS)}",
+                "start: LIST",
+                f'LIST: PLAN (" & " PLAN){{0,{MAX_LISTED - 1}}}',
+                f'PLAN: SUBJECT ("; " STEP){{0,{MAX_STEPS}}}',
+                f'SUBJECT: {either(KINDS)} (": " PHRASE)?',
+                'STEP: SIMPLE | "not "? (RELATION | LINK)',
+                f'RELATION: {either(RELATIONS)} " (" ("other" | INNER) ")" MOMENT?',
+                f'LINK: {either(LINKS)} " (" INNER ")"',
+                'INNER: SUBJECT ("; " SIMPLE){0,2}',
+                f'SIMPLE: "not "? ({either((*EVENTS, "known"))} | {either(WORDED)} " " PHRASE)',
+                f"  | {either(RANKS)} MOMENT? | {either((*ORDERS, *COUNTS))}",
+                f'MOMENT: " at " {either(MOMENTS)}',
                 f"PHRASE: /{_PHRASE}/",
             ]
         )
