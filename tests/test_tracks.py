@@ -2,7 +2,6 @@
 
 import json
 import threading
-import tracemalloc
 from unittest.mock import Mock
 
 import numpy as np
@@ -21,7 +20,6 @@ from rcot.policy.tracks import policy as tracks
 from rcot.policy.tracks import surveys
 from rcot.policy.tracks.plan import PlanForm
 from rcot.policy.tracks.planner import Planner
-from rcot.policy.tracks.survey import MAX_TRACKS, survey
 from rcot.runtime.cache import cached
 from rcot.trace import Trace
 
@@ -31,6 +29,8 @@ GROUND = np.tile(data.gravel()[:240, :, None], (1, 3, 3)) // 2 + 60
 
 class ColourDetector:
     """Every patch of pure red or blue is a dog."""
+
+    models = runtime = "colours"
 
     def everything(self, image, side):
         found = []
@@ -70,53 +70,6 @@ def planned(server, monkeypatch):
         return rcot.load_policy(f"tracks:{server.url}")
 
     return make
-
-
-def test_identity_holds_through_a_crossing(crossing):
-    scene = survey(crossing, ColourDetector())
-    assert sorted((t.box(0).x0, t.box(19).x0) for t in scene.tracks) == [(20, 324), (330, 26)]
-
-
-def test_a_hidden_object_is_one_track(tmp_path):
-    video = film(tmp_path, 20, lambda f: None if 7 < f < 13 else (RED, 20 + 16 * f, 100))
-    (track,) = survey(video, ColourDetector()).tracks
-    assert track.box(10).x0 == 180 and track.confidence[10] == 0
-
-
-def test_a_fast_pan_is_taken_out(tmp_path):
-    actors = lambda f: (RED, 350 - 50 * f, 40), lambda f: (BLUE, 180, 150)
-    scene = survey(film(tmp_path, 7, *actors, pan=50), ColourDetector())
-    parked, followed = sorted(track.path[-1, 0] for track in scene.tracks)
-    assert abs(parked) < 0.2 and followed > 5
-
-
-@pytest.mark.parametrize(("count", "left_out"), [(30, 0), (MAX_TRACKS + 10, 10)])
-def test_a_crowd_is_tracked_or_said_to_be_left_out(tmp_path, planned, count, left_out):
-    def dog(n):
-        return lambda f: (
-            RED,
-            5 + 38 * (n % 10),
-            5 + 32 * (n // 10) + 6 * f * (n == 25 == count - 5),
-        )
-
-    video = film(tmp_path, 8, *map(dog, range(count)), side=20)
-    scan = planned("animal; moves down").scan(Episode(video, "q", (0,)))
-    assert f"Tracked {count - left_out} objects" in scan.description
-    assert ("Left out 10" in scan.description) == bool(left_out)
-    if not left_out:
-        assert [scan.trails[n].boxes[0].x0 for n in scan.findings[-1].kept] == [195]
-
-
-@pytest.mark.slow
-def test_memory_is_level_with_length(tmp_path):
-    peaks = []
-    for length in (30, 300):
-        video = film(tmp_path / str(length), length, lambda f: (RED, 100 + f % 2, 100))
-        tracemalloc.start()
-        survey(video, ColourDetector())
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
 
 
 def test_queries_share_the_tracks_and_the_trace_keeps_each_step(

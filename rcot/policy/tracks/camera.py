@@ -11,6 +11,7 @@ from rcot.policy.tracks.scene import Array
 from rcot.video import Frame
 
 SIDE = 560  # the longer side of the frame, in pixels, at which features are found
+CUT = 0.4  # the Bhattacharyya distance between two shots' colours
 NEAREST = 9  # how many features say how the ground moves at one place
 
 
@@ -19,6 +20,7 @@ class Background(NamedTuple):
 
     points: Array
     descriptors: MatLike
+    colours: MatLike  # a histogram of the whole frame
 
     @staticmethod
     def of(frame: Frame, boxes: Array) -> "Background":
@@ -37,7 +39,9 @@ class Background(NamedTuple):
         sift = cv2.SIFT.create(1200, contrastThreshold=0.01)
         keypoints, descriptors = sift.detectAndCompute(small, searched)
         points = np.array([keypoint.pt for keypoint in keypoints]) / scale
-        return Background(points, descriptors)
+        thumbnail = cv2.resize(frame, (96, 64), interpolation=cv2.INTER_AREA)
+        colours = cv2.calcHist([thumbnail], [0, 1, 2], None, [16] * 3, [0, 256] * 3)
+        return Background(points, descriptors, colours)
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,10 @@ class Motion:
         distances = np.abs(self.points - feet) @ [1, 2]  # a vertical gap counts double
         nearest = np.argsort(distances)[:NEAREST]
         return np.median(self.strays[nearest], axis=0)
+
+
+def is_cut(before: Background, after: Background) -> bool:
+    return cv2.compareHist(before.colours, after.colours, cv2.HISTCMP_BHATTACHARYYA) > CUT
 
 
 def _matches(before: Background, after: Background) -> list[cv2.DMatch]:

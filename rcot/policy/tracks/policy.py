@@ -80,8 +80,6 @@ class TracksPolicy:
         search = outcome.search
         scene = search.scene
         text = f"Tracked {len(scene.tracks)} objects on {len(scene.frames)} frames."
-        if scene.left_out:
-            text += f" Left out {scene.left_out} smaller or briefer ones."
 
         mentioned: set[int] = set()
         for finding in search.findings:

@@ -137,11 +137,12 @@ class Judge(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`frames` are those that were looked at. `left_out` counts tracks too minor to keep."""
+    """The tracks of one video, and what its camera did."""
 
     tracks: tuple[Track, ...]
-    frames: tuple[int, ...]
-    left_out: int = 0
+    frames: tuple[int, ...]  # those that were looked at
+    cameras: tuple[Array, ...] = ()  # 3 x 3 matrices, from each look's background to the next's
+    cuts: tuple[int, ...] = ()  # the looks that begin a new shot
 
     def time(self, frame: int) -> float:
         """The frame's time in looks. It is a fraction for a frame that was not looked at."""

@@ -1,8 +1,9 @@
 """Look through a video once, whatever the query, and track every object in it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from threading import Event
 
 import cv2
@@ -10,18 +11,20 @@ import numpy as np
 from PIL import Image
 
 from rcot.policy.detr import Detector, Found
-from rcot.policy.tracks.camera import Background, Motion, carried
+from rcot.policy.tracks.camera import Background, Motion, carried, is_cut
 from rcot.policy.tracks.linking import Linker, Sight, Tracklet
 from rcot.policy.tracks.scene import Array, Scene, Track, centre
 from rcot.runtime.cache import cached
+from rcot.runtime.errors import InputError
 from rcot.runtime.progress import progress
+from rcot.trace import Box
 from rcot.video import Frame, Video
 
+VERSION = 2  # of a survey's results: raise it when they change, as scenes are kept on disk
 LOOKS = 12  # the most frames that are looked at in a second
 FEWEST = 30  # looks to take even so, as a short clip may be a longer one with frames left out
 GLANCE = 3  # a glance takes one look in so many: enough to find things, but not to see events
 SIZE = 400  # of the shorter side that the detector sees
-MAX_TRACKS = 40  # at any one time
 
 ANIMALS = "bird cat dog horse sheep cow elephant bear zebra giraffe".split()
 VEHICLES = "bicycle car motorcycle airplane bus train truck boat".split()
@@ -38,19 +41,21 @@ def looked_at(video: Video, glance: bool = False) -> tuple[int, ...]:
 
 def survey(
     video: Video,
-    detector: Detector,
-    glance: bool = False,
-    known: dict[int, list[Found]] | None = None,
+    frames: Sequence[int],
+    detect: Callable[[Frame], Sequence[Found]],
     stop: Event | None = None,
 ) -> Scene:
     """Detect the objects on each look and link them, holding one frame at a time.
 
-    `known` has the detections so far by frame, and gains the new ones. Another thread can set
-    `stop` to cancel the survey.
+    Args:
+        video: The video to look through.
+        frames: The frames to look at, in rising order.
+        detect: Gives the objects on one frame's pixels, the surest first.
+        stop: Another thread can set this to cancel the survey.
+
+    >>> scene = survey(video, looked_at(video), partial(detect, load_detector(True)))
     """
-    if known is None:
-        known = {}
-    frames = looked_at(video, glance)
+    cuts = []
     linker = Linker()
     previous_background = None
     previous_sights: list[Sight] = []
@@ -60,21 +65,43 @@ def survey(
         if stop and stop.is_set():
             raise CancelledError
         pixels = video[frame]
-        if frame not in known:
-            known[frame] = _without_repeats(detect(detector, pixels))
-        current_sights = sights(time, pixels, known[frame])
+        current_sights = sights(time, pixels, _without_repeats(detect(pixels)))
         background = Background.of(pixels, np.array([sight.box for sight in current_sights]))
 
         camera = None
         if previous_background is not None:
             motion = Motion.between(previous_background, background)
             camera = motion.matrix
+            if is_cut(previous_background, background):
+                cuts.append(time)
             for sight in previous_sights:
                 sight.stray = motion.stray(sight.box)
         linker.add(current_sights, camera)
         previous_background = background
         previous_sights = current_sights
-    return scene_of(linker.tracklets(), linker.cameras, frames, (video.width, video.height))
+    scene = Scene((), tuple(frames), tuple(linker.cameras), tuple(cuts))
+    return replace(scene, tracks=_tracks(linker.tracklets(), scene, (video.width, video.height)))
+
+
+def track_of(boxes: Mapping[int, Box], label: str, scene: Scene, size: tuple[int, int]) -> Track:
+    """A track of an object that was followed by other means, such as a mask tracker.
+
+    Args:
+        boxes: Its box on each look where it shows. The keys index `scene.frames`.
+        label: What it is. A COCO class also gives its kind; anything else is a "thing".
+        scene: Gives the camera's motion. The track is not added to it.
+        size: The frame's width and height.
+
+    >>> rope = track_of({0: Box(5, 5, 40, 90), 1: Box(9, 5, 44, 90)}, "rope", scene, (854, 480))
+    """
+    looks = len(scene.frames)
+    if not boxes or min(boxes) < 0 or max(boxes) >= looks:
+        raise InputError(f"the track of {label!r} needs boxes on looks from 0 to {looks - 1}")
+    tracklet = []
+    for time in sorted(boxes):
+        box = np.array(list(boxes[time]), float)
+        tracklet.append(Sight(time, box, 1.0, {label: 1.0}, look=np.empty(0), clear=1.0))
+    return _track(tracklet, scene.cameras, size, looks)
 
 
 def detect(detector: Detector, pixels: Frame) -> list[Found]:
@@ -85,28 +112,16 @@ def detect(detector: Detector, pixels: Frame) -> list[Found]:
     )
 
 
-def scene_of(
-    tracklets: Sequence[Tracklet],
-    cameras: Sequence[Array],
-    frames: tuple[int, ...],
-    size: tuple[int, int],
-) -> Scene:
-    """The most prominent tracks, in that order. A box that shows only once or twice is no track."""
-    least_evidence = min(2.2, 0.25 * len(frames))
+def _tracks(
+    tracklets: Sequence[Tracklet], scene: Scene, size: tuple[int, int]
+) -> tuple[Track, ...]:
+    """The most prominent first. A box that shows only once or twice is no track."""
+    least_evidence = min(2.2, 0.25 * len(scene.frames))
     tracks = []
     for tracklet in tracklets:
         if sum(sight.confidence**2 for sight in tracklet) >= least_evidence:
-            tracks.append(_track(tracklet, cameras, size, len(frames)))
-    tracks.sort(key=_weight)
-
-    kept = []
-    kept_on_look = np.zeros(len(frames))
-    for track in reversed(tracks):
-        span = slice(track.first, track.last + 1)
-        if kept_on_look[span].max() < MAX_TRACKS:
-            kept_on_look[span] += 1
-            kept.append(track)
-    return Scene(tuple(kept), frames, left_out=len(tracks) - len(kept))
+            tracks.append(_track(tracklet, scene.cameras, size, len(scene.frames)))
+    return tuple(sorted(tracks, key=_weight, reverse=True))
 
 
 def sights(time: int, pixels: Frame, detections: Sequence[Found]) -> list[Sight]:

@@ -1,5 +1,6 @@
 """Each video's scene, surveyed once: in this process, in an earlier one, or while models load."""
 
+import hashlib
 import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,23 +10,23 @@ from threading import Event
 
 from rcot.policy.detr import DETECTOR, Found, load_detector
 from rcot.policy.tracks.scene import Scene
-from rcot.policy.tracks.survey import looked_at, survey
+from rcot.policy.tracks.survey import VERSION, detect, looked_at, survey
 from rcot.runtime import areas, hub, int8
 from rcot.runtime.cache import cached
 from rcot.runtime.device import pick_device
 from rcot.runtime.keeping import kept
-from rcot.video import Video
+from rcot.video import Frame, Video
 
 
 @dataclass
 class Surveys:
     """What is known of one video.
 
-    `detections` are keyed by whether the detector ran in 8 bits, and then by frame. `scenes` are
-    keyed by the detector and the frames that were looked at.
+    `detections` are keyed by whether the detector ran in 8 bits, and then by the frame's hash.
+    `scenes` are keyed by the detector and the frames that were looked at.
     """
 
-    detections: dict[bool, dict[int, list[Found]]] = field(default_factory=dict)
+    detections: dict[bool, dict[bytes, list[Found]]] = field(default_factory=dict)
     scenes: dict[str, Scene] = field(default_factory=dict)
 
 
@@ -50,10 +51,20 @@ def scene_in(
     if about not in surveys.scenes:
         known = surveys.detections.setdefault(rounded, {})
         pixels = (video[frame].tobytes() for frame in frames)
-        key = itertools.chain([f"{about} {areas.TRACKING}".encode()], pixels)
-        surveys.scenes[about] = cached(
-            key, lambda: survey(video, load_detector(rounded), glance, known, stop)
-        )
+        key = itertools.chain([f"{about} {areas.TRACKING} {VERSION}".encode()], pixels)
+
+        def make() -> Scene:
+            detector = load_detector(rounded)
+
+            def detect_once(pixels: Frame) -> list[Found]:
+                name = hashlib.sha256(pixels.tobytes()).digest()
+                if name not in known:
+                    known[name] = detect(detector, pixels)
+                return known[name]
+
+            return survey(video, frames, detect_once, stop)
+
+        surveys.scenes[about] = cached(key, make)
     return surveys.scenes[about]
 
 
