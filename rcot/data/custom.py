@@ -53,6 +53,7 @@ def expressions_in(table: Table) -> list[RealExpression]:
                 masks=masks,
                 kind=row.get("kind") or ("absent" if is_absent else "referring"),
                 evident=_evidence(row.get("evidence", ""), where),
+                plan=row.get("plan", ""),
             )
         )
         counts[video] += 1

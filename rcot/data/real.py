@@ -36,6 +36,7 @@ class RealExpression:
         judged: The valid keyframes, once a teacher has judged them.
         evident: Stretches of valid keyframes, if the dataset gives any, each as the names of its
             first and last frame.
+        plan: The right plan for the query, to fit the `tracks` policy on. No policy is given it.
 
     >>> truth = PngTruth(root / "masks/park", ids=(1,))
     >>> dog = RealExpression("mine", "park", "0", "the dog", root / "frames/park", None, truth)
@@ -52,6 +53,7 @@ class RealExpression:
     name: str = ""
     judged: tuple[int, ...] | None = None
     evident: tuple[tuple[str, str], ...] = ()
+    plan: str = ""
 
     summary = ""
 

@@ -115,7 +115,7 @@ class EvaluationFolder:
         place = self.benchmark.place(example)
         earlier = read_saved(self._trace(place), self._masks(place), place)
         self._vacate(place, keep=not (earlier and earlier.failed))
-        if masks is not None and trace.outcome in ("found", "absent"):
+        if masks is not None and trace.has_masks:
             with writing(self._masks(place)):
                 masks.save(self._masks(place))
         write_text(self._trace(place), trace.to_json())  # last: it marks the masks as whole

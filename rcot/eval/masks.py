@@ -151,7 +151,7 @@ class MaskBenchmark(Benchmark):
             "bad_items": sum(bool(row["error"]) for row in rows),
         }
         if "outcome" in rows[0]:
-            for outcome in ("found", "absent", "failed"):
+            for outcome in ("found", "unsure", "absent", "failed"):
                 counts[outcome] = sum(row["outcome"] == outcome for row in rows)
         if rows[0]["JF"] is None:
             return dict.fromkeys(SCORES) | counts

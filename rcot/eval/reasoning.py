@@ -69,7 +69,7 @@ def validate(
         video = expression.open()
         episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
         trace = run_loop(loop, Run(policy, episode, max_rounds), {})[0]
-        claim = {"has_target": expression.has_target, "predicted": trace.outcome == "found"}
+        claim = {"has_target": expression.has_target, "predicted": trace.has_targets}
         return reasoning_figures(expression, trace) | claim | {"error": trace.error}
 
     with join() as team:
