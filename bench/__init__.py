@@ -1,11 +1,13 @@
 """rcot and the stock libraries in turn, on the same input and device."""
 
 import importlib
+import os
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from unittest import mock
 
 import torch
 
@@ -54,7 +56,8 @@ def run(
     }
     for name, module in modules.items():
         print(f"measuring {name}", flush=True)
-        rows += module.measure(work)
+        with mock.patch.dict(os.environ, RCOT_CACHE_MB="0"):  # or masks would only be read back
+            rows += module.measure(work)
         done = [asdict(row) | {"ratio": row.ratio} for row in rows]
         with output.replacing() as staging:
             write_json(staging / FILE, about | {"rows": done})

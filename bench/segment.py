@@ -20,6 +20,7 @@ from bench.timing import Row, timed
 from rcot.data.demo import write_demo_clip
 from rcot.eval.registry import BENCHMARKS
 from rcot.result import Result
+from rcot.runtime.cache import MEGABYTES
 from rcot.runtime.errors import InputError
 from rcot.trace import Trace
 from rcot.video import Played, Video
@@ -34,6 +35,7 @@ def measure(work: Work) -> list[Row]:
         root = Path(name)
         # The models are the usual ones, but no earlier run's tracks may be found.
         env = os.environ | {"HF_HOME": HF_HOME, "XDG_CACHE_HOME": str(root / "cache")}
+        env["RCOT_CACHE_MB"] = str(MEGABYTES)
 
         def run(video: Path, query: str) -> None:
             command = [sys.executable, "-m", "rcot", "segment", str(video), query]

@@ -21,7 +21,6 @@ from rcot.runtime.io import write_lines
 from rcot.runtime.options import RunOptions, is_import
 from rcot.runtime.processes import Job
 from rcot.runtime.revisions import identify
-from rcot.tracking import load_tracker
 
 CHUNK = 64  # examples, rounded up to whole videos, that are tested and saved together
 LINES = "lines.jsonl"
@@ -85,38 +84,24 @@ def _run_chunk(
     benchmark: Benchmark, examples: Sequence[Any], key: str, parts: Mapping[Path, Trial], batch: int
 ) -> None:
     """The trials share each video's encoded frames, a model's replies, and a prompt's masks."""
-    from rcot.tracking.reuse import TrackOnce
-
     batcher = Batcher(batch)
     needs_tracker = isinstance(benchmark, MaskBenchmark)
     loaded: dict[str, Any] = {}
-    trackers: dict[object, TrackOnce] = {}
     with Videos([*examples] * len(parts) if needs_tracker else ()) as videos:
         for part, trial in sorted(parts.items(), key=lambda item: item[1].models):
             loaded = {name: policy for name, policy in loaded.items() if name in trial.models}
             loaded |= {name: as_policy(name) for name in trial.models if name not in loaded}
             policies = [loaded[name] for name in trial.models]
             policy = trial.wrap(*policies) if trial.wrap else policies[0]
-            options = dict(trial.options)
-            if needs_tracker:
-                spec = os.fspath(options.get("tracker", RunOptions.tracker)), options.get("quality")
-                if spec not in trackers:
-                    trackers[spec] = TrackOnce(load_tracker(*spec))
-                options["tracker"] = trackers[spec]
-            run = partial(_run_example, benchmark, videos, policy, options, trial)
+            run = partial(_run_example, benchmark, videos, policy, trial)
             write_lines(part / LINES, batcher.run([partial(run, example) for example in examples]))
             mark_done(part, key)
 
 
 def _run_example(
-    benchmark: Benchmark,
-    videos: Videos,
-    policy: Any,
-    options: dict[str, Any],
-    trial: Trial,
-    example: Any,
+    benchmark: Benchmark, videos: Videos, policy: Any, trial: Trial, example: Any
 ) -> Line:
     given = trial.from_truth(example) if trial.from_truth else {}
-    predictor = benchmark.predictor([example], policy, **{**options, **given})
+    predictor = benchmark.predictor([example], policy, **{**trial.options, **given})
     trace, masks = videos.predict(predictor, example)
     return Line(1, benchmark.measure(example, trace, masks), trace)

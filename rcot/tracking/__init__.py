@@ -79,15 +79,17 @@ def check_prompts(
     return checked
 
 
-@kept(most=1)
+@kept(most=3)  # the usual quality, under None and under its name, and one other
 def load_tracker(name: str, quality: str | None) -> "Tracker":
     """`name` is a hub name or a folder. With `sam2:` before it, Meta's package runs the model."""
     if name.startswith(PACKAGE):
         from rcot.tracking.package import PackageTracker
 
         return PackageTracker(name.removeprefix(PACKAGE), quality)
-    from rcot.tracking.sam2 import Sam2Tracker
+    from rcot.tracking.sam2 import Sam2Tracker, usual_quality
 
+    if quality is None:
+        return load_tracker(name, usual_quality(name))
     return Sam2Tracker(name, quality)
 
 

@@ -1,7 +1,8 @@
 """What every tracker does around its model: sweep outwards from each object's first prompt."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from transformers import AutoConfig, Sam2VideoConfig
 
-from rcot.runtime import hub
+from rcot.runtime import areas, hub
+from rcot.runtime.cache import cached
 from rcot.runtime.errors import InputError
 from rcot.runtime.int8 import TORCH
 from rcot.runtime.progress import progress
 from rcot.trace import Box, Correction, Encounter, Point, Target
 from rcot.tracking import rivals
-from rcot.video import Video
+from rcot.video import Excerpt, Video
 from rcot.video.masks import Mask, Masks, bounding_box
 
 Cue = Target | Correction | NDArray[np.bool_]  # one frame's cues are all masks, or none is
@@ -40,10 +42,13 @@ class Memory(Protocol):
 
 
 class Tracker:
+    """`about` says all that decides its masks. With it, they are kept in the cache on disk."""
+
     quality: str
     device: torch.device
     models: dict[str, str | None]
     runtime = TORCH
+    about: str | None = None
 
     def start(self, video: Video) -> Memory:
         raise NotImplementedError
@@ -57,25 +62,73 @@ class Tracker:
         """The targets' masks on that frame alone, counting from 1."""
         if not targets:
             return np.zeros((video.height, video.width), np.uint8)
-        return self.start_still(video).prompt(frame, dict(enumerate(targets, 1)))
+        cues = dict(enumerate(targets, 1))
+        picture = Excerpt(video, range(frame, frame + 1))
+
+        def segment() -> Masks:
+            masks = Masks(picture)
+            masks[0] = self.start_still(video).prompt(frame, cues)
+            return masks
+
+        return self._cached("frame", picture, {0: cues}, (), segment)[0]
 
     @torch.inference_mode()
     def track(self, video: Video, prompts: Prompts, encounters: Sequence[Encounter] = ()) -> Masks:
         """Track each object outwards from the first frame on which it is prompted.
 
         `encounters` say where look-alikes come near an object. Its mask is kept off them.
+        Objects that start on one frame are tracked together, and so are cached together.
         """
         masks = Masks(video)
-        groups = _by_first_frame(prompts)
-        total = len(groups) * len(video)
-        with progress(desc="tracking", total=total, unit="frame", delay=2, leave=False) as bar:
-            for start, group in groups.items():
-                for frame, mask, scores in self._sweep_outwards(video, start, group, encounters):
-                    masks[frame] = np.where(mask, mask, masks[frame])
-                    for number, logit in scores.items():
-                        if number in mask:
-                            masks.confidence[frame][number] = round(float(expit(logit)), 4)
-                    bar.update()
+        for start, group in _by_first_frame(prompts).items():
+            numbers = [0, *sorted(group[start])]  # the background's comes first
+            group_prompts, group_encounters = _renumbered(group, encounters, numbers)
+            follow = partial(self._track_group, video, start, group_prompts, group_encounters)
+            tracked = self._cached("video", video, group_prompts, group_encounters, follow)
+
+            for frame, mask in enumerate(tracked):
+                masks[frame] = np.where(mask, np.array(numbers, np.uint8)[mask], masks[frame])
+                for place, confidence in tracked.confidence[frame].items():
+                    masks.confidence[frame][numbers[place]] = confidence
+        return masks
+
+    def _cached(
+        self,
+        work: str,
+        video: Video,
+        prompts: Prompts,
+        encounters: Sequence[Encounter],
+        make: Callable[[], Masks],
+    ) -> Masks:
+        if self.about is None:
+            return make()
+
+        def key() -> Iterator[bytes | str]:
+            yield repr((work, self.about, areas.TRACKING))
+            yield repr((video.identity, video.reader, video.width, video.height))
+            for frame, cues in prompts.items():
+                for number, cue in cues.items():
+                    yield f"{frame} {number}"
+                    yield _as_key(cue)
+            for encounter in encounters:
+                yield f"{encounter.frame} {encounter.target}"
+                yield np.array(
+                    [list(box) for box in (encounter.box, *encounter.rivals)], float
+                ).tobytes()
+
+        return cached(key(), make)
+
+    def _track_group(
+        self, video: Video, start: int, prompts: Prompts, encounters: Sequence[Encounter]
+    ) -> Masks:
+        masks = Masks(video)
+        with progress(desc="tracking", total=len(video), unit="frame", delay=2, leave=False) as bar:
+            for frame, mask, scores in self._sweep_outwards(video, start, prompts, encounters):
+                masks[frame] = mask
+                for number, logit in scores.items():
+                    if number in mask:
+                        masks.confidence[frame][number] = round(float(expit(logit)), 4)
+                bar.update()
         return masks
 
     def _sweep_outwards(
@@ -128,6 +181,32 @@ def _by_first_frame(prompts: Prompts) -> dict[int, Prompts]:
                 group[frame] = cues
         groups[start] = group
     return groups
+
+
+def _renumbered(
+    prompts: Prompts, encounters: Sequence[Encounter], numbers: list[int]
+) -> tuple[Prompts, list[Encounter]]:
+    """With each object's place among `numbers` as its number, which is the same in any query.
+
+    Other objects' encounters are left out.
+    """
+    new_prompts = {}
+    for frame, cues in prompts.items():
+        new_prompts[frame] = {numbers.index(number): cue for number, cue in cues.items()}
+    new_encounters = []
+    for encounter in encounters:
+        if encounter.target in numbers:
+            new_encounters.append(replace(encounter, target=numbers.index(encounter.target)))
+    return new_prompts, new_encounters
+
+
+def _as_key(cue: Cue) -> bytes | str:
+    """What the model is given of a cue. That leaves out a target's label."""
+    if isinstance(cue, np.ndarray):
+        return np.packbits(cue).tobytes()
+    corners = [float(side) for side in cue.box or ()]
+    points = [(float(x), float(y), label) for (x, y), label in points_of(cue).items()]
+    return repr((corners, points))
 
 
 def box_of(cue: Cue) -> Box | None:

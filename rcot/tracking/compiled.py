@@ -125,13 +125,13 @@ class Decoder(nn.Module):
         return type(stock).forward(stock, features, self.places, *self.prompts, True, list(fine))
 
 
-def compile_parts(tracker: "Sam2Tracker", stock: Callable[[], "Sam2Tracker"]) -> None:
-    """Have OpenVINO run the tracker's heavy parts. `stock` makes the same tracker in torch alone.
+def compile_parts(model: Any, tracker: "Sam2Tracker", stock: Callable[[], "Sam2Tracker"]) -> None:
+    """Have OpenVINO run the model's heavy parts. `stock` makes the same tracker in torch alone.
 
     A tracker that is only for keyframes needs only its encoder.
     """
     ((name, revision),) = tracker.models.items()
-    size = tracker.model.config.image_size
+    size = tracker.config.image_size
 
     @functools.cache
     def part(kind: type) -> int8.Part:
@@ -148,7 +148,7 @@ def compile_parts(tracker: "Sam2Tracker", stock: Callable[[], "Sam2Tracker"]) ->
     def practised() -> dict[type, tuple[nn.Module, int8.Calls]]:
         return _practise(stock(), part(Encoder))
 
-    _route(tracker.model, lambda kind, *inputs: part(kind)(*inputs))
+    _route(model, lambda kind, *inputs: part(kind)(*inputs))
     part(Encoder)
     if tracker.settings.context:
         for kind in (Memorise, Recall, Decoder):
@@ -171,6 +171,7 @@ def _practise(
         return module(*inputs)
 
     _route(tracker.model, call)
+    tracker.about = None  # it must really track, and these masks are not the stock ones
     for photo in photographs():
         video = Played(np.stack([np.roll(photo, 12 * step, axis=1) for step in range(4)]))
         box = Box(*np.tile([video.width, video.height], 2) * [0.25, 0.1, 0.75, 0.8])

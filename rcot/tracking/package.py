@@ -85,6 +85,7 @@ class PackageTracker(Tracker):
         weights = hub.load_model(Sam2VideoModel, name, dtype=torch.float32).state_dict()
         self.predictor.load_state_dict(_renamed(weights))
         self.models = {name: hub.revision(name)}
+        self.about = repr(("sam2", self.models, self.device.type, pick_dtype(self.device)))
 
     def start(self, video: Video) -> "_Memory":
         return _Memory(self, video)

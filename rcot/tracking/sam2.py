@@ -32,62 +32,73 @@ WIDE = 96  # channels at the start of SAM2-tiny's encoder; a narrower one gains 
 
 
 class Sam2Tracker(Tracker):
-    """SAM3's tracker has the same interface. It runs only at its own input size."""
+    """The weights are read on first use, so masks that are in the cache need no model.
+
+    SAM3's tracker has the same interface. It runs only at its own input size.
+    """
 
     def __init__(self, name: str, quality: str | None, settings: Quality | None = None) -> None:
+        self.name = name
         self.device = pick_device()
-        usual_quality = "balanced" if self.device.type == "cpu" else "exact"
-        self.quality = quality or usual_quality
-        if settings is None:
-            settings = QUALITIES[self.quality]
+        self.quality = quality or usual_quality(name)
+        self.settings = settings or QUALITIES[self.quality]
         self.dtype = pick_dtype(self.device) if self.device.type == "cuda" else torch.float32
 
         if hub.load(AutoConfig, name).model_type in SAM3:
-            if quality not in (None, "exact"):
+            if self.quality != "exact":
                 raise InputError(f"SAM3 tracks only at exact quality, not {quality}")
-            self.quality = "exact"
-            settings = QUALITIES["exact"]
-            family = "Sam3TrackerVideo"
+            self.family = "Sam3TrackerVideo"  # with which its classes' names begin
             config = hub.load(Sam3TrackerVideoConfig, name)
         else:
-            family = "Sam2Video"
+            self.family = "Sam2Video"
             config = load_config(name)
-            set_input_size(config, min(settings.size or config.image_size, config.image_size))
-            if settings.context:
+            set_input_size(config, min(self.settings.size or config.image_size, config.image_size))
+            if self.settings.context:
                 fit_windows(config)
-        self.settings = settings
-        self._load(name, family, config)
+        self.config = config
 
-        self.sharper: Sam2Tracker | None = None  # makes a keyframe's mask, from a larger input
-        if settings.keyframe_size:
-            sharp = Quality(settings.keyframe_size, None, int8=settings.int8)
-            self.sharper = Sam2Tracker(name, quality, sharp)
-
-        if settings.int8 and config.vision_config.backbone_config.hidden_size >= WIDE:
+        if self.settings.int8 and config.vision_config.backbone_config.hidden_size >= WIDE:
             self.runtime = int8.pick_runtime(self.device)
-        if self.runtime == int8.OPENVINO:
-            stock = replace(settings, keyframe_size=None, stride=1, int8=False)
-            compile_parts(self, lambda: Sam2Tracker(name, quality, stock))
-
-    def _load(self, name: str, family: str, config: Any) -> None:
-        """Load the model and its processor. Their classes' names begin with `family`."""
-        model_class = getattr(transformers, f"{family}Model")
-        processor_class = getattr(transformers, f"{family}Processor")
-        self.session_class = getattr(transformers, f"{family}InferenceSession")
-        size = config.image_size
-
-        model = hub.load_model(model_class, name, config=config, dtype=self.dtype)
-        self.model = model.to(self.device)
-        if family == "Sam2Video":
-            drop_waste(self.model)
-        if self.quality != "exact":
-            reorder(self.model)
-        self.model.num_maskmem = self.settings.memories or config.num_maskmem
-
-        self.processor = hub.load(processor_class, name)
-        self.processor.video_processor.size = {"height": size, "width": size}
-        self.processor.target_size = size  # or prompts stay scaled for 1024
         self.models = {name: hub.revision(name)}
+        where = (self.runtime, self.device.type, self.dtype)
+        self.about = repr((self.models, self.quality, self.settings, where))
+        if not hub.is_downloaded(name):  # fetch the weights, or refuse, before any other work
+            self.model = self._load()
+
+    @functools.cached_property
+    def model(self) -> Any:
+        return self._load()
+
+    @functools.cached_property
+    def processor(self) -> Any:
+        processor = hub.load(getattr(transformers, f"{self.family}Processor"), self.name)
+        size = self.config.image_size
+        processor.video_processor.size = {"height": size, "width": size}
+        processor.target_size = size  # or prompts stay scaled for 1024
+        return processor
+
+    @functools.cached_property
+    def sharper(self) -> "Sam2Tracker | None":
+        """The tracker that makes a keyframe's mask, from a larger input."""
+        if not self.settings.keyframe_size:
+            return None
+        sharp = Quality(self.settings.keyframe_size, None, int8=self.settings.int8)
+        return Sam2Tracker(self.name, self.quality, sharp)
+
+    @torch.inference_mode(False)
+    def _load(self) -> Any:
+        model_class = getattr(transformers, f"{self.family}Model")
+        model = hub.load_model(model_class, self.name, config=self.config, dtype=self.dtype)
+        model.to(self.device)
+        if self.family == "Sam2Video":
+            drop_waste(model)
+        if self.quality != "exact":
+            reorder(model)
+        model.num_maskmem = self.settings.memories or self.config.num_maskmem
+        if self.runtime == int8.OPENVINO:
+            stock = replace(self.settings, keyframe_size=None, stride=1, int8=False)
+            compile_parts(model, self, lambda: Sam2Tracker(self.name, self.quality, stock))
+        return model
 
     def pixels(self, image: Frame) -> torch.Tensor:
         """The model's input."""
@@ -108,6 +119,13 @@ class Sam2Tracker(Tracker):
         if self.settings.context:  # each query sees the frames through different windows
             return None
         return STORES.get(video)
+
+
+def usual_quality(name: str) -> str:
+    """`balanced` on a CPU. It is `exact` on a GPU, and for SAM3."""
+    if pick_device().type != "cpu" or hub.load(AutoConfig, name).model_type in SAM3:
+        return "exact"
+    return "balanced"
 
 
 def set_input_size(config: Sam2VideoConfig, size: int) -> None:
@@ -163,7 +181,8 @@ class _Memory:
         self.prompted: dict[int, Window] = {}
         self.scores: dict[int, float] = {}
         self.latest: int | None = None  # the frame that SAM2 last looked at
-        self.session = tracker.session_class(
+        session_class = getattr(transformers, f"{tracker.family}InferenceSession")
+        self.session = session_class(
             inference_device=tracker.device,
             inference_state_device=tracker.device,
             dtype=tracker.dtype,
@@ -389,7 +408,7 @@ class _Memory:
 
     def forget(self, frame: int, start: int, step: int) -> None:
         """Drop the frame that memory no longer reaches, unless the backward sweep will use it."""
-        config = self.tracker.model.config
+        config = self.tracker.config
         reach = max(config.max_object_pointers_in_encoder, config.num_maskmem)
         old = frame - step * reach
         needed_going_back = step > 0 and old < start + reach
