@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +53,7 @@ class RealExpression:
     name: str = ""
     judged: tuple[int, ...] | None = None
     evident: tuple[tuple[str, str], ...] = ()
-    plan: str = ""
+    plan: str = field(default="", compare=False)  # so it is no part of a trained VLM's key
 
     summary = ""
 
