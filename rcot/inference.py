@@ -14,12 +14,14 @@ from rcot.data.question import unlabelled
 from rcot.loop import Loop, Run, run_loop
 from rcot.policy import as_policy, load_vlm, loading_for
 from rcot.policy.base import Ask, Episode, Policy
-from rcot.policy.custom import usual_frames
+from rcot.policy.custom import parts, usual_frames
+from rcot.policy.replies import MalformedReply
+from rcot.policy.tracks.plan import Plan
 from rcot.recipes import Recipe, as_loop, as_recipe, trained_recipe
 from rcot.recipes.agent_rvos import AgentLoop, with_steps
 from rcot.result import Result, ResultSet, with_masks
 from rcot.runtime.errors import InputError, UnusableExample
-from rcot.runtime.options import ANSWER_TYPES, RunOptions, check_choice, check_least
+from rcot.runtime.options import ANSWER_TYPES, RunOptions, check_choice, check_least, is_import
 from rcot.runtime.versions import versions
 from rcot.trace import LETTERS, AnswerType, Trace
 from rcot.tracking import check_prompts, load_tracker
@@ -50,6 +52,7 @@ def segment(  # type: ignore[misc]
     frames: int | None = RunOptions.frames,
     max_rounds: int = RunOptions.max_rounds,
     keyframe: int | None = None,
+    plan: str | None = None,
     presence: bool | None = None,
     presence_policy: Policy | str | os.PathLike[str] | None = None,
     anchors: int | None = None,
@@ -68,6 +71,7 @@ def segment(  # type: ignore[misc]
         frames: How many the policy sees, spread evenly. By default as in its training, or 12.
         max_rounds: How many keyframes it judges at most (λ). 0 trusts its first proposal.
         keyframe: A frame that overrules its choice.
+        plan: For the `tracks` policy and one query, a plan that overrules its planner's.
         presence, anchors, critic_rounds: AgentRVOS's steps, which any method can have.
         presence_policy: Judges presence in the policy's place.
         coarse: Another model's track: a mask for each frame, a folder of them, or Sa2VA's
@@ -78,6 +82,7 @@ def segment(  # type: ignore[misc]
     >>> segment("dogs.mp4", "the dog that jumps first").save("runs/dog")
     """
     queries = clean_queries([query] if isinstance(query, str) else query)
+    plan = clean_plan(plan, len(queries))
     video = as_video(video)
     _check_keyframe(keyframe, video)
     options: dict[str, Any] = {
@@ -93,6 +98,7 @@ def segment(  # type: ignore[misc]
     as_loop(method)
     tracks = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
     with loading_for(video, policy) as policy:
+        check_runs_plan(policy, plan)
         segmenter = Segmenter(
             policy,
             method=method,
@@ -102,12 +108,13 @@ def segment(  # type: ignore[misc]
             **options,
         )
     if isinstance(query, str):
-        return segmenter(video, queries[0], tracks[0])
-    from rcot.tracking.reuse import TrackOnce, encode_once
+        return segmenter(video, queries[0], tracks[0], plan)
+    from rcot.tracking.reuse import encode_once
 
-    segmenter.tracker = TrackOnce(segmenter.tracker)
     with encode_once(video):
-        return ResultSet(segmenter(video, *pair) for pair in zip(queries, tracks, strict=True))
+        return ResultSet(
+            segmenter(video, *pair, plan) for pair in zip(queries, tracks, strict=True)
+        )
 
 
 def ask(
@@ -179,9 +186,14 @@ class Segmenter:
         if keyframe is not None:
             self.about["keyframe"] = operator.index(keyframe)
 
-    def __call__(self, video: Video, query: str, coarse: Layer | None = None) -> Result:
+    def __call__(
+        self, video: Video, query: str, coarse: Layer | None = None, plan: str | None = None
+    ) -> Result:
+        check_runs_plan(self.policy, plan)
         where = {"device": str(self.tracker.device), "runtime": self.tracker.runtime}
         settings: dict[str, Any] = self.about | where | _made_with()
+        if plan is not None:
+            settings["plan"] = plan
         sampled = list(video.sample(self.frames))
         keyframe = _check_keyframe(self.keyframe, video)
         if keyframe is not None:
@@ -191,7 +203,7 @@ class Segmenter:
             settings["max_rounds"] = 0
         run = Run(
             self.policy,
-            Episode(video, query, tuple(sampled)),
+            Episode(video, query, tuple(sampled), plan=plan),
             settings["max_rounds"],
             keyframe,
             tracker=self.tracker,
@@ -206,9 +218,9 @@ class Segmenter:
             trace = replace(trace, timings=timings)
         return with_masks(video, masks, replace(trace, models=trace.models | self.tracker.models))
 
-    def planned(self, video: Video, query: str, has_coarse: bool) -> Trace:
+    def planned(self, video: Video, query: str, has_coarse: bool, plan: str | None = None) -> Trace:
         """The trace as far as it is known before the run, to compare with one that is saved."""
-        settings = self.about | {"policy": self.policy.settings}
+        settings = self.about | {"policy": self.policy.settings, "plan": plan}
         loop = self._loop(has_coarse)
         if isinstance(loop, AgentLoop):
             settings |= {name: getattr(loop, name) for name in AGENT_STEPS}
@@ -294,6 +306,43 @@ def check_question(
         raise InputError(f"a {type_} question {'has no' if options else 'needs'} options")
     cleaned = [clean_query(option, f"option {n}") for n, option in enumerate(options, 1)]
     return clean_query(question, "the question"), unlabelled(cleaned)
+
+
+def clean_plan(plan: str | None, query_count: int = 1) -> str | None:
+    """The user's plan as the planner would write it. One that cannot be read is refused."""
+    if plan is None:
+        return None
+    if query_count != 1:
+        raise InputError(f"a plan is for one query, and there are {query_count}")
+    text = clean_query(plan, "the plan").removeprefix("plan:")  # as the command prints it
+    try:
+        return str(Plan.parse(text))
+    except MalformedReply as error:
+        raise InputError(f"the plan cannot be read: {error}") from error
+
+
+def check_runs_plan(policy: Any, plan: str | None) -> None:
+    """Refuse a plan for a policy that has none. `policy` may be a spec, which is not loaded."""
+    if plan is None:
+        return
+    if isinstance(policy, str | os.PathLike):
+        name = os.path.expanduser(os.fspath(policy).strip())
+        may_plan = _may_name_a_planner(name)
+    else:
+        kinds = [getattr(each, "settings", {}).get("kind") for each in parts(policy)]
+        name = kinds[0] or type(policy).__name__
+        may_plan = "tracks" in kinds
+    if not may_plan:
+        raise InputError(f"the policy {name} has no plans; a plan needs the policy tracks")
+
+
+def _may_name_a_planner(spec: str) -> bool:
+    if os.path.isdir(spec):
+        from rcot.policy.tracks.planner import is_planner
+
+        return is_planner(spec)
+    is_known_only_once_loaded = is_import(spec) or spec.startswith("{")
+    return is_known_only_once_loaded or spec.partition(":")[0] == "tracks"
 
 
 def clean_queries(queries: Iterable[str]) -> list[str]:

@@ -1,9 +1,12 @@
 """The values that rcot's parts pass to each other, and the trace that stores them."""
 
+import bisect
 import dataclasses
 import functools
+import itertools
 import json
 import os
+import statistics
 import string
 from collections.abc import Sequence
 from dataclasses import field
@@ -147,6 +150,22 @@ class Trail:
     label: str
     boxes: dict[int, Box]
 
+    def box_on(self, frame: int) -> Box | None:
+        """Between two of its frames, the box is interpolated. A long gap is an absence."""
+        if frame in self.boxes:
+            return self.boxes[frame]
+        frames = sorted(self.boxes)
+        place = bisect.bisect(frames, frame)
+        if not 0 < place < len(frames):
+            return None
+        before, after = frames[place - 1], frames[place]
+        usual_gap = statistics.median(b - a for a, b in itertools.pairwise(frames))
+        if after - before > 2 * usual_gap:
+            return None
+        share = (frame - before) / (after - before)
+        sides = zip(self.boxes[before], self.boxes[after], strict=True)
+        return Box(*(start + share * (end - start) for start, end in sides))
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -250,6 +269,17 @@ class RunnerUp:
     target: Target
     probability: float
     instead_of: int = 1
+
+    def __str__(self) -> str:
+        name = f"track {self.trail}"
+        if self.target.label:
+            name += f", {self.target.label}"
+        return f"{name}, probability {self.probability:.2f}"
+
+    def as_correction(self) -> "Correction":
+        """The correction that takes it."""
+        points = (self.target.point,) if self.target.point else ()
+        return Correction(self.frame, self.instead_of, self.target.box, points, replaces=True)
 
 
 @dataclass(frozen=True)
@@ -507,6 +537,59 @@ class Trace:
         return self.grounding.belief if self.grounding else None
 
     @property
+    def trails(self) -> dict[int, Trail]:
+        """The objects that the policy tracked, as they stood at the end."""
+        if self.belief and self.belief.trails:
+            return self.belief.trails
+        return self.scan.trails if self.scan else {}
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What each step of the policy's plan found, as it stood at the end."""
+        if self.belief and self.belief.findings:
+            return self.belief.findings
+        return self.scan.findings if self.scan else ()
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the user has corrected or painted the masks."""
+        return bool(self.corrections or self.painted)
+
+    @property
+    def outcome_confidence(self) -> float | None:
+        """The belief's confidence. It says nothing about masks that were edited since."""
+        if self.belief is None or self.is_edited:
+            return None
+        return self.belief.confidence
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """The belief's doubts, unless the user has settled them with a correction."""
+        if self.belief is None or (self.is_edited and self.outcome != "unsure"):
+            return ()
+        return self.belief.doubts
+
+    @property
+    def runner_up(self) -> RunnerUp | None:
+        """The belief's runner-up, until the target whose place it would take is corrected."""
+        runner_up = self.belief.runner_up if self.belief else None
+        corrected = {correction.target for correction in self.corrections}
+        if runner_up is None or runner_up.instead_of in corrected:
+            return None
+        return runner_up
+
+    @property
+    def taken_runner_up(self) -> RunnerUp | None:
+        """The belief's runner-up, if the user took it and has not replaced it since."""
+        runner_up = self.belief.runner_up if self.belief else None
+        if runner_up is None:
+            return None
+        for correction in reversed(self.corrections):
+            if correction.replaces and correction.target == runner_up.instead_of:
+                return runner_up if correction == runner_up.as_correction() else None
+        return None
+
+    @property
     def has_targets(self) -> bool:
         """Whether something was found, with or without doubts."""
         return self.outcome in ("found", "unsure")
@@ -534,44 +617,67 @@ class Trace:
         return prompts
 
     @property
+    def targets(self) -> dict[int, Target]:
+        """Each target that the policy grounded, by number, whichever frame it is marked on."""
+        targets = {}
+        for marked in self.prompts.values():
+            for number, target in enumerate(marked, 1):
+                if target:
+                    targets[number] = target
+        return targets
+
+    @property
     def is_question(self) -> bool:
         return "recipe" in self.settings
 
     def summary(self) -> str:
-        """The outcome in one line, with any frames of the video that were damaged."""
-        if self.outcome == "failed":
-            return f"failed: {self.error}"
-        line = self._answer_line() or self._mask_line()
-        if self.painted:
-            line += f"; masks edited by hand: {as_stretches(self.painted)}"
-        if self.video.damaged:
-            line += f"; damaged frames: {as_stretches(self.video.damaged)}"
+        """The outcome in one line, with its confidence and doubts, and any damaged frames."""
+        line = f"{self.outcome}: {self.extent()}"
+        if self.outcome_confidence is not None:
+            line += f"; confidence {self.outcome_confidence:.2f}"
+        if self.doubts:
+            line += ". " + " ".join(self.doubts)
         return line
 
-    def _answer_line(self) -> str | None:
-        if not self.answer:
-            return None
-        option = dict(zip(LETTERS, self.options, strict=False)).get(self.answer.value)
-        if option:
-            return f"answered: {self.answer.value}. {option}"
-        return f"answered: {self.answer.value}"
+    def summary_offering(self, how: str) -> str:
+        """The summary, and then any runner-up with `how` to take it."""
+        if self.runner_up is None:
+            return self.summary()
+        name = "best candidate" if self.outcome == "absent" else "runner-up"
+        return f"{self.summary().removesuffix('.')}. To take the {name} ({self.runner_up}): {how}"
 
-    def _mask_line(self) -> str:
+    def extent(self) -> str:
+        """What the summary says after the outcome's name, such as where the masks are visible."""
+        if self.outcome == "failed":
+            return str(self.error)
+        extent = self._answer_text(self.answer.value) if self.answer else self._masks_text()
+        if self.painted:
+            extent += f"; masks edited by hand: {as_stretches(self.painted)}"
+        if self.video.damaged:
+            extent += f"; damaged frames: {as_stretches(self.video.damaged)}"
+        return extent
+
+    def _answer_text(self, value: str) -> str:
+        option = dict(zip(LETTERS, self.options, strict=False)).get(value)
+        return f"{value}. {option}" if option else value
+
+    def _masks_text(self) -> str:
         shown = sum(last - first + 1 for first, last in self.visible)
         visible = f"visible in {shown} of {self.video.length} frames"
+        if self.taken_runner_up and len(self.corrections) == 1:
+            return f"you took the runner-up, track {self.taken_runner_up.trail}, {visible}"
         if self.corrections:
-            made = _counted(len(self.corrections), "correction")
-            return f"{self.outcome}: after {made}, {visible}"
+            return f"after {_counted(len(self.corrections), 'correction')}, {visible}"
         if self.outcome == "absent":
-            return "absent: the policy found no such target, so every mask is empty"
+            return "the policy found no such target, so every mask is empty"
         targets = max(map(len, self.prompts.values()), default=0)
         if not targets:
-            return f"{self.outcome}: {visible}"
+            return visible
         if len(self.anchors) > 1:
             where = "anchors " + ", ".join(map(str, self.anchors))
         else:
             where = f"keyframe {self.keyframe}"
-        return f"{self.outcome}: {_counted(targets, 'target')} on {where}, {visible}"
+        return f"{_counted(targets, 'target')} on {where}, {visible}"
 
     def to_json(self) -> str:
         """The text of a trace.json."""

@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,25 +49,91 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _segment(args: argparse.Namespace) -> int:
-    from rcot.inference import Segmenter, clean_queries
+    from rcot.inference import Segmenter, check_runs_plan, clean_plan, clean_queries
     from rcot.policy import loading_for
     from rcot.result.folder import ResultFolder
 
     options = _options(args)
-    queries = clean_queries(args.query)
-    if len(queries) > 1 and any(query.lower() in ("the", "a", "an") for query in queries):
-        raise InputError("put each query in quotes")
+    queries = [] if args.interactive else clean_queries(_given_queries(args))
+    if args.interactive and (args.query or args.queries or args.plan is not None):
+        raise InputError("with --interactive, type the queries and any plans at the prompt")
+    plan = clean_plan(args.plan, len(queries))
     video = rcot.Video(args.video, start=args.start, end=args.end)
     coarse = options.pop("coarse")
-    folder = ResultFolder(args.out, video, args.overwrite, _coarse_inputs(coarse, video, queries))
-    folder.check([rcot.Trace(query=query, outcome="found", video=video.info) for query in queries])
+    inputs = _coarse_inputs(coarse, video, queries)
+    if args.queries:
+        inputs.append(args.queries)
+    folder = ResultFolder(args.out, video, args.overwrite, inputs)
+    if args.interactive:  # the results that are there will stay, so they must be of this video
+        folder.check([replace(trace, video=video.info) for trace in folder.traces()])
+    else:
+        blank = rcot.Trace(query="", outcome="found", video=video.info, settings={"plan": plan})
+        folder.check([replace(blank, query=query) for query in queries])
     with loading_for(video, args.policy) as args.policy:
+        check_runs_plan(args.policy, plan)
         options |= _policies(args)
         segmenter = Segmenter(**options)
+    if args.interactive:
+        return _answer_as_typed(video, options | {"coarse": coarse}, args)
     # Only now are all the settings known, and still no work has been done.
-    folder.refuse_loss([segmenter.planned(video, query, bool(coarse)) for query in queries])
+    folder.refuse_loss([segmenter.planned(video, query, bool(coarse), plan) for query in queries])
     asked = queries if len(queries) > 1 else queries[0]
-    return _conclude(rcot.segment(video, asked, coarse=coarse, **options), args)
+    result = rcot.segment(video, asked, plan=plan, coarse=coarse, **options)
+    return _conclude(result, args.out, args.overwrite)
+
+
+def _given_queries(args: argparse.Namespace) -> list[str]:
+    """Those on the command line, and then those in the file."""
+    from rcot.cli.queries import read_queries
+
+    if len(args.query) > 1 and any(query.lower() in ("the", "a", "an") for query in args.query):
+        raise InputError("put each query in quotes")
+    if args.queries:
+        return [*args.query, *read_queries(args.queries)]
+    if not args.query:
+        raise InputError("give a QUERY, or --queries FILE, or --interactive")
+    return list(args.query)
+
+
+def _answer_as_typed(video: "Video", options: dict[str, Any], args: argparse.Namespace) -> int:
+    """Add each typed query's result to the folder at once. A bad line does not end the run."""
+    from rcot.cli.queries import typed_queries
+    from rcot.video.masks import MAX_TARGETS
+
+    status = OK
+    overwrite = args.overwrite
+    with rcot.encode_once(video):
+        for query, plan in typed_queries():
+            # The folder is read each time, as another command may have corrected a result in it.
+            has_results = not overwrite and (args.out / "trace.json").exists()
+            earlier = _each(rcot.Result.load(args.out, video=video)) if has_results else ()
+            if len(earlier) >= MAX_TARGETS:
+                raise InputError(f"{args.out} holds {MAX_TARGETS} queries, which is the limit")
+            try:
+                result = rcot.segment(video, query, plan=plan, **options)
+            except InputError as error:
+                say(str(error))
+                status = BAD_INPUT
+                continue
+            results = rcot.ResultSet([*earlier, result])
+            status = max(status, _conclude(results, args.out, overwrite, new=[len(results)]))
+            overwrite = False
+    return status
+
+
+def _runner_up(args: argparse.Namespace) -> int:
+    loaded = rcot.Result.load(args.run, video=args.video)
+    results = list(_each(loaded))
+    if args.query is None and len(results) > 1:
+        raise InputError(f"{args.run} holds {len(results)} queries; say which, as in --query 1")
+    number = 1 if args.query is None else args.query
+    if not 1 <= number <= len(results):
+        raise InputError(f"{args.run} has no query {number}; it holds {len(results)}")
+    if args.out is None and not args.run.expanduser().is_dir():
+        raise InputError(f"{args.run} is not a folder that segment wrote, so give --out")
+    results[number - 1] = results[number - 1].with_runner_up()
+    taken = rcot.ResultSet(results) if len(results) > 1 else results[0]
+    return _conclude(taken, args.out or args.run, args.overwrite, new=[number])
 
 
 def _coarse_inputs(coarse: str | None, video: "Video", queries: Sequence[str]) -> list[Path]:
@@ -94,24 +161,28 @@ def _ask(args: argparse.Namespace) -> int:
     if result.trace.answer:
         for tag, text in result.trace.answer.sections:
             print(f"{tag}: {printable(text)}")
-    return _conclude(result, args)
+    return _conclude(result, args.out, args.overwrite)
 
 
-def _conclude(result: Any, args: argparse.Namespace) -> int:
-    """The outcome is printed first, so that it is known even if it cannot be saved."""
-    traces = [each.trace for each in result] if isinstance(result, tuple) else [result.trace]
-    for number, trace in enumerate(traces, 1):
-        line = trace.summary()
-        if len(traces) > 1:
-            line = f"{number}. {trace.query}: {line}"
-        if trace.outcome == "failed":
-            say(line)
-        else:
-            print(printable(line))
-    if args.out:
-        result.save(args.out, overwrite=args.overwrite)
-        print(f"trace: {args.out / 'trace.html'}")
-    return FAILED if any(trace.outcome == "failed" for trace in traces) else OK
+def _conclude(result: Any, out: Path | None, overwrite: bool, new: Sequence[int] = ()) -> int:
+    """Save the results, and report on those with the `new` numbers, or else on all."""
+    traces = [each.trace for each in _each(result)]
+    numbers = new or range(1, len(traces) + 1)
+    report.plans(traces, numbers)
+    saved_in = None
+    try:
+        if out:
+            result.save(out, overwrite=overwrite)
+            saved_in = out
+            print(f"trace: {out / 'trace.html'}")
+    finally:  # the outcome is worth knowing even if it cannot be saved
+        report.outcomes(traces, numbers, saved_in)
+    return FAILED if any(traces[number - 1].outcome == "failed" for number in numbers) else OK
+
+
+def _each(result: Any) -> tuple[Any, ...]:
+    """The results of a `ResultSet`, or a `Result` alone."""
+    return result if isinstance(result, tuple) else (result,)
 
 
 def _eval(args: argparse.Namespace) -> int:
@@ -260,6 +331,7 @@ def _answerer(args: argparse.Namespace) -> dict[str, Any]:
 
 COMMANDS = {
     "segment": _segment,
+    "runner-up": _runner_up,
     "ask": _ask,
     "eval": _eval,
     "score": _score,

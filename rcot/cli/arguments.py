@@ -41,6 +41,7 @@ def make_parser() -> Parser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, add_arguments, purpose in (
         ("segment", _segment, "find what a sentence means in a video, and track it"),
+        ("runner-up", _runner_up, "track a result's second choice in place of its first"),
         ("ask", _ask, "answer a question about a video"),
         ("eval", _eval, "segment or answer all of a dataset, then score"),
         ("score", _score, "score anyone's predictions, or pack them for a server"),
@@ -57,11 +58,25 @@ def make_parser() -> Parser:
 
 def _segment(parser: Parser) -> None:
     _add_video(parser)
-    parser.add("query", "QUERY", "what to find, each in quotes", nargs="+")
+    # With nargs="*", argparse would refuse a query that comes after an option.
+    query = parser.add_argument("query", metavar="QUERY", nargs="+", default=[])
+    query.help = "what to find, each in quotes; not needed with --queries or --interactive"
+    query.required = False
+    parser.add("--queries", "FILE", "a query on each line, or a CSV's query column", type=Path)
+    parser.flag("--interactive", "answer queries as you type them, and add each to DIR")
+    parser.add("--plan", "PLAN", "for the tracks policy, in place of the plan that it printed")
     _add_out(parser, "another run in DIR, or corrections")
     _add_encoding(parser)
     _add_policy(parser)
     _add_segmenting(parser)
+
+
+def _runner_up(parser: Parser) -> None:
+    parser.add("run", "RUN", "a folder that segment wrote", type=Path)
+    parser.add("--query", "N", "which of its queries, if it has several", type=int)
+    parser.add("--out", "DIR", "for the results (default: RUN itself)", type=Path)
+    parser.flag("--overwrite", "replace another run in DIR")
+    parser.add("--video", "VIDEO", "the video, if it has moved")
 
 
 def _ask(parser: Parser) -> None:

@@ -1,8 +1,52 @@
 """What the commands print."""
 
+import os
+import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rcot.trace import Trace
+
+
+def plans(traces: Sequence["Trace"], numbers: Sequence[int]) -> None:
+    """The plans of the queries with these numbers, which count from 1."""
+    for number in numbers:
+        scan = traces[number - 1].scan
+        if scan and scan.plan:
+            label = f"plan {number}" if len(traces) > 1 else "plan"
+            print(f"{label}: {printable(scan.plan)}")
+
+
+def outcomes(traces: Sequence["Trace"], numbers: Sequence[int], saved_in: Path | None) -> None:
+    """A line for each of these queries. It ends with the command that takes any runner-up."""
+    for number in numbers:
+        trace = traces[number - 1]
+        line = trace.summary()
+        if saved_in:
+            command = f"rcot runner-up {_shell_word(saved_in)}"
+            if len(traces) > 1:
+                command += f" --query {number}"
+            line = trace.summary_offering(command)
+        if len(traces) > 1:
+            line = f"{number}. {trace.query}: {line}"
+        if trace.outcome == "failed":
+            say(line)
+        else:
+            print(printable(line), flush=True)
+
+
+def _shell_word(path: Path) -> str:
+    """The path as one word of a shell's command, which is not taken for an option."""
+    text = str(path)
+    if text.startswith("-"):
+        text = f"./{text}"
+    if text.isprintable():
+        return shlex.quote(text)
+    escaped = "".join(f"\\x{byte:02x}" for byte in os.fsencode(text))  # for bash and zsh
+    return f"$'{escaped}'"
 
 
 def comparison(result: dict[str, Any], out: Path) -> None:

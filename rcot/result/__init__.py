@@ -15,7 +15,7 @@ from rcot.result import correction, dataset
 from rcot.result.folder import ResultFolder, continues, edited_masks, same_video
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import write_json
-from rcot.trace import Trace, read_traces
+from rcot.trace import Correction, Outcome, Trace, read_traces
 from rcot.video import Video
 from rcot.video.masks import Mask, Masks
 from rcot.video.overlay import write_overlay
@@ -49,6 +49,26 @@ class Result:
     def answer(self) -> str | None:
         """For a question: the letter, number or text; None if the run failed."""
         return self.trace.answer.value if self.trace.answer else None
+
+    @property
+    def confidence(self) -> float | None:
+        """The calibrated probability that the outcome is right.
+
+        It is None if the policy gives none, and once the masks have been corrected.
+        """
+        return self.trace.outcome_confidence
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """A sentence on each part of the query that was guessed, and on each tie."""
+        return self.trace.doubts
+
+    def summary(self) -> str:
+        """The outcome, its confidence and doubts, and any runner-up, in one line."""
+        return self.trace.summary_offering("result.with_runner_up()")
+
+    def __repr__(self) -> str:
+        return f"<Result for {self.trace.query!r}. {self.summary()}>"
 
     def save(self, out: Place, *, overwrite: bool = False) -> None:
         """Write masks/, overlay.mp4, trace.html and trace.json, all four or none.
@@ -106,12 +126,29 @@ class Result:
         """
         self.check_video()
         wanted = correction.check(self.video, self.trace, frame, target, box, positive, negative)
+        return self._corrected(wanted)
+
+    def with_runner_up(self) -> "Result":
+        """A new result, with the policy's second choice tracked in place of its first.
+
+        For an `absent` result, that is its best candidate. The trace records it as a correction.
+
+        >>> if result.trace.runner_up:
+        ...     result.with_runner_up().save("runs/dog")
+        """
+        runner_up = self.trace.runner_up
+        if runner_up is None:
+            why = "the policy offered none"
+            if self.trace.belief and self.trace.belief.runner_up:
+                why = "its target has been corrected or replaced already"
+            raise InputError(f"{self.trace.query[:80]!r} has no runner-up to take: {why}")
+        self.check_video()
+        return self._corrected(runner_up.as_correction())
+
+    def _corrected(self, wanted: Correction) -> "Result":
         masks, made = correction.apply(self.video, self.masks, self.trace, wanted)
-        trace = replace(
-            self.trace,
-            outcome="found" if masks.visible() else "absent",
-            corrections=(*self.trace.corrections, made),
-        )
+        trace = replace(self.trace, corrections=(*self.trace.corrections, made))
+        trace = replace(trace, outcome=_corrected_outcome(trace, masks))
         return with_masks(self.video, masks, trace)
 
     def add_to(self, root: Place, split: str = "train", *, encoding: str | None = None) -> None:
@@ -160,6 +197,16 @@ def with_masks(video: Video, masks: Masks, trace: Trace) -> Result:
     info = replace(trace.video, damaged=video.damaged)  # tracking has read frames that were not yet
     trace = replace(trace, video=info, visible=masks.visible(), confidence=confidence)
     return Result(video, masks, trace)
+
+
+def _corrected_outcome(trace: Trace, masks: Masks) -> Outcome:
+    """An `unsure` result stays so until the user has corrected each of the policy's targets."""
+    if not masks.visible():
+        return "absent"
+    corrected = {each.target for each in trace.corrections}
+    if trace.outcome == "unsure" and set(trace.targets) - corrected:
+        return "unsure"
+    return "found"
 
 
 def _save(results: Sequence[Result], out: Path, overwrite: bool, numbered: bool) -> None:
@@ -249,7 +296,7 @@ def _restore(trace: Trace, video: Video, edited: set[Path]) -> Result:
     if not trace.video.identity:  # version 0.1 did not list them
         info = replace(info, damaged=video.damaged)
     restored = replace(trace, video=info, visible=masks.visible(), painted=tuple(sorted(painted)))
-    if restored.visible != trace.visible:
+    if bool(restored.visible) != bool(trace.visible):
         restored = replace(restored, outcome="found" if restored.visible else "absent")
     restored.origin.path = trace.origin.path
     return Result(video, masks, restored)

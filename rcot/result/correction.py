@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from rcot.data.truth import Binary
+from rcot.result import look_alikes
 from rcot.runtime.errors import InputError
 from rcot.runtime.options import RunOptions
-from rcot.trace import Correction, Target, Trace
+from rcot.trace import Correction, Target, Trace, Trail
 from rcot.tracking import check_prompts, load_tracker
 from rcot.video import Video
 from rcot.video.masks import MAX_TARGETS, Masks
@@ -64,7 +65,7 @@ def apply(video: Video, masks: Masks, trace: Trace, wanted: Correction) -> tuple
     sharp = "balanced" if quality == "draft" else quality  # which is too coarse for a lone point
     new = _mend(load_tracker(tracker_name, sharp), video, old, wanted)
     is_another_object = (old & new).sum() < SAME * min(old.sum(), new.sum())
-    made = replace(wanted, replaces=bool(is_another_object))
+    made = replace(wanted, replaces=wanted.replaces or bool(is_another_object))
 
     corrections = [each for each in (*trace.corrections, made) if each.target == number]
     frames = {each.frame for each in corrections}
@@ -74,7 +75,11 @@ def apply(video: Video, masks: Masks, trace: Trace, wanted: Correction) -> tuple
     known = {frame: masks[frame] == number for frame in frames} | {made.frame: new}
     prompts = {frame: {number: mask} for frame, mask in known.items()}
     encounters = trace.grounding.encounters if trace.grounding and policy_was_right else ()
-    tracked = load_tracker(tracker_name, quality).track(video, prompts, encounters)
+    tracker = load_tracker(tracker_name, quality)
+    if new.any() and not (policy_was_right and number in trace.targets):
+        tracked = _track_users_own(tracker, video, prompts, made, trace.trails)
+    else:
+        tracked = tracker.track(video, prompts, encounters)
 
     mended = Masks(video)
     for frame, (before, after) in enumerate(zip(masks, tracked, strict=True)):
@@ -84,6 +89,22 @@ def apply(video: Video, masks: Masks, trace: Trace, wanted: Correction) -> tuple
         confidence = masks.confidence[frame] | tracked.confidence[frame]
         mended.confidence[frame] = {n: p for n, p in confidence.items() if (mask == n).any()}
     return mended, made
+
+
+def _track_users_own(
+    tracker: "Tracker",
+    video: Video,
+    prompts: dict[int, dict[int, Binary]],
+    made: Correction,
+    trails: dict[int, Trail],
+) -> Masks:
+    """Track an object that the policy did not choose, and so gave no encounters for."""
+    own = look_alikes.trail_under(prompts[made.frame][made.target], made.frame, trails)
+    encounters = () if own is None else look_alikes.encounters(made.target, own, trails)
+    tracked = tracker.track(video, prompts, encounters)
+    for frame in look_alikes.strays(tracked, made.frame, own, trails):
+        tracked[frame] = np.zeros_like(tracked[frame])
+    return tracked
 
 
 def _mend(tracker: "Tracker", video: Video, old: Binary, wanted: Correction) -> Binary:

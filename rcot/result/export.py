@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import os
 import unicodedata
 from collections import Counter, defaultdict
@@ -22,6 +23,7 @@ from rcot.runtime.errors import InputError
 from rcot.runtime.io import is_rcots
 from rcot.runtime.options import EXPORTS, check_choice
 from rcot.runtime.output import OutputFile
+from rcot.trace import Trace
 from rcot.video import Video, image_files
 from rcot.video.folder import frames_named
 from rcot.video.masks import objects_in
@@ -34,7 +36,9 @@ def export(
 ) -> None:
     """Write masks for other tools.
 
-    Each query is a category. A video's tracks count from 1, through its queries in order.
+    Each query is a category, unless its targets have different labels, as those of a list do. Then
+    each label is one. A video's tracks count from 1, through its queries in order. The JSON formats
+    give each query's outcome, confidence and doubts.
 
     Args:
         results: One or more of: a `Result`, a folder that `segment` wrote, or one that
@@ -64,6 +68,7 @@ def export(
     fields: Entry = {"format": 1, "export": format, "info": {"description": "Predicted by rcot"}}
     fields["categories"] = categories
     fields["videos"] = formats.videos(clips)
+    fields["queries"] = formats.queries(clips)
     fields |= formats.coco(clips) if format == "coco" else formats.youtube_vis(clips)
     output.write(json.dumps(fields) + "\n")
 
@@ -148,9 +153,10 @@ def _collect(sources: Sequence[Result | Path]) -> tuple[list[Clip], list[Entry]]
             frames = list(files)
             clip.files.update(files)
             clip.damaged.update(frames[frame] for frame in trace.video.damaged)
-            new_category = {"id": len(categories) + 1, "name": trace.query}
-            category = categories.setdefault(query_key(trace.query), new_category)
-            clip.tracks += _tracks(result, category["id"], frames)
+            first_id = len(clip.tracks) + 1
+            clip.tracks += _tracks(result, categories, frames)
+            track_ids = list(range(first_id, len(clip.tracks) + 1))
+            clip.queries.append(_claim(result) | {"track_ids": track_ids})
     names = distinct_names([path for path, _ in clips])
     for clip, name in zip(clips.values(), names, strict=True):
         clip.name = name
@@ -193,10 +199,51 @@ def _frame_files(video: Video) -> dict[int, str]:
     return {places[name]: files[places[name]].name for name in video.names}
 
 
-def _tracks(result: Result, category: int, frames: Sequence[int]) -> list[Track]:
+def _claim(result: Result) -> Entry:
+    """What the result says of its query, and how sure it is."""
+    return {
+        "query": result.trace.query,
+        "outcome": result.trace.outcome,
+        "confidence": result.confidence,
+        "doubts": list(result.doubts),
+    }
+
+
+def _category_id(name: str, categories: dict[str, Entry]) -> int:
+    """That of the category with this name, which is added if it is new."""
+    new_category = {"id": len(categories) + 1, "name": name}
+    return int(categories.setdefault(query_key(name), new_category)["id"])
+
+
+def _telling_labels(trace: Trace) -> dict[int, str]:
+    """The targets' labels by number, if they differ. A target that the user put in has none."""
+    labels = {number: target.label for number, target in trace.targets.items() if target.label}
+    if len(set(map(query_key, labels.values()))) < 2:
+        return {}
+    for correction in trace.corrections:
+        if correction.replaces:
+            labels.pop(correction.target, None)
+    runner_up = trace.taken_runner_up
+    if runner_up and runner_up.target.label:
+        labels[runner_up.instead_of] = runner_up.target.label
+    return labels
+
+
+def _scores(in_view: float | None, confidence: float | None) -> Entry:
+    """The `score` is the probability of both: that it is the right object, and that it shows."""
+    scores = {}
+    if in_view is not None:
+        scores["in_view"] = in_view
+    known = [probability for probability in (in_view, confidence) if probability is not None]
+    if known:
+        scores["score"] = round(math.prod(known), 4)
+    return scores
+
+
+def _tracks(result: Result, categories: dict[str, Entry], frames: Sequence[int]) -> list[Track]:
     annotations: dict[int, dict[int, Entry]] = defaultdict(dict)
     for index, mask in enumerate(result.masks):
-        confidence = result.masks.confidence[index]
+        in_view = result.masks.confidence[index]
         for number in objects_in(mask):
             rle = coco.encode(np.asfortranarray(mask == number, np.uint8))
             annotation = {
@@ -204,7 +251,14 @@ def _tracks(result: Result, category: int, frames: Sequence[int]) -> list[Track]
                 "area": int(coco.area(rle)),
                 "segmentation": rle | {"counts": rle["counts"].decode()},
             }
-            if number in confidence:
-                annotation["score"] = confidence[number]
+            annotation |= _scores(in_view.get(number), result.confidence)
             annotations[number][frames[index]] = annotation
-    return [Track(category, annotations[number]) for number in sorted(annotations)]
+
+    labels = _telling_labels(result.trace)
+    if not labels:
+        _category_id(result.trace.query, categories)  # an absent target has its category too
+    tracks = []
+    for number in sorted(annotations):
+        category = _category_id(labels.get(number, result.trace.query), categories)
+        tracks.append(Track(category, annotations[number], _claim(result)))
+    return tracks

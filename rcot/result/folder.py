@@ -113,6 +113,8 @@ def _loss(earlier: Trace, trace: Trace) -> str | None:
         return "with masks that were edited by hand"
     if earlier.settings.get("keyframe") not in (None, trace.settings.get("keyframe")):
         return "with a keyframe that was chosen by hand"
+    if earlier.settings.get("plan") != trace.settings.get("plan"):
+        return "made with another plan"
     if trace.outcome == "failed":
         return "and this run failed"
     is_answer = trace.outcome == "answered"

@@ -16,10 +16,14 @@ YOUTUBE_VIS_LISTS = {
 
 @dataclass(frozen=True)
 class Track:
-    """One object of one query: its annotation on each frame that it shows on."""
+    """One object of one query: its annotation on each frame that it shows on.
+
+    `claim` has the query, with its outcome, confidence and doubts.
+    """
 
     category: int
     annotations: dict[int, Entry]
+    claim: Entry
 
 
 @dataclass
@@ -32,6 +36,7 @@ class Clip:
     files: dict[int, str] = field(default_factory=dict)  # of the frames that have results
     damaged: set[int] = field(default_factory=set)
     tracks: list[Track] = field(default_factory=list)
+    queries: list[Entry] = field(default_factory=list)  # each one's claim and `track_ids`
 
     @property
     def frames(self) -> list[int]:
@@ -56,6 +61,14 @@ def videos(clips: Sequence[Clip]) -> list[Entry]:
         if clip.damaged:
             entry["damaged_frames"] = sorted(clip.damaged)
         entries.append(entry)
+    return entries
+
+
+def queries(clips: Sequence[Clip]) -> list[Entry]:
+    """The `queries` of both JSON formats. Those whose target is absent are among them."""
+    entries = []
+    for video_id, clip in enumerate(clips, 1):
+        entries += [{"video_id": video_id} | query for query in clip.queries]
     return entries
 
 
@@ -86,7 +99,7 @@ def coco(clips: Sequence[Clip]) -> Entry:
                     "track_id": track_id,
                     "iscrowd": 0,
                 }
-                annotations.append(ids | annotation)
+                annotations.append(ids | annotation | track.claim)
     return {"images": images, "annotations": annotations}
 
 
@@ -110,7 +123,7 @@ def youtube_vis(clips: Sequence[Clip]) -> Entry:
             scores = [score for score in entry["scores"] if score is not None]
             if scores:
                 entry["score"] = round(fmean(scores), 4)
-            annotations.append(entry)
+            annotations.append(entry | track.claim)
     return {"annotations": annotations}
 
 

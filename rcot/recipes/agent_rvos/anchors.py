@@ -118,7 +118,8 @@ def settle_keyframe(draft: Draft) -> Grounding:
         return draft.grounding
     targets = tuple(target for target in first.targets if target)
     draft.keyframe = first.frame
-    draft.grounding = Grounding(targets, "The coarse track is most consistent here.")
+    belief = draft.grounding.belief if draft.grounding and draft.grounding.targets else None
+    draft.grounding = Grounding(targets, "The coarse track is most consistent here.", belief=belief)
     return draft.grounding
 
 
