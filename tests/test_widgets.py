@@ -7,9 +7,11 @@ import lab
 import numpy as np
 import pytest
 import traces
+from beliefs import Believer, use_box_tracker
 from clips import numbered
 from PIL import Image
 from playwright.sync_api import expect
+from results import clip
 from scripted import ACCEPT, BOX, SCAN, scripted
 from test_page import frame_shown
 from traces import MARKUP
@@ -208,6 +210,28 @@ def test_the_views_outlive_the_kernel_and_a_reload(cell):
     inside(cell("pair")).get_by_role("tab", name="Round 1").first.click()
     expect(inside(cell("pair")).get_by_role("tabpanel").first).to_contain_text("it is hidden")
     assert "Error displaying widget" not in page.locator(".jp-Notebook").inner_text()
+
+
+def test_the_playground_shows_and_corrects_only_the_chosen_video(tmp_path, monkeypatch):
+    use_box_tracker(monkeypatch)
+    clips = {"a": clip(tmp_path / "a"), "b": clip(tmp_path / "b", range(5, 10))}
+    suggestions = {"a": ["the cup"], "b": ["the left cup", "a giraffe"]}
+    playground = widgets.Playground(clips, suggestions=suggestions, policy=Believer())
+    before = playground._picker.picture
+    assert before.startswith("data:image") and playground._second.disabled
+    playground._suggested.children[0].click()
+    playground.run()
+    playground._second.click()
+    taken = playground.result
+    assert taken.trace.query == "the cup" and taken.trace.taken_runner_up
+
+    playground._video.value = "b"
+    playground._correct(0, "box", [0.1, 0.1, 0.5, 0.5])
+    assert playground.result is None and not playground._viewer.page
+    assert playground._frame.max == 4 and playground._picker.picture not in ("", before)
+    assert [button.description for button in playground._suggested.children] == suggestions["b"]
+    playground._video.value = "a"
+    assert playground.result is taken
 
 
 def test_every_view_has_a_still(tmp_path):

@@ -1,6 +1,7 @@
 """index.html: one page over whatever a profile's stages have reported so far."""
 
 import base64
+import html
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,9 @@ from rcot.render.page import render
 from rcot.runtime.io import read_json, write_text
 
 STYLE = re.compile(r"(?s)<style[^>]*>(.*?)</style>")
+TITLE = re.compile(r"(?s)<title>rcot: (.*?)</title>")
+BADGE = re.compile(r'<span class="badge[^>]*>(\w+)')
+BACK = '<p><a href="index.html" style="color: var(--jp-content-link-color)">← All reports</a></p>'
 MORE = {  # the tables of the other papers
     "agent_ablations": "AgentRVOS",
     "videorft_ablations": "VideoRFT",
@@ -34,12 +38,29 @@ QUESTIONS = {  # what the gain of `full` over each variant answers
 def write_html(notebook: Path) -> None:
     """Beside it, as a browser would show the notebook itself as JSON. Only its maths is fetched."""
     from nbconvert import HTMLExporter
+    from nbformat.v4 import new_notebook
 
     exporter = HTMLExporter(require_js_url="", exclude_anchor_links=True)
     head, end, body = exporter.from_filename(str(notebook))[0].partition("</head>")
-    write_text(notebook.with_name("notebook.css"), "".join(STYLE.findall(head)))  # shared by all
+    light = STYLE.findall(head)
+    dark_page, _ = HTMLExporter(theme="dark").from_notebook_node(new_notebook())
+    dark = "".join(style for style in STYLE.findall(dark_page) if style not in light)
+    both = ":root {color-scheme: light dark} @media (prefers-color-scheme: dark) {" + dark + "}"
+    write_text(notebook.with_name("notebook.css"), "".join(light) + both)  # shared by all
+    # The page's body would hold the viewers in it to the light theme.
+    body = re.sub(r"<body[^>]*>", f'<body class="jp-Notebook">{BACK}', body, count=1)
     link = '<link rel="stylesheet" href="notebook.css">'
     write_text(notebook.with_suffix(".html"), STYLE.sub("", head) + link + end + body)
+
+
+def _named_page(path: Path) -> tuple[str, str]:
+    """A trace's name, which is its query and the word that its page leads with, and that page."""
+    page = path.read_text(encoding="utf-8")
+    query = TITLE.search(page)
+    word = BADGE.search(page)
+    if not (query and word):
+        return path.stem, page
+    return f"{html.unescape(query[1])} ({word[1]})", page
 
 
 def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
@@ -78,7 +99,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         questions=QUESTIONS,
         contents=[],
         plots=plots,
-        traces=[path.read_text(encoding="utf-8") for path in sorted(reports.glob("traces/*.html"))],
+        traces=[_named_page(path) for path in sorted(reports.glob("traces/*.html"))],
     )
     index = reports / "index.html"
     write_text(index, page)

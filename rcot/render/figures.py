@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from rcot.trace import Candidate, Target
+from rcot.trace import Candidate, Scan, Target
 from rcot.video import Frame, Video
 from rcot.video.masks import PALETTE, Mask, Masks
 from rcot.video.overlay import paint
@@ -69,14 +69,15 @@ def overlap(picture: Frame, truth: Mask, prediction: Mask, title: str) -> Figure
 
 
 def boxes(
-    video: Video, frame: int, shapes: Sequence[Target | Candidate], title: str = ""
+    video: Video, frame: int, shapes: Sequence[Target | Candidate] | Scan, title: str = ""
 ) -> Figure:
     """One frame with boxes and points drawn on it.
 
     Args:
         video: The video.
         frame: The number of the frame to show.
-        shapes: Targets, or a detector's candidates. Candidates on other frames are left out.
+        shapes: Targets, a detector's candidates, or a scan, whose tracks get their numbers. What
+            is not on this frame is left out.
         title: Written above the picture. By default it is the frame's number.
 
     >>> figure = boxes(video, trace.keyframe, trace.grounding.targets)
@@ -88,12 +89,26 @@ def boxes(
     axes.imshow(video[frame], extent=(0, video.width, video.height, 0))
     axes.set_title(title, fontsize=10, parse_math=False)
     axes.set_axis_off()
+    if isinstance(shapes, Scan):
+        _draw_trails(axes, shapes, frame)
+        shapes = shapes.proposal.candidates
     on_frame = [shape for shape in shapes if isinstance(shape, Target) or shape.frame == frame]
     for shape, colour in zip(on_frame, PALETTE[1:] / 255, strict=False):
         _draw_shape(axes, shape, colour)
     if axes.patches:
         figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure
+
+
+def _draw_trails(axes: Any, scan: Scan, frame: int) -> None:
+    for number, trail in scan.trails.items():
+        box = trail.box_on(frame)
+        if box is None:
+            continue
+        colour = PALETTE[1 + (number - 1) % (len(PALETTE) - 1)] / 255
+        _draw_shape(axes, Target(box, label=f"track {number}: {trail.label}"), colour)
+        plate = {"facecolor": colour, "linewidth": 0, "pad": 2}
+        axes.text(box.x0, box.y0, str(number), va="top", weight="bold", bbox=plate)
 
 
 def _draw_shape(axes: Any, shape: Target | Candidate, colour: Any) -> None:

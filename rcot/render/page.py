@@ -13,10 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rcot.render import playback
 from rcot.render.media import Media
+from rcot.render.numbering import COLOURS, Numbering
 from rcot.render.steps import frames_of, sections, split_steps
 from rcot.rewards import mask_iou
 from rcot.trace import LETTERS
-from rcot.video.masks import PALETTE
+
+RIGHT = 0.5  # the J&F above which masks count as those of the right object
 
 # An iframe cannot size itself, so the page inside it posts its height.
 FIT = (
@@ -38,7 +40,13 @@ def render_traces(shown: Sequence[Media], titles: Sequence[str] = ()) -> str:
     if not titles:
         titles = [""] * len(shown)
     views = [_view(media, shown[0], title) for media, title in zip(shown, titles, strict=True)]
-    return render("trace", views=views, sections=sections, letters=LETTERS)
+    return render(
+        "trace",
+        views=views,
+        is_one_run=len(shown) > 1 and not any(titles),
+        sections=sections,
+        letters=LETTERS,
+    )
 
 
 def render(name: str, **values: Any) -> str:
@@ -50,7 +58,7 @@ def render(name: str, **values: Any) -> str:
         style=asset("page.css"),
         script=script,
         script_digest=digest,
-        colours=[f"#{bytes(colour).hex()}" for colour in PALETTE],
+        colours=COLOURS,
         **values,
     )
     return as_text(page)
@@ -125,14 +133,45 @@ def _view(media: Media, first: Media, title: str) -> dict[str, Any]:
         "has_truth": media.truth is not None,
         "means": [fmean(column) for column in zip(*scores, strict=True)],
         "strip": _thumbnails(media),
+        "numbering": Numbering(trace),
+        "runner_up_picture": _runner_up_picture(media),
+        "found_nothing": trace.grounding is not None and not trace.targets and not trace.sightings,
+        "is_right": _is_right(media, shots),
     }
 
 
-def _thumbnails(media: Media) -> dict[int, str | None]:
-    """A small picture of each scanned frame, as a data URL; None where there is no video."""
-    frames = media.trace.frames
+def _is_right(media: Media, shots: Sequence[playback.Shot]) -> bool | None:
+    """None where the truth is unknown. Frames on which both masks are empty prove nothing."""
+    scored = [shot for shot in shots if shot.score]
+    if not scored:
+        return None
+    scores = [fmean(shot.score) for shot in scored if shot.score and (shot.truth or shot.masks)]
+    if not scores:
+        return media.trace.outcome == "absent"
+    return fmean(scores) > RIGHT
+
+
+def _runner_up_picture(media: Media) -> str | None:
+    runner_up = media.trace.runner_up
+    if runner_up is None or media.video is None:
+        return None
+    return playback.encode(media.video[runner_up.frame], 480, playback.RUNNER_UP)
+
+
+def _thumbnails(media: Media) -> dict[int, tuple[int, str | None]]:
+    """For each scanned frame, the frame that is shown in its place, and any small picture of it.
+
+    That is the frame itself, except that the keyframe takes the place of the nearest one.
+    """
+    trace = media.trace
     video = media.video
-    if video is None:
-        return dict.fromkeys(frames)
-    room = playback.THUMBNAILS // max(len(frames), 1)
-    return {frame: playback.encode(video.as_displayed(video[frame]), 200, room) for frame in frames}
+    shown = {frame: frame for frame in trace.frames}
+    keyframe = trace.keyframe
+    if shown and keyframe is not None and trace.targets:
+        shown[min(shown, key=lambda frame: abs(frame - keyframe))] = keyframe
+    room = playback.THUMBNAILS // max(len(shown), 1)
+    thumbnails = {}
+    for place, frame in shown.items():
+        picture = playback.encode(video.as_displayed(video[frame]), 200, room) if video else None
+        thumbnails[place] = (frame, picture)
+    return thumbnails

@@ -22,6 +22,7 @@ AT_ONCE = 3  # pictures being compressed while the next frame is decoded
 FRAMES = 2_600_000
 STILLS = 700_000
 THUMBNAILS = 200_000
+RUNNER_UP = 60_000
 OUTLINES = 700_000
 
 

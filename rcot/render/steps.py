@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from rcot.policy.answers import TAGS, read_span
 from rcot.trace import (
@@ -21,20 +21,26 @@ from rcot.trace import (
 from rcot.video import Video
 
 Shape = Target | Candidate
+MOST_BEHIND = 8  # trails that one step shows, beside those that lead
 
 
 @dataclass(frozen=True)
 class Step:
-    """`verdict` is A, B, found, absent or failed. `said` is text that no raw reply shows."""
+    """`verdict` is A, B, found, absent or failed. `said` is text that no raw reply shows.
+
+    `shapes` are by number. `leading` and `behind` are the trails to draw, with the best first.
+    """
 
     name: str
     frame: int | None
     verdict: str = ""
     calls: tuple[Call, ...] = ()
     said: tuple[tuple[str, str], ...] = ()
-    shapes: tuple[Shape, ...] = ()
+    shapes: Mapping[int, Shape] = field(default_factory=dict)
     correction: Correction | None = None
     finding: Finding | None = None
+    leading: tuple[int, ...] = ()
+    behind: tuple[int, ...] = ()
 
 
 def split_steps(trace: Trace) -> list[Step]:
@@ -93,7 +99,7 @@ def _anchor_steps(trace: Trace) -> list[Step]:
     for sighting in trace.sightings:
         if sighting.anchor:
             said = (("reason", sighting.reason),)
-            targets = tuple(target for target in sighting.targets if target)
+            targets = {n: target for n, target in enumerate(sighting.targets, 1) if target}
             steps.append(Step("Anchor", sighting.frame, said=said, shapes=targets))
     return steps
 
@@ -103,18 +109,20 @@ def _loop_steps(trace: Trace) -> list[Step]:
     has_failed = trace.outcome == "failed"
     steps = []
     if trace.scan:
-        steps += _scan_steps(trace.scan, _calls(trace, "scan"))
+        steps.append(_scan_step(trace.scan, trace))
+        steps += [_finding_step(finding, trace) for finding in trace.findings]
     elif has_failed and trace.keyframe is None and not trace.rounds:
         return [Step("Scan", None, "failed", _calls(trace, "scan"))]
 
     calls_by_round, unfinished_calls = _calls_by_round(trace)
     for index, round_ in enumerate(trace.rounds):
-        steps.append(_round_step(index, round_, tuple(calls_by_round[index])))
+        step = _round_step(index, round_, tuple(calls_by_round[index]))
+        steps.append(replace(step, leading=_contenders(trace)))
 
     ground_calls = _calls(trace, "ground")
     if trace.grounding:
         said = _not_in_replies({"reasoning": trace.grounding.reasoning}, ground_calls)
-        targets = tuple(trace.grounding.targets)
+        targets = dict(enumerate(trace.grounding.targets, 1))
         steps.append(Step("Ground", trace.keyframe, "", ground_calls, said, targets))
     elif has_failed and trace.keyframe is not None:
         steps.append(Step("Ground", trace.keyframe, "failed", ground_calls))
@@ -143,13 +151,36 @@ def _calls_by_round(trace: Trace) -> tuple[list[list[Call]], list[Call]]:
     return by_round, waiting
 
 
-def _scan_steps(scan: Scan, calls: tuple[Call, ...]) -> list[Step]:
+def _scan_step(scan: Scan, trace: Trace) -> Step:
+    calls = _calls(trace, "scan")
     texts = {"reasoning": scan.proposal.reasoning, "description": scan.description}
-    steps = [Step("Scan", scan.proposal.frame, calls=calls, said=_not_in_replies(texts, calls))]
-    for finding in scan.findings:
-        said = (("finding", finding.text),)
-        steps.append(Step(finding.step, finding.frame, said=said, finding=finding))
-    return steps
+    said = _not_in_replies(texts, calls)
+    return Step("Scan", scan.proposal.frame, calls=calls, said=said, leading=tuple(trace.trails))
+
+
+def _finding_step(finding: Finding, trace: Trace) -> Step:
+    def best_first(fits: Mapping[int, float]) -> tuple[int, ...]:
+        known = [number for number in fits if number in trace.trails]
+        return tuple(sorted(known, key=lambda number: -finding.shares.get(number, fits[number])))
+
+    return Step(
+        finding.step,
+        finding.frame,
+        said=(("finding", finding.text),),
+        finding=finding,
+        leading=best_first(finding.kept),
+        behind=best_first(finding.dropped)[:MOST_BEHIND],
+    )
+
+
+def _contenders(trace: Trace) -> tuple[int, ...]:
+    """The trails that a round decides between: those that were chosen, and the runner-up."""
+    if trace.belief is None:
+        return ()
+    numbers = list(trace.belief.chosen)
+    if trace.belief.runner_up:
+        numbers.append(trace.belief.runner_up.trail)
+    return tuple(number for number in numbers if number in trace.trails)
 
 
 def _round_step(index: int, round_: Round, calls: tuple[Call, ...]) -> Step:
@@ -158,7 +189,8 @@ def _round_step(index: int, round_: Round, calls: tuple[Call, ...]) -> Step:
         texts["proposal"] = round_.proposal.reasoning
     texts["reasoning"] = round_.verdict.reasoning
     said = _not_in_replies(texts, calls)
-    candidates = tuple(each for each in round_.proposal.candidates if each.frame == round_.frame)
+    on_frame = [each for each in round_.proposal.candidates if each.frame == round_.frame]
+    candidates = dict(enumerate(on_frame, 1))
     return Step(f"Round {index + 1}", round_.frame, round_.verdict.answer, calls, said, candidates)
 
 

@@ -214,7 +214,7 @@ def _label_frame(axes: Any, trace: Trace, frame: int) -> None:
     label = f"{frame} {verdict}"
     if frame in trace.anchors:
         label += " ◆"
-    elif frame == trace.keyframe:
+    elif frame == trace.keyframe and trace.targets:
         label += " ★"
     colour = {"A": BLUE, "B": ORANGE}.get(verdict, GREY)
     axes.set_title(label, fontsize=10, color=colour, weight="bold" if verdict else None, pad=3)
@@ -237,7 +237,12 @@ def _account(media: Media) -> list[str]:
     summary = media.trace.summary()
     if media.truth is not None:
         summary += ". The truth is dashed."
-    lines = [_short(line, 150) for line in (summary, *media.missing)]
+    lines = textwrap.wrap(as_text(summary), 140, max_lines=4, subsequent_indent="    ")
+    if media.trace.scan and media.trace.scan.plan:
+        lines.append(_short(f"plan: {media.trace.scan.plan}", 150))
+    if media.trace.runner_up:
+        lines.append(_short(f"runner-up: {media.trace.runner_up}", 150))
+    lines += [_short(line, 150) for line in media.missing]
     for step in split_steps(media.trace)[:SHOWN]:
         heading = step.name
         if step.frame is not None:
@@ -267,7 +272,7 @@ def _sentences(step: Step, trace: Trace) -> list[str]:
         sentences = [call.reply for call in step.calls]
     if step.finding:
         kept = [f"track {number} ({fit:.2f})" for number, fit in step.finding.kept.items()]
-        sentences.append(f"Kept {', '.join(kept)}." if kept else "Kept none.")
+        sentences.append(f"In the lead: {', '.join(kept)}." if kept else "No track leads.")
     return sentences
 
 

@@ -11,6 +11,7 @@ import ipywidgets
 import traitlets
 from matplotlib.figure import Figure
 
+from rcot.data.pairing import query_key
 from rcot.eval.runs import open_trace
 from rcot.inference import segment
 from rcot.policy import Policy, as_policy
@@ -20,7 +21,7 @@ from rcot.render.media import Place
 from rcot.render.page import as_text
 from rcot.result import Result
 from rcot.runtime.errors import InputError
-from rcot.runtime.options import RunOptions
+from rcot.runtime.options import RunOptions, check_choice
 from rcot.video import Video, as_video, image_files
 from rcot.video.masks import MAX_TARGETS
 from rcot.video.overlay import paint
@@ -45,11 +46,13 @@ class _Picker(anywidget.AnyWidget):
 class Playground(WithStill, ipywidgets.VBox):
     """Run a query on a video, and then correct the result by hand.
 
-    `result` is the latest result, with any corrections. No model loads until the first run.
+    `result` is the latest result, with any corrections. Each video keeps its own, and no model
+    loads until the first run.
 
     Args:
         videos: One video, a list of them, a mapping from names to them, or a folder of them.
         query: What the text box holds at first.
+        suggestions: Queries to offer as buttons, by the name that a video has in the menu.
         policy: A policy, or anything that `load_policy` takes.
         **options: Passed to `segment`.
 
@@ -61,21 +64,30 @@ class Playground(WithStill, ipywidgets.VBox):
         videos: Sequence[Clip] | Mapping[str, Clip] | Place,
         query: str = "",
         *,
+        suggestions: Mapping[str, Sequence[str]] | None = None,
         policy: Policy | Place = "auto",
         **options: Any,
     ) -> None:
         _check_options(options)
-        self._history: list[Result] = []  # the policy's own result, and each change to it
         self._clips = _named(videos)
+        # For each video, the policy's own result and then each change to it.
+        self._histories: dict[str, list[Result]] = {name: [] for name in self._clips}
+        self._opened: Video | None = None  # the chosen video, if it can be read
+        self._suggestions = suggestions or {}
+        for name in self._suggestions:
+            check_choice("the video of a suggestion", name, tuple(self._clips))
         self._policy = policy
         self._options = options
         self._make_controls(query)
         self._connect_controls()
         row = {"flex_flow": "row wrap", "align_items": "center"}
         first = ipywidgets.HBox([self._video, self._query, self._run], layout=row)
-        second = ipywidgets.HBox([self._frame, self._target, self._again, self._back], layout=row)
-        super().__init__([first, second, self._picker, self._note, self._log, self._viewer])
-        self._enable(idle=True)
+        self._suggested = ipywidgets.HBox(layout=row)
+        changes = [self._again, self._second, self._back]
+        second = ipywidgets.HBox([self._frame, self._target, *changes], layout=row)
+        results = [self._picker, self._note, self._log, self._viewer]
+        super().__init__([first, self._suggested, second, *results])
+        self._choose_video()
 
     def _make_controls(self, query: str) -> None:
         grow = {"flex": "1 1 16em", "width": "auto"}
@@ -90,16 +102,23 @@ class Playground(WithStill, ipywidgets.VBox):
         self._log = ipywidgets.Output()  # progress bars, and the traceback of any bug
         self._run = ipywidgets.Button(description="Run")
         self._again = ipywidgets.Button(description="Track from here")
+        self._second = ipywidgets.Button(description="Take the runner-up")
         self._back = ipywidgets.Button(description="Undo")
 
     def _connect_controls(self) -> None:
         logged = self._log.capture(clear_output=True)
         self._run.on_click(logged(lambda _: self.run()))
         self._again.on_click(logged(lambda _: self._track_again()))
+        self._second.on_click(logged(lambda _: self._change(self._history[-1].with_runner_up)))
+        self._video.observe(logged(lambda _: self._choose_video()), "value")
         self._back.on_click(logged(lambda _: self._undo()))
         self._query.on_msg(logged(lambda *_: self.run()))  # its only message is Enter
         self._picker.on_msg(logged(lambda _, click, __: self._correct(**click)))
         self._frame.observe(lambda _: self._draw(), "value")
+
+    @property
+    def _history(self) -> list[Result]:
+        return self._histories[self._video.value]
 
     @property
     def result(self) -> Result | None:
@@ -107,20 +126,45 @@ class Playground(WithStill, ipywidgets.VBox):
 
     def run(self) -> None:
         """What the Run button does."""
-        clip = self._clips[self._video.value]
+        clip = self._opened or self._clips[self._video.value]
         query = self._query.value
         self._change(lambda: self._segment(as_video(clip), query, None), afresh=True)
 
+    def _choose_video(self) -> None:
+        """Show the video that the menu names, with its own result and suggestions."""
+        name = self._video.value
+        self._suggested.children = [self._offer(text) for text in self._suggestions.get(name, ())]
+        self._opened = None
+        try:
+            self._opened = self.result.video if self.result else as_video(self._clips[name])
+            self._frame.max = len(self._opened) - 1
+            note = HELP if self._history else "Type a query, and press Run."
+        except InputError as error:
+            note = str(error)
+        if self._history:
+            self._query.value = self._history[0].trace.query
+        self._note.value = html.escape(as_text(note))
+        self._show()
+
+    def _offer(self, query: str) -> ipywidgets.Button:
+        """A button that puts the query into the text box."""
+        button = ipywidgets.Button(description=query, layout={"width": "auto"})
+        button.on_click(lambda _: setattr(self._query, "value", query))
+        return button
+
     def _track_again(self) -> None:
         first = self._history[0]
-        if self._asked != (self._video.value, self._query.value):
-            self._note.value = "The video or the query has changed, so press Run first."
+        if query_key(first.trace.query) != query_key(self._query.value):
+            self._note.value = "The query has changed, so press Run first."
             return
         self._change(lambda: self._segment(first.video, first.trace.query, self._frame.value))
 
     def _correct(self, frame: int, kind: str, place: list[float]) -> None:
         """`kind` is an argument of `Result.correct`. `place` is in shares of the frame's sides."""
-        result = self._history[-1]
+        result = self.result
+        if result is None:
+            self._note.value = "Press Run first. A click then corrects the result."
+            return
         sides = (result.video.width, result.video.height) * 2
         pixels = [share * side for share, side in zip(place, sides, strict=False)]
         given: Any = {kind: pixels}
@@ -144,8 +188,8 @@ class Playground(WithStill, ipywidgets.VBox):
             result = make()
             note = HELP
             if afresh:
-                self._history = [result]
-                self._asked = (self._video.value, self._query.value)
+                self._history[:] = [result]
+                self._opened = result.video
                 self._frame.max = len(result.video) - 1
                 keyframe = result.trace.keyframe
                 self._frame.value = 0 if keyframe is None else keyframe
@@ -163,17 +207,19 @@ class Playground(WithStill, ipywidgets.VBox):
         has_changes = len(self._history) > 1
         self._run.disabled = not idle
         self._picker.busy = not idle
-        self._frame.disabled = not has_result
+        self._video.disabled = not idle
+        self._frame.disabled = self._opened is None
+        self._second.disabled = not (idle and self.result and self.result.trace.runner_up)
         self._target.disabled = not has_result
         self._again.disabled = not (idle and has_result)
         self._back.disabled = not (idle and has_changes)
 
     def _show(self) -> None:
-        first = self._history[0]
-        latest = self._history[-1]
-        if latest is first:
-            self._viewer._show([open_trace(first)])
+        if len(self._history) < 2:
+            self._viewer._show([open_trace(result) for result in self._history])
         else:
+            first = self._history[0]
+            latest = self._history[-1]
             title = f"Your keyframe, {latest.trace.keyframe}"
             if latest.trace.corrections:
                 title = "Corrected"
@@ -182,11 +228,16 @@ class Playground(WithStill, ipywidgets.VBox):
         self._enable(idle=True)
 
     def _draw(self) -> None:
-        result = self._history[-1]
-        frame = min(self._frame.value, len(result.video) - 1)
-        painted = result.video.as_displayed(paint(result.video[frame], result.masks[frame]))
+        video = self._opened
+        if video is None:
+            self._picker.picture = ""
+            return
+        frame = min(self._frame.value, len(video) - 1)
+        picture = video[frame]
+        if self.result:
+            picture = paint(picture, self.result.masks[frame])
         self._picker.frame = frame
-        self._picker.picture = playback.encode(painted, 720, 150_000)
+        self._picker.picture = playback.encode(video.as_displayed(picture), 720, 150_000)
 
     def still(self) -> Figure:
         if self.result:

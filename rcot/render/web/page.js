@@ -12,7 +12,7 @@ function mount(root, others) {
   const colours = root.dataset.colours.split(" ");
   const [tabs, slider, button] = [all("[role=tab]"), one("[type=range]"), one(".play")];
   let [index, step, timer, playing] = [0, 0, null, false];
-  const self = { length, show, hold, draw, frame: () => shots[index].frame };
+  const self = { length, query: root.dataset.query, show, hold, draw, frame: () => shots[index].frame };
 
   function draw() {
     const shot = shots[index];
@@ -41,9 +41,9 @@ function mount(root, others) {
     draw();
   }
 
-  function go(frame) {
+  function go(frame, followers = others()) {
     show(frame);
-    others().forEach((other) => other.show(shots[index].frame));
+    followers.forEach((other) => other.show(shots[index].frame));
   }
 
   const advance = (by) => go(shots[Math.max(0, Math.min(shots.length - 1, index + by))].frame);
@@ -72,7 +72,9 @@ function mount(root, others) {
     });
     all("[role=tabpanel]").forEach((panel, i) => (panel.hidden = i !== step));
     play(false);
-    go(Number(tabs[step].dataset.frame || shots[index].frame));
+    // A step's frame means nothing to another query, whose own step would lose its picture.
+    const namesakes = others().filter((other) => other.query === self.query);
+    go(Number(tabs[step].dataset.frame || shots[index].frame), namesakes);
   }
 
   function onKeys(element, actions) {
@@ -98,6 +100,11 @@ function mount(root, others) {
   onKeys(slider, { ArrowLeft: back, ArrowDown: back, ArrowRight: forward, ArrowUp: forward, " ": () => play(!playing) });
   root.tabIndex = -1; // so that the arrows work after a click anywhere in it
   onKeys(root, { ArrowLeft: back, ArrowRight: forward });
+  root.addEventListener("keydown", (event) => {
+    if (event.key !== " " || event.target !== root) return; // on a control, Space presses it
+    event.preventDefault();
+    play(!playing);
+  });
 
   const scrub = (frame) => {
     play(false);
@@ -130,8 +137,10 @@ const viewers = [];
 document.querySelectorAll(".viewer:has(.stage)").forEach((root, i) => {
   viewers.push(mount(root, () => viewers.filter((other, j) => j !== i && other.length === viewers[i]?.length)));
 });
-const last = viewers.at(-1);
-viewers.forEach((each) => each.length === last.length && each.show(last.frame()));
+// The traces of one query open on one frame, so that they can be compared.
+for (const each of viewers) {
+  each.show(viewers.findLast((other) => other.query === each.query && other.length === each.length).frame());
+}
 // After Back, the browser puts old values into the controls.
 addEventListener("pageshow", () => setTimeout(() => viewers.forEach((each) => each.draw())));
 
