@@ -1,4 +1,4 @@
-"""Static 8-bit quantisation: measure what a layer is given, then round that and its weights."""
+"""8-bit quantisation: measure what a layer is given, then round that and its weights."""
 
 import warnings
 from collections.abc import Sequence
@@ -80,12 +80,31 @@ class Rounded(nn.Module):
         return torch.fake_quantize_per_channel_affine(weight, steps, zeros, 0, -127, 127)
 
 
-def round_layers(module: nn.Module) -> None:
+class RoundedByRow(Rounded):
+    """A linear layer that rounds each token on a grid of its own, set by its largest value.
+
+    In a deep transformer a few tokens are far larger than the rest. One grid for all of them
+    would round the rest away.
+    """
+
+    def forward(self, x: Tensor, parts: int = 1) -> Tensor:
+        rows = x.flatten(0, -2)
+        if self.gain is None:
+            self._take(rows)
+            return self.layer(x)
+        rows = rows * self.gain
+        peaks = rows.abs().amax(1, keepdim=True) + 1e-6
+        rounded = torch.fake_quantize_per_tensor_affine(rows / peaks, 1 / 127, 0, -128, 127)
+        outputs = linear(rounded, self._round(self.layer.weight)) * peaks + self.layer.bias
+        return outputs.reshape(*x.shape[:-1], -1)
+
+
+def round_layers(module: nn.Module, kind: type[Rounded] = Rounded) -> None:
     """Mark every wide layer within this module for 8 bits."""
     for parent in list(module.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, nn.Linear | nn.Conv2d) and layer.weight.shape[1] >= SMALLEST:
-                setattr(parent, name, Rounded(layer))
+                setattr(parent, name, kind(layer))
 
 
 def convert(openvino: Any, module: nn.Module, calls: Calls) -> Any:
