@@ -43,10 +43,15 @@ class _Job(greenlet):
 
 
 class Batcher:
-    """Sends up to `size` messages to a model at once. One that was answered is not sent again."""
+    """Sends up to `size` messages to a model at once.
 
-    def __init__(self, size: int) -> None:
+    One that was answered is not sent again, unless `resamples` asks for a new reply each time.
+    """
+
+    def __init__(self, size: int, resamples: bool = False) -> None:
         self.size = size
+        self.resamples = resamples
+        self._asked = 0
         # Messages can share a batch only if they have the same model and generation settings.
         self._waiting: dict[tuple[BatchChat, str], dict[bytes, Message]] = defaultdict(dict)
         self._settings: dict[str, tuple[int, dict[str, Any]]] = {}
@@ -85,7 +90,8 @@ class Batcher:
     def ask(self, chat: BatchChat, message: Message, limit: int, options: dict[str, Any]) -> str:
         """The reply, of at most `limit` tokens. The calling job pauses until its batch has run."""
         settings_key = ascii((limit, options))
-        message_key = _digest(settings_key, message)
+        self._asked += 1
+        message_key = b"%d" % self._asked if self.resamples else digest(message, settings_key)
         replies = self._replies.setdefault(chat, {})
         is_answered = isinstance(replies.get(message_key), str)  # one that failed is sent again
         if not is_answered:
@@ -101,12 +107,12 @@ class Batcher:
         return written
 
 
-def _digest(settings_key: str, message: Message) -> bytes:
-    """A hash of the generation settings, and of the message's texts and pictures."""
+def digest(message: Message, settings_key: str = "") -> bytes:
+    """A hash of the message's texts and pictures, and of any generation settings."""
     parts = [settings_key.encode()]
     for part in message:
         if isinstance(part, str):
             parts.append(part.encode(errors="replace"))
         else:
-            parts.append(part.tobytes())
+            parts += [repr(part.size).encode(), part.tobytes()]
     return hashlib.sha256(b"\0".join(parts)).digest()

@@ -12,6 +12,7 @@ from rcot.policy import answers, nano, replies
 from rcot.policy.base import Ask, Episode, Pick, Reply, Turn
 from rcot.policy.prompts import FIELDS, WORDINGS, Prompt, prompt, retry
 from rcot.policy.replies import Canvas
+from rcot.policy.tool import Tool
 from rcot.runtime.config import Rate, Real, Section, checked
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json, validate, write_text
@@ -82,6 +83,8 @@ class Codec(Section):
         return image.resize((width, height), Image.Resampling.BICUBIC)
 
     def prompt(self, episode: Episode, turn: Turn, canvas: Canvas) -> Prompt:
+        if isinstance(turn, Tool):
+            return _prompt_of(turn, episode)
         if self.language == "nano":
             return nano.prompt(episode, turn, self.reasoning)
         return prompt(episode, turn, canvas, self.reasoning, self.wording, self.prompts)
@@ -93,6 +96,8 @@ class Codec(Section):
 
     def parse(self, text: str, episode: Episode, turn: Turn, canvas: Canvas) -> Reply | Answer:
         """Raises `MalformedReply`."""
+        if isinstance(turn, Tool):
+            return turn.parse(text, episode)
         if isinstance(turn, Ask):
             return answers.parse_answer(text, turn.type, turn.options, turn.sections)
         if isinstance(turn, Pick):
@@ -105,8 +110,10 @@ class Codec(Section):
             return replies.parse_verdict(text)
         return (nano if self.language == "nano" else replies).parse_grounding(text, canvas)
 
-    def write(self, reply: Reply | Answer, episode: Episode, canvas: Canvas) -> str:
-        """The text that `parse` reads back as `reply`."""
+    def write(self, reply: Reply | Answer | str, episode: Episode, canvas: Canvas) -> str:
+        """The text that `parse` reads back as `reply`. A tool's reply is given as text."""
+        if isinstance(reply, str):
+            return reply
         if isinstance(reply, Answer):
             return self._tagged([*reply.sections, ("answer", reply.value)])
         decision = reply.proposal if isinstance(reply, Scan) else reply
@@ -128,3 +135,18 @@ class Codec(Section):
         if self.language == "nano":  # whose tokenizer splits at spaces
             return " ".join(f"<{tag}> {text} </{tag}>" for tag, text in sections)
         return "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in sections)
+
+
+def _prompt_of(tool: Tool, episode: Episode) -> Prompt:
+    """The tool's own prompt, with its parts checked."""
+    name = type(tool).__name__
+    parts = tool.prompt(episode)
+    if not isinstance(parts, list | tuple):
+        raise InputError(f"{name}.prompt must return a list, not a {type(parts).__name__}")
+    for part in parts:
+        if not isinstance(part, str | int | Image.Image):
+            raise InputError(
+                f"{name}.prompt gave a {type(part).__name__}; "
+                "a part is a str, a frame's index as an int, or a PIL image"
+            )
+    return list(parts)

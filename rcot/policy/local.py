@@ -102,7 +102,7 @@ class LocalChat(BatchChat):
         form: Form | None = None,
     ) -> list[Written]:
         opening = "" if form else self.opening  # a grammar writes the first tag itself
-        inputs = self._encode(messages, opening, tiles=True)
+        inputs = self.encode_batch(messages, opening)
         options: dict[str, Any] = {"max_new_tokens": max_new_tokens, "do_sample": temperature > 0}
         if temperature:
             options |= {"temperature": temperature, "top_p": top_p, "top_k": 0}
@@ -173,9 +173,12 @@ class LocalChat(BatchChat):
 
     def encode(self, message: Message, prefix: str = "", tiles: bool = True) -> Any:
         """The model's inputs for a message, with `prefix` as the start of its reply."""
-        return self._encode([message], prefix, tiles)
+        return self.encode_batch([message], prefix, tiles)
 
-    def _encode(self, messages: Sequence[Message], prefix: str, tiles: bool) -> Any:
+    def encode_batch(
+        self, messages: Sequence[Message], prefix: str = "", tiles: bool = True
+    ) -> Any:
+        """As `encode`, for several messages. They are padded on the left."""
         texts = []
         for message in messages:
             prompt = self.processor.apply_chat_template(

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rcot.policy import replies
 from rcot.policy.base import Ask, Episode, Turn
 from rcot.policy.prompts import Prompt
 from rcot.policy.replies import Canvas, MalformedReply
-from rcot.trace import LETTERS, Grounding, Segment, Target
+from rcot.trace import LETTERS, Grounding, Round, Segment, Target
 from rcot.video import Video
 
 GRID = 32  # coordinates run from x0 and y0 to x32 and y32
 ACCOUNT = "describe the video"
+REJECTIONS = 2  # the most that a reselection has in training
 _TARGET = re.compile(r"([a-z ]*?) ?x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?)")
 
 
@@ -30,12 +32,25 @@ def prompt(episode: Episode, turn: Turn, reasoning: bool) -> Prompt:
     if turn.frame is not None:
         parts.append(turn.frame)
     else:
-        for frame in episode.untried(turn.rejected):
-            parts += [str(episode.number(frame)), frame]
+        untried = episode.untried(turn.rejected)
+        for number, frame in enumerate(episode.frames, 1):
+            if frame in untried:
+                parts += [str(number), frame]
     words = [turn.description, turn.step, query]
     if reasoning:
         words.append("think")
     return [*parts, " ".join(words).strip()]
+
+
+def only_untried(episode: Episode, rejected: Sequence[Round]) -> Episode:
+    """The episode with its untried frames in all the scan's places, in order, so some repeat.
+
+    The model then sees as many frames as in training, and every number names one that it may pick.
+    """
+    untried = episode.untried(rejected)
+    places = len(episode.frames)
+    frames = tuple(untried[place * len(untried) // places] for place in range(places))
+    return replace(episode, frames=frames)
 
 
 def timed_frames(episode: Episode) -> Prompt:

@@ -1,16 +1,18 @@
 """What a VLM is asked at each step. These prompts are rcot's own, and not the paper's.
 
-A prompt is a list of parts: text, or the index of a frame to show there. A model sees the sampled
-frames numbered from 1, whatever the video's length.
+A prompt is a list of parts: text, the index of a frame to show there, or a tool's own picture. A
+model sees the sampled frames numbered from 1, whatever the video's length.
 """
 
 from collections.abc import Mapping, Sequence
+
+from PIL import Image
 
 from rcot.policy.base import Ask, Episode, Pick, Turn
 from rcot.policy.replies import NOTHING, Canvas
 from rcot.trace import LETTERS, Segment
 
-Prompt = list[str | int]
+Prompt = list[str | int | Image.Image]
 
 SECTIONS = {
     "summary": "what happens in the video, in order",

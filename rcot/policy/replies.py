@@ -31,7 +31,10 @@ _UNSTYLED = re.compile(r"^\s*\\(?:text|math)\w*\{([^{}]*)\}\s*$")
 
 
 class MalformedReply(ValueError):
-    """The message goes back to the model with the retry."""
+    """A reply cannot be read. The model is asked again, and is given this error's message.
+
+    >>> error = rcot.MalformedReply("the <answer> is not a number")
+    """
 
 
 @dataclass(frozen=True)

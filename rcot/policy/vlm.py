@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from rcot.policy import batching, nano
@@ -13,8 +15,9 @@ from rcot.policy.codec import Codec
 from rcot.policy.form import Form
 from rcot.policy.prompts import Prompt
 from rcot.policy.replies import Canvas, MalformedReply
+from rcot.policy.tool import Tool
 from rcot.runtime.errors import InputError, PolicyError, UnusableReplies
-from rcot.trace import Call, Grounding, Proposal, Round, Scan, Step, Verdict
+from rcot.trace import Call, Grounding, Proposal, Round, Scan, Verdict
 
 ATTEMPTS = 3  # replies to one question before the run fails
 MAX_NEW_TOKENS = 768
@@ -79,7 +82,16 @@ class VLMPolicy:
         return self.ask(episode, Turn("verify", description, frame))
 
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
-        return self.ask(episode, Turn("reselect", description, rejected=tuple(rejected)))
+        turn = Turn("reselect", description, rejected=tuple(rejected))
+        if self.codec.language != "nano":
+            return self.ask(episode, turn)  # whose retries can name only an untried frame
+
+        # No grammar can be made of the nano model's words. So where it has not learnt which numbers
+        # are left, or keeps naming others, it gets a list in which all of them are.
+        if len(rejected) <= nano.REJECTIONS:
+            with suppress(UnusableReplies):  # the trace has each of them, with its fault
+                return self.ask(episode, turn)
+        return self.ask(nano.only_untried(episode, rejected), Turn("reselect", description))
 
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         if self.codec.grounding == "boxes":
@@ -100,7 +112,7 @@ class VLMPolicy:
         prompt = first_prompt
         for attempt in range(1, ATTEMPTS + 1):
             form = None
-            if self._constrains(attempt):
+            if self._constrains(turn, attempt):
                 form = Form.of(episode, turn, canvas, self.codec.reasoning, self.max_new_tokens)
             retry_text = [str(part) for part in prompt[len(first_prompt) :]]
 
@@ -118,7 +130,7 @@ class VLMPolicy:
                 raise
             finally:
                 seconds = time.perf_counter() - started
-                episode.calls.append(_call(turn.step, prompt, form, reply, seconds, fault))
+                episode.calls.append(_call(turn, prompt, form, reply, seconds, fault))
             prompt = self.codec.retry(first_prompt, fault, attempt)
         raise UnusableReplies(f"no usable {turn.step} reply in {ATTEMPTS} attempts: {fault}")
 
@@ -160,7 +172,7 @@ class VLMPolicy:
     def message(self, episode: Episode, turn: Turn, prompt: Prompt) -> Message:
         """The prompt with its frames as images."""
         return [
-            self._image(episode, turn, part) if isinstance(part, int) else part for part in prompt
+            part if isinstance(part, str) else self._image(episode, turn, part) for part in prompt
         ]
 
     def canvas(self, episode: Episode, turn: Turn) -> Canvas:
@@ -172,9 +184,14 @@ class VLMPolicy:
             width, height = self.chat.seen_size(self._image(episode, turn, turn.frame))
         return Canvas(width, height, episode.video.width, episode.video.height)
 
-    def _image(self, episode: Episode, turn: Turn, frame: int) -> Image.Image:
-        picture = episode.video.as_displayed(episode.video[frame])
-        image = self.codec.image(picture, turn.step)
+    def _image(self, episode: Episode, turn: Turn, part: int | Image.Image) -> Image.Image:
+        """A frame, or a tool's own picture, at the size that the model is shown."""
+        if isinstance(part, int):
+            picture = episode.video.as_displayed(episode.video[part])
+        else:
+            picture = np.asarray(part.convert("RGB"))
+        is_close_look = isinstance(turn, Tool) and turn.frame is not None
+        image = self.codec.image(picture, "ground" if is_close_look else turn.step)
         needs_exact_size = self.coordinates == "pixels" and _asks_for_boxes(turn)
         if needs_exact_size and isinstance(self.chat, BatchChat):
             return self.chat.fit(image, self.codec.request)
@@ -185,8 +202,10 @@ class VLMPolicy:
             raise MalformedReply("it was cut off at max_new_tokens")
         return self.codec.parse(str(reply), episode, turn, canvas)
 
-    def _constrains(self, attempt: int) -> bool:
+    def _constrains(self, turn: Turn, attempt: int) -> bool:
         """By default a model's first reply is its own, as it is in training."""
+        if isinstance(turn, Tool):  # only its parser knows its form
+            return False
         if not isinstance(self.chat, BatchChat) or self.codec.language != "english":
             return False
         if self.codec.constrain == "retries":
@@ -207,13 +226,26 @@ def _asks_for_boxes(turn: Turn) -> bool:
 
 
 def _call(
-    step: Step, prompt: Prompt, form: Form | None, reply: Written, seconds: float, fault: str | None
+    turn: Turn, prompt: Prompt, form: Form | None, reply: Written, seconds: float, fault: str | None
 ) -> Call:
     """One attempt, as the trace records it."""
+    frames = []
+    text = ""
+    for part in prompt:
+        if isinstance(part, str):
+            text += part
+        elif isinstance(part, int):
+            frames.append(part)
+            text += f"[frame {part}]\n"
+        elif turn.frame is None:
+            text += "[a picture]\n"
+        else:
+            frames.append(turn.frame)
+            text += f"[a picture made of frame {turn.frame}]\n"
     return Call(
-        step=step,
-        frames=tuple(part for part in prompt if isinstance(part, int)),
-        prompt="".join(f"[frame {part}]\n" if isinstance(part, int) else part for part in prompt),
+        step=turn.step,
+        frames=tuple(frames),
+        prompt=text,
         reply=str(reply),
         seconds=seconds,
         error=fault,

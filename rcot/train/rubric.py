@@ -11,13 +11,14 @@ import numpy as np
 from rcot import rewards
 from rcot.metrics import answers
 from rcot.policy.base import Turn
+from rcot.policy.tool import Tool
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.errors import InputError
-from rcot.runtime.options import check_choice
 from rcot.trace import Answer, Grounding, Scan, Step, Verdict
 from rcot.train.task import Attempt, Task
 
 RewardFunction = Callable[[Attempt], float]
+Steps = Sequence[Step | type[Tool]]
 
 
 @dataclass(frozen=True)
@@ -25,43 +26,57 @@ class Reward:
     """One term in the sum that GRPO maximises.
 
     Args:
-        function: Scores an `Attempt`.
+        function: Scores an `Attempt`; or a `FinishedEpisode`, among the rewards of `Episodes`.
         weight: What its score is multiplied by.
-        steps: The steps whose replies it scores. With none, it scores every reply.
+        steps: The steps whose replies it scores: rcot's by name, and a `Tool` by its class. With
+            none, it scores every reply.
         optional: Whether GRPO may train on prompts that have none of these steps, as an ablation
             does. Otherwise that is an error, since the reward would never be paid.
 
     >>> Reward(lambda attempt: len(attempt.reply) < 200, weight=0.5, steps=["ground"])
     """
 
-    function: RewardFunction
+    function: Callable[[Any], float]
     weight: float = 1.0
-    steps: Sequence[Step] = ()
+    steps: Steps = ()
     optional: bool = field(default=False, compare=False)  # it changes no result
 
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise InputError(f"a reward is a function of an Attempt, not {self.function!r}")
-        if not _is_finite(self.weight):
+        if not is_finite(self.weight):
             raise InputError(f"a reward's weight is a finite number, not {self.weight!r}")
-        object.__setattr__(self, "steps", as_steps(self.steps))
+        object.__setattr__(self, "steps", _as_tuple(self.steps))
+        as_steps(self.steps)  # which refuses an unknown one
 
-    def __call__(self, attempt: Attempt) -> float:
+    def __call__(self, attempt: Any) -> float:
         return self.function(attempt)
 
-    def applies(self, step: Step) -> bool:
-        return not self.steps or step in self.steps
+    def applies(self, step: str) -> bool:
+        return not self.steps or step in as_steps(self.steps)
 
 
-def as_steps(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """One step's name or several, as a tuple. An unknown name is an error."""
-    names: tuple[Any, ...] = (steps,) if isinstance(steps, str) else tuple(steps)
-    for name in names:
-        check_choice("step", str(name), get_args(Step))
-    return names
+def as_steps(steps: Steps) -> tuple[str, ...]:
+    """The names of one step or several. An unknown name is an error."""
+    names = []
+    for step in _as_tuple(steps):
+        if isinstance(step, type) and issubclass(step, Tool):
+            if not hasattr(step, "step"):
+                raise InputError(f'{step.__name__} needs a name, such as step: str = "zoom"')
+            names.append(step.step)
+        elif step in get_args(Step):
+            names.append(step)
+        else:
+            known = ", ".join(get_args(Step))
+            raise InputError(f"unknown step {step!r}; choose from {known}, or give a Tool's class")
+    return tuple(names)
 
 
-def _is_finite(value: Any) -> bool:
+def _as_tuple(steps: Any) -> tuple[Any, ...]:
+    return (steps,) if isinstance(steps, str | type) else tuple(steps)
+
+
+def is_finite(value: Any) -> bool:
     return isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)
 
 
@@ -85,23 +100,33 @@ class Rubric:
     ) -> None:
         self.rewards = {name: as_reward(function) for name, function in rewards.items()}
         self.policy = policy
-        self.latest: list[Grade] = []  # for each rollout of trl's last batch
+        # For each rollout of trl's last batch: its task's index and its reply, and its grade.
+        self.latest_rollouts: Sequence[tuple[int, str]] = []
+        self.latest: list[Grade] = []
 
     def __call__(self, task: Task, reply: str) -> Grade:
         """A reward named `accuracy` says how right the reply is, in `accuracy_reward`'s place."""
         attempt = task.attempt(reply, self.policy)
+        scores = self.scores(attempt)
+        weighted = {name: self.rewards[name].weight * score for name, score in scores.items()}
+        if "accuracy" in scores:
+            return Grade(weighted, scores["accuracy"])
+        if isinstance(attempt.turn, Tool):  # rcot cannot tell whether its answer is right
+            return Grade(weighted, 0.0)
+        return Grade(weighted, accuracy_reward(attempt))
+
+    def scores(self, attempt: Attempt) -> dict[str, float]:
+        """The value of each reward that applies to the attempt's step, before its weight."""
         scores = {}
-        weighted = {}
         for name, reward in self.rewards.items():
             if not reward.applies(attempt.step):
                 continue
             score = reward(attempt)
-            if not _is_finite(score):  # trl would take None or NaN for "does not apply"
-                raise ValueError(f"the reward {name} gave {score!r} for the reply {reply[:200]!r}")
-            scores[name] = score
-            weighted[name] = reward.weight * float(score)
-        accuracy = scores["accuracy"] if "accuracy" in scores else accuracy_reward(attempt)
-        return Grade(weighted, accuracy)
+            if not is_finite(score):  # trl would take None or NaN for "does not apply"
+                reply = attempt.reply[:200]
+                raise ValueError(f"the reward {name} gave {score!r} for the reply {reply!r}")
+            scores[name] = float(score)
+        return scores
 
     def check(self, tasks: Sequence[Task]) -> None:
         """Refuse to train if a task would get no reward, or a reward no task."""
@@ -113,8 +138,9 @@ class Rubric:
                 raise InputError(f"the recipe has no reward for its {step} prompts")
         for name, reward in self.rewards.items():
             if not reward.optional and not any(reward.applies(step) for step in steps):
+                scored_steps = ", ".join(as_steps(reward.steps))
                 raise InputError(
-                    f"the reward {name} is for {', '.join(reward.steps)}, but the prompts are for "
+                    f"the reward {name} is for {scored_steps}, but the prompts are for "
                     f"{', '.join(steps)}; change its steps, or leave it out"
                 )
 
@@ -143,10 +169,11 @@ class Rubric:
         grades = {}
         for index, reply in dict.fromkeys(rollouts):
             grades[index, reply] = self(tasks[index], reply)
+        self.latest_rollouts = rollouts
         self.latest = [grades[rollout] for rollout in rollouts]
 
 
-def as_reward(function: RewardFunction) -> Reward:
+def as_reward(function: Callable[[Any], float]) -> Reward:
     """A plain function has the weight 1, and scores every step."""
     return function if isinstance(function, Reward) else Reward(function)
 
@@ -173,6 +200,11 @@ def accuracy_reward(attempt: Attempt) -> float:
     """
     answer = attempt.answer
     truth = attempt.truth
+    if isinstance(attempt.turn, Tool):
+        raise InputError(
+            f"accuracy_reward cannot judge your step {attempt.step}; "
+            "give that reward the steps that it is for"
+        )
     if answer is None:
         return 0.0
     if isinstance(answer, Answer):

@@ -14,7 +14,7 @@ from rcot.train.history import History
 from rcot.train.model import TrainableModel
 from rcot.train.task import Task
 
-Samples = Sequence[tuple[Task, Reply | Answer]]
+Samples = Sequence[tuple[Task, Reply | Answer | str]]
 
 
 def train_sft(

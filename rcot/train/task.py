@@ -18,7 +18,7 @@ class Attempt:
         truth: The expression or question, with its true masks or answer.
         reply: The model's text.
         answer: That text parsed: a `Scan`, `Proposal`, `Verdict`, `Grounding` or `Answer`.
-            None if it cannot be read.
+            For a `Tool`, it is what its `parse` returns. None if it cannot be read.
         sections: The tags that were asked for, before the <answer>.
         turn: What the model was asked.
         frames: The frames that the policy scanned.

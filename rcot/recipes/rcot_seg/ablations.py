@@ -9,7 +9,7 @@ from rcot.policy.base import Policy
 from rcot.runtime.config import Training
 from rcot.runtime.errors import InputError
 from rcot.trace import Grounding, Step
-from rcot.train.rubric import as_steps
+from rcot.train.rubric import Steps, as_steps
 
 TVR: tuple[Step, ...] = ("scan", "verify", "reselect")  # temporal video reasoning
 KTP: tuple[Step, ...] = ("ground",)  # keyframe target perception
@@ -48,20 +48,18 @@ class TwoModels:
         self.models = chooser.models | grounder.models
 
 
-def only_steps(
-    steps: Sequence[Step], settings: Training, data: Sequence[Any]
-) -> tuple[Training, list[Any]]:
+def only_steps(steps: Steps, settings: Training, data: Sequence[Any]) -> tuple[Training, list[Any]]:
     """The tasks or samples of these steps, and their share of a joint run's training.
 
     >>> settings, grounding_samples = only_steps(KTP, params.sft, samples)
     """
-    steps = as_steps(steps)
+    names = as_steps(steps)
     kept = []
     for item in data:
         task = item[0] if isinstance(item, tuple) else item  # a sample is a task and its reply
-        if task.turn.step in steps:
+        if task.turn.step in names:
             kept.append(item)
     if not kept:
-        raise InputError(f"the data has no task for {', '.join(steps)}")
+        raise InputError(f"the data has no task for {', '.join(names)}")
     share = round(settings.steps * len(kept) / len(data))
     return settings.but(steps=max(share, 1)), kept
