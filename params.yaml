@@ -55,6 +55,13 @@ laptop:
     rejection: false # true imitates each group's best rollouts instead: rejection sampling
     trl: {loss_type: dapo} # any option of trl's GRPOConfig; dapo weighs all tokens alike
     checks: 5 # on the validation split, besides the one at the start; 0 for none
+    # With `episodes`, a rollout is a whole run of the loop, and a prompt is an expression:
+    # episodes:
+    #   rewards: {keyframe_iou: 1, looks: -0.02} # weights; also j_and_f and image_tokens
+    #   step_rewards: true # false leaves out the rewards for single replies
+    #   failure: -1 # the whole reward of an episode that fails
+    #   max_rounds: 3 # λ in training
+    #   tracker: null # as under eval; j_and_f needs one
   eval:
     tracker:
       model: facebook/sam2.1-hiera-tiny

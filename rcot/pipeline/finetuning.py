@@ -146,7 +146,7 @@ def _read(
 ) -> Kept[Any]:
     """The examples to train on, with the cause for each one that cannot be read."""
     has_masks = isinstance(benchmark, MaskBenchmark)
-    if has_masks != bool(recipe.prompts) or not recipe.rewards:
+    if has_masks != bool(recipe.prompts) or not (recipe.rewards or recipe.episodes):
         raise InputError(f"{recipe.name} cannot be trained on {benchmark.name}'s {benchmark.noun}")
     train = benchmark.examples(root, split)
     test = benchmark.examples(root, held_out)

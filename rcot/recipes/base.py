@@ -8,19 +8,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rcot.data.question import Question
 from rcot.loop import Loop, Run
-from rcot.policy.base import Ask
+from rcot.policy.base import Ask, Turn
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes.defaults import for_a_vlm
 from rcot.runtime.config import Rl, Semantic, Training, View, Weights
 from rcot.runtime.errors import InputError, require
 from rcot.runtime.options import check_choice
-from rcot.trace import Step
+from rcot.train.episodes import Episodes, FinishedEpisode
 from rcot.train.history import History
 from rcot.train.rubric import (
     Reward,
     RewardFunction,
     Rubric,
+    Steps,
     accuracy_reward,
     as_reward,
     format_reward,
@@ -59,6 +61,8 @@ class Recipe:
             `finetune` and `Model.grpo` train that base on so many examples.
         choose: `choose(examples, settings)` picks those that `finetune` gives to GRPO. None takes
             them all.
+        episodes: An `Episodes`, with which GRPO trains on whole runs of the `loop`, and does not
+            use `prompts`.
 
     >>> brief = Recipe("brief").with_reward(lambda a: len(a.reply) < 200, 0.5, name="brevity")
     """
@@ -74,6 +78,7 @@ class Recipe:
     student: Callable[..., Any] | None = None
     defaults: Callable[[str, int], dict[str, Any]] = for_a_vlm
     choose: Callable[[Sequence[Any], Rl], Sequence[Any]] | None = None
+    episodes: Episodes | None = None
 
     def __post_init__(self) -> None:
         sections = (self.sections,) if isinstance(self.sections, str) else tuple(self.sections)
@@ -88,6 +93,8 @@ class Recipe:
             as_reward(reward)  # which refuses what is no function
         if self.semantic and "semantic" in self.rewards:
             raise InputError(f"{self.name} has two rewards named semantic; rename your own")
+        if self.episodes is not None:
+            self._check_episodes(self.episodes)
 
     def but(self, **changes: Any) -> "Recipe":
         """A copy with other values.
@@ -103,7 +110,7 @@ class Recipe:
         function: RewardFunction,
         weight: float = 1.0,
         *,
-        steps: Sequence[Step] = (),
+        steps: Steps = (),
         name: str | None = None,
     ) -> "Recipe":
         """A copy with one more reward. It replaces any reward of the same name.
@@ -111,7 +118,7 @@ class Recipe:
         Args:
             function: Scores an `Attempt`.
             weight: What its score is multiplied by.
-            steps: The steps whose replies it scores. With none, it scores every reply.
+            steps: The steps whose replies it scores, as for `Reward`.
             name: What the curves call it. The default is the function's own name.
 
         >>> recipe = RCOT_SEG.with_reward(right_count, weight=0.5, steps=["ground"])
@@ -148,6 +155,15 @@ class Recipe:
         {'format': 1.0, 'accuracy': 1.0}
         """
         return Rubric(self.rewards, policy)(task, reply).rewards
+
+    def judge_episode(self, episode: FinishedEpisode) -> dict[str, float]:
+        """The weighted rewards of one episode, whose sum GRPO maximises.
+
+        >>> sum(recipe.judge_episode(episode).values())
+        """
+        if not self.episodes:
+            raise InputError(f"{self.name} has no rewards for episodes; give it `episodes`")
+        return self.episodes.judge(episode, self.rubric())
 
     def sft(
         self,
@@ -210,7 +226,11 @@ class Recipe:
             _check_sections(self.sections, [task for task, _ in samples])
             return partial(train_sft, samples=samples, **arguments)
 
-        if self.prompts:
+        if self.episodes:
+            arguments["prompts"] = self.episode_tasks(data, view.frames)
+            arguments["episodes"] = self.episodes
+            arguments["loop"] = self.loop
+        elif self.prompts:
             arguments["prompts"] = partial(_make_prompts, self.prompts, data, self.sections)
         else:
             tasks = [self._as_task(item, view) for item in data]
@@ -220,6 +240,35 @@ class Recipe:
         arguments["rewards"] = self.rubric().rewards
         arguments["token_weights"] = self.weights
         return partial(train_grpo, **arguments)
+
+    def episode_tasks(self, data: Sequence[Any], frames: int) -> list[Task]:
+        """What episodes start from: a task for each example, however many the `data` has for it."""
+        by_example = {}
+        for item in data:
+            example = item.example if isinstance(item, Task) else item
+            if not isinstance(example, Question):
+                task = Task(example, frames, Turn("scan"))
+            elif isinstance(item, Task):
+                task = item  # it may have a hint
+            else:
+                task = self.task(example, frames)
+            by_example[id(example)] = task
+        tasks = list(by_example.values())
+        _check_sections(self.sections, tasks)
+        self._check_questions(tasks)
+        return tasks
+
+    def _check_episodes(self, episodes: Episodes) -> None:
+        if not isinstance(episodes, Episodes):
+            raise InputError(f"{self.name}: episodes is an rcot.Episodes, not {episodes!r}")
+        if self.weights:
+            raise InputError(
+                f"{self.name}: token weights compare replies to one prompt, so episodes have none"
+            )
+        if self.student:
+            raise InputError(f"{self.name}: only a VLM can be trained on episodes")
+        step_rewards = [*self.rewards, "semantic"] if self.semantic else list(self.rewards)
+        episodes.names(step_rewards)  # which refuses a name that is there twice
 
     def _check_questions(self, tasks: Sequence[Task]) -> None:
         """Refuse a part that reads a section which no reply will have."""

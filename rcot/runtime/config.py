@@ -22,7 +22,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from rcot.runtime import areas
 from rcot.runtime.errors import InputError
-from rcot.runtime.options import PACKAGE, QUALITIES, check_choice
+from rcot.runtime.options import PACKAGE, QUALITIES, RunOptions, check_choice
 
 
 def _not_a_flag(value: object) -> object:
@@ -33,7 +33,8 @@ def _not_a_flag(value: object) -> object:
 
 Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
 Count = Annotated[Whole, Field(ge=1)]
-Real = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_nan=False)]
+Signed = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+Real = Annotated[Signed, Field(ge=0)]
 Rate = Annotated[Real, Field(gt=0)]
 Width = Annotated[Count, Field(multiple_of=32)]
 Side = Annotated[Count, Field(ge=56, multiple_of=28)]
@@ -231,11 +232,34 @@ class Rl(Training):
     rejection: bool = False
 
 
+class EpisodeSettings(Section):
+    rewards: dict[Literal["keyframe_iou", "j_and_f", "looks", "image_tokens"], Signed]
+    step_rewards: bool = True
+    failure: Signed = -1.0
+    max_rounds: Whole = RunOptions.max_rounds
+    tracker: Tracker | None = None
+
+    @model_validator(mode="after")
+    def _can_be_scored(self) -> Self:
+        if "j_and_f" in self.rewards and not self.tracker:
+            raise ValueError("the reward j_and_f needs a tracker, as under eval")
+        if not self.rewards and not self.step_rewards:
+            raise ValueError("name a reward, or keep step_rewards")
+        return self
+
+
 class Grpo(Rl):
     hungarian: bool
     masks: Tracker | None
     semantic: Semantic | None = None
     weights: Weights | None = None
+    episodes: EpisodeSettings | None = None
+
+    @model_validator(mode="after")
+    def _weighs_single_steps(self) -> Self:
+        if self.episodes and self.weights:
+            raise ValueError("token weights compare replies to one prompt, so episodes have none")
+        return self
 
 
 class Eval(Section):
@@ -377,6 +401,8 @@ class Profile(Section):
                 f"compute.processes ({count}) must divide sft.batch_size ({self.sft.batch_size}) "
                 f"and grpo.batch_size x grpo.rollouts ({rollouts})"
             )
+        if self.grpo.episodes and self.compute.vllm:
+            raise ValueError("grpo.episodes cannot be sampled by vLLM; turn compute.vllm off")
         adamw = self.sft.optimizer == self.grpo.optimizer == "adamw"
         if self.compute.deepspeed and not (adamw and count > 1):
             raise ValueError("compute.deepspeed needs the adamw optimizer, and several processes")

@@ -109,7 +109,7 @@ class TrainableModel:
         taught = {"recipe": recipe, "sections": sections}
         self.policy.codec = self.policy.codec.model_copy(update=taught)
 
-    def row(self, task: Task, reply: Reply | Answer | None = None) -> Row:
+    def row(self, task: Task, reply: Reply | Answer | str | None = None) -> Row:
         """The task as trl takes it, in the very words and images that the loop would use."""
         episode = task.episode()
         message = self.policy.question(episode, task.turn)
@@ -154,8 +154,26 @@ class TrainableModel:
         self, task: Task, replies: Sequence[Sequence[int]], temperature: float
     ) -> list[torch.Tensor]:
         """For each reply, log π(· | x, y_<t) at each of its tokens."""
-        prompt = self.encode(task)
-        inputs = {key: torch.cat([value] * len(replies)) for key, value in prompt.items()}
+        return self.distributions_after(self.encode(task), replies, temperature)
+
+    def distributions_after(
+        self, prompt: Any, replies: Sequence[Sequence[int]], temperature: float
+    ) -> list[torch.Tensor]:
+        """As `distributions`, for a prompt that is already encoded."""
+        prompts = {key: torch.cat([value] * len(replies)) for key, value in prompt.items()}
+        inputs = self.with_replies(prompts, replies)
+        longest = max(len(reply) for reply in replies)
+        logits = self.model(**inputs, use_cache=False, logits_to_keep=longest + 1).logits
+        return [
+            torch.log_softmax(row[: len(reply)].float() / temperature, dim=1)
+            for row, reply in zip(logits, replies, strict=True)
+        ]
+
+    def with_replies(self, prompts: Any, replies: Sequence[Sequence[int]]) -> dict[str, Any]:
+        """A batch of encoded prompts, with a reply after each. The replies are padded on the right.
+
+        The padding needs no mask, as no token attends to later ones.
+        """
         rows = [torch.tensor(reply, device=self.chat.device) for reply in replies]
         ids = pad_sequence(rows, batch_first=True, padding_value=self.chat.tokenizer.pad_token_id)
         appended = {
@@ -164,13 +182,10 @@ class TrainableModel:
             "mm_token_type_ids": torch.zeros_like(ids),
             "token_type_ids": torch.zeros_like(ids),
         }
+        inputs = dict(prompts)
         for key in appended.keys() & inputs.keys():
             inputs[key] = torch.cat([inputs[key], appended[key]], dim=1)
-        logits = self.model(**inputs, use_cache=False, logits_to_keep=ids.shape[1] + 1).logits
-        return [
-            torch.log_softmax(row[: len(reply)].float() / temperature, dim=1)
-            for row, reply in zip(logits, replies, strict=True)
-        ]
+        return inputs
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
         """Each token's text. That depends on those before it, and a character may take several."""

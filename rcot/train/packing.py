@@ -1,14 +1,34 @@
 """A prompt and all of its replies in one row of a batch, kept apart by the attention mask."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from transformers import LogitsProcessorList, StoppingCriteriaList
 
 Inputs = Mapping[str, Tensor]  # prompts padded on the left, with their `position_ids`
 PADDING = -100
+
+
+def as_batch(prompts: Sequence[Inputs], pad_token_id: int, backbone: Any) -> dict[str, Tensor]:
+    """Single prompts as the `Inputs` of `sample` and `pack`. `backbone` gives the positions."""
+    batch = {}
+    for key in ("pixel_values", "image_grid_thw"):
+        tensors = [prompt[key] for prompt in prompts if key in prompt]
+        if tensors:  # a tool's prompt may have no picture
+            batch[key] = torch.cat(tensors)
+    for key in ("input_ids", "attention_mask", "mm_token_type_ids"):
+        batch[key] = pad_sequence(
+            [prompt[key][0] for prompt in prompts],
+            batch_first=True,
+            padding_value=pad_token_id if key == "input_ids" else 0,
+            padding_side="left",
+        )
+    batch["position_ids"], _ = backbone.get_rope_index(**batch)
+    del batch["mm_token_type_ids"]  # which only the positions needed
+    return batch
 
 
 def sample(

@@ -7,13 +7,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import TrainingArguments
 from trl import GRPOConfig, GRPOTrainer
 from trl.models import unwrap_model_for_generation
 
 from rcot.policy.local import until_end
-from rcot.train.packing import PADDING, Inputs, pack, sample
+from rcot.train.packing import PADDING, Inputs, as_batch, pack, sample
 
 ROW = {"prompt": [{"role": "user", "content": ""}]}  # with `task`, all that trl is told of a prompt
 
@@ -38,6 +37,19 @@ def honours(config: GRPOConfig, given: Iterable[str]) -> bool:
     return all_are_safe and not config.use_vllm and config.per_device_train_batch_size > 1
 
 
+def skipped_rollouts(trainer: GRPOTrainer, inputs: dict[str, Any]) -> Tensor:
+    """Which need no forward pass: those with no advantage, unless the loss needs them otherwise."""
+    count = len(inputs["completion_ids"])
+    has_advantage = inputs["advantages"].reshape(count, -1).any(1)
+    uses_entropy = trainer._entropy_bonus_enabled or trainer.top_entropy_quantile < 1
+    if trainer.beta or uses_entropy or "old_per_token_logps" in inputs:
+        return torch.zeros_like(has_advantage)
+    skipped = ~has_advantage
+    if skipped.all():
+        skipped[0] = False  # a loss of zero still needs its graph
+    return skipped
+
+
 class PrefixCacheTrainer(GRPOTrainer):
     """For Qwen2.5-VL. The rollouts and gradients are trl's, within rounding."""
 
@@ -57,17 +69,8 @@ class PrefixCacheTrainer(GRPOTrainer):
         return batch | {"task": self._tasks}
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        """A rollout with no advantage gets no forward pass, unless the loss needs it otherwise."""
         self._tasks = inputs["task"]  # trl has shuffled the rows
-        uses_entropy = self._entropy_bonus_enabled or self.top_entropy_quantile < 1
-        needs_every_rollout = self.beta or uses_entropy or "old_per_token_logps" in inputs
-        if needs_every_rollout:
-            self._skipped = torch.zeros_like(self._tasks, dtype=torch.bool)
-        else:
-            has_advantage = inputs["advantages"].reshape(len(self._tasks), -1).any(1)
-            self._skipped = ~has_advantage
-            if self._skipped.all():
-                self._skipped[0] = False  # a loss of zero still needs its graph
+        self._skipped = skipped_rollouts(self, inputs)
         return super().compute_loss(model, inputs, *args, **kwargs)
 
     def _tokenize_prompts(self, prompts: list[Any]) -> tuple[list[list[int]], None, dict[str, Any]]:
@@ -130,16 +133,4 @@ class PrefixCacheTrainer(GRPOTrainer):
         """The tasks' distinct prompts as one batch, and for each task the index of its prompt."""
         distinct_tasks, owner = tasks.unique(return_inverse=True)
         prompts = [self._prompts[task] for task in distinct_tasks.tolist()]
-        batch = {}
-        for key in ("pixel_values", "image_grid_thw"):
-            batch[key] = torch.cat([prompt[key] for prompt in prompts])
-        for key in ("input_ids", "attention_mask", "mm_token_type_ids"):
-            batch[key] = pad_sequence(
-                [prompt[key][0] for prompt in prompts],
-                batch_first=True,
-                padding_value=self._tokenizer.pad_token_id if key == "input_ids" else 0,
-                padding_side="left",
-            )
-        batch["position_ids"], _ = self.backbone.get_rope_index(**batch)
-        del batch["mm_token_type_ids"]  # which only the positions needed
-        return batch, owner
+        return as_batch(prompts, self._tokenizer.pad_token_id, self.backbone), owner

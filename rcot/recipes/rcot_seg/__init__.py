@@ -10,7 +10,9 @@ from rcot.recipes.defaults import for_a_vlm
 from rcot.recipes.rcot_seg.prompts import make_prompts, unseen
 from rcot.recipes.rcot_seg.rewards import description_reward, targets_reward
 from rcot.recipes.rcot_seg.traces import write_traces
-from rcot.runtime.config import Grpo, Rl
+from rcot.runtime.config import EpisodeSettings, Grpo, Rl
+from rcot.train import episode_rewards
+from rcot.train.episodes import Episodes
 from rcot.train.rubric import Reward, accuracy_reward, format_reward
 
 
@@ -44,4 +46,16 @@ def from_settings(settings: Grpo) -> Recipe:
     """
     targets = partial(targets_reward, hungarian=settings.hungarian, masks=settings.masks)
     rewards = {**RCOT_SEG.rewards, "targets": Reward(targets, steps=("ground",), optional=True)}
-    return RCOT_SEG.but(rewards=rewards, semantic=settings.semantic, weights=settings.weights)
+    return RCOT_SEG.but(
+        rewards=rewards,
+        semantic=settings.semantic,
+        weights=settings.weights,
+        episodes=_episodes(settings.episodes) if settings.episodes else None,
+    )
+
+
+def _episodes(settings: EpisodeSettings) -> Episodes:
+    rewards = {}
+    for name, weight in settings.rewards.items():
+        rewards[name] = Reward(getattr(episode_rewards, name), weight)
+    return Episodes(**dict(settings) | {"rewards": rewards})

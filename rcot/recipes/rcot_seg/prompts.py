@@ -14,7 +14,7 @@ from rcot.policy.base import Episode, Turn
 from rcot.policy.batching import Batcher
 from rcot.policy.custom import usual_frames
 from rcot.policy.vlm import VLMPolicy
-from rcot.runtime.config import Training
+from rcot.runtime.config import Grpo, Training
 from rcot.runtime.errors import UnusableReplies
 from rcot.trace import Proposal, Round, Verdict
 from rcot.train.task import Task
@@ -44,7 +44,10 @@ def unseen(
     """
     seen = {(task.example.dataset, task.example.clip) for task in taught}
     others = [e for e in train if (e.dataset, e.clip) not in seen]
-    needed = math.ceil(settings.steps * settings.batch_size * settings.accumulation / PROMPTS)
+    needed = settings.steps * settings.batch_size * settings.accumulation
+    trains_episodes = isinstance(settings, Grpo) and settings.episodes is not None
+    if not trains_episodes:
+        needed = math.ceil(needed / PROMPTS)
     absent = spread([e for e in others if not e.has_target], math.ceil(needed * ABSENT))
     by_hops = defaultdict(list)
     for expression in others:
