@@ -1,6 +1,7 @@
 """From pixels to tracks that each follow one object."""
 
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from rcot.policy.tracks.survey import looked_at, survey, track_of
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 GROUND = np.tile(data.gravel()[:240, :, None], (1, 3, 3)) // 2 + 60
+MEADOW = (data.grass()[:240, :, None] * [0.4, 0.9, 0.2]).astype(np.uint8)
 SIZE = (400, 240)
 
 
@@ -83,6 +85,65 @@ def test_given_boxes_make_a_track_with_the_camera_taken_out(surveyed):
     assert np.abs(post.path).max() < 0.1
     with pytest.raises(rcot.InputError, match="'post' needs boxes on looks from 0 to 4"):
         track_of({5: boxes[1]}, "post", scene, SIZE)
+
+
+def test_after_a_cut_an_object_is_known_by_its_look_and_not_by_its_place(surveyed):
+    before = shot(5, lambda f: (RED, 50 + 4 * f, 100), lambda f: (BLUE, 300, 100))
+    after = shot(5, lambda f: (RED, 300 + 4 * f, 100), lambda f: (BLUE, 66, 100), ground=MEADOW)
+    scene = surveyed(before + after)
+    assert scene.cuts == (5,)
+    red, blue = sorted(scene.tracks, key=lambda track: track.box(0).x0)
+    assert (red.box(9).x0, blue.box(9).x0) == (316, 66)
+    assert red.path[-1, 0] == pytest.approx(32 / 40, abs=0.1)
+    assert np.abs(blue.path).max() < 0.1
+
+
+def test_another_object_in_the_same_place_after_a_cut_is_another_track(surveyed):
+    before = shot(4, lambda f: (RED, 50, 100))
+    scene = surveyed(before + shot(4, lambda f: (BLUE, 50, 100), ground=MEADOW))
+    assert sorted((track.first, track.last) for track in scene.tracks) == [(0, 3), (4, 7)]
+
+
+def test_a_flash_is_no_cut(surveyed):
+    frames = shot(4, pan=5)
+    frames[2] += 60
+    assert surveyed(frames).cuts == ()
+
+
+def test_an_object_that_returns_after_a_long_absence_is_one_track(surveyed):
+    def red(frame):
+        return None if 4 <= frame < 56 else (RED, 20 if frame < 4 else 340, 100)
+
+    def blue(frame):
+        return (BLUE, 20, 100) if frame >= 56 else None
+
+    scene = surveyed(shot(60, red, blue))
+    returned, new = sorted(scene.tracks, key=lambda track: track.first)
+    assert (returned.box(0).x0, returned.box(59).x0, returned.confidence.sum()) == (20, 340, 8)
+    assert new.first == 56
+
+
+def test_a_box_that_changes_shape_for_a_while_makes_no_second_track(surveyed):
+    widths = iter([40] * 6 + [110] * 3 + [40] * 6)
+
+    def detect(pixels):
+        x0, y0, _, y1 = dogs(pixels)[0].box
+        return [Found(rcot.Box(x0, y0, x0 + 3600 // next(widths), y1), 1.0, {"dog": 1.0})]
+
+    (track,) = surveyed(shot(15, lambda f: (RED, 20 + 5 * f, 60), side=90), detect).tracks
+    assert track.confidence.all()
+
+
+def test_only_frames_that_have_changed_are_given_to_the_detector(surveyed):
+    frames = shot(12, lambda f: (RED, 100 + 3 * (f >= 8), 100), side=12)
+    noise = np.random.default_rng(0).integers(0, 6, (12, 240, 400, 1), np.uint8)
+    frames = [
+        np.where(frame[..., 1:2], frame + n, frame) for frame, n in zip(frames, noise, strict=True)
+    ]
+    detect = Mock(wraps=dogs)
+    (track,) = surveyed(frames, detect).tracks
+    assert detect.call_count == 2
+    assert list(track.boxes[:, 0]) == [100] * 8 + [103] * 4
 
 
 @pytest.mark.slow

@@ -10,8 +10,8 @@ from cv2.typing import MatLike
 from rcot.policy.tracks.scene import Array
 from rcot.video import Frame
 
-SIDE = 560  # the longer side of the frame, in pixels, at which features are found
-CUT = 0.4  # the Bhattacharyya distance between two shots' colours
+SIDE = 320  # the longer side of the frame, in pixels, at which features are found
+CUT = 0.4  # a Bhattacharyya distance between colours that neighbouring looks seldom reach
 NEAREST = 9  # how many features say how the ground moves at one place
 
 
@@ -36,7 +36,7 @@ class Background(NamedTuple):
         # If the boxes cover nearly everything, the whole frame is searched.
         searched = outside_boxes if outside_boxes.mean() > 0.2 else None
 
-        sift = cv2.SIFT.create(1200, contrastThreshold=0.01)
+        sift = cv2.SIFT.create(600, contrastThreshold=0.01)
         keypoints, descriptors = sift.detectAndCompute(small, searched)
         points = np.array([keypoint.pt for keypoint in keypoints]) / scale
         thumbnail = cv2.resize(frame, (96, 64), interpolation=cv2.INTER_AREA)
@@ -59,7 +59,7 @@ class Motion:
     @staticmethod
     def none() -> "Motion":
         """What a blank frame or a scene cut shows."""
-        return Motion(np.eye(3), np.zeros((1, 2)), np.zeros((1, 2)))
+        return Motion(np.eye(3), np.zeros((0, 2)), np.zeros((0, 2)))
 
     @staticmethod
     def between(before: Background, after: Background) -> "Motion":
@@ -70,11 +70,15 @@ class Motion:
         moved = after.points[[match.trainIdx for match in matches]]
 
         tolerance = float(np.ptp(points)) / 100
-        fitted, _ = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=tolerance)
+        fitted, inliers = cv2.estimateAffinePartial2D(
+            points, moved, ransacReprojThreshold=tolerance
+        )
         if fitted is None:
             return Motion.none()
         change_of_area = np.linalg.det(fitted[:, :2])
-        if not 0.5 < change_of_area < 2:
+        # A chance fit has few inliers, and tends to shrink the frame to a point.
+        most = 9 if inliers.sum() > 2 * NEAREST else 2
+        if not 1 / most < change_of_area < most:
             return Motion.none()
 
         matrix = np.vstack([fitted, [0, 0, 1]])
@@ -84,14 +88,24 @@ class Motion:
 
     def stray(self, box: Array) -> Array:
         """How far the ground on which the box stands departs from the matrix."""
+        if len(self.points) == 0:
+            return np.zeros(2)
         feet = np.array([(box[0] + box[2]) / 2, box[3]])
         distances = np.abs(self.points - feet) @ [1, 2]  # a vertical gap counts double
         nearest = np.argsort(distances)[:NEAREST]
         return np.median(self.strays[nearest], axis=0)
 
 
-def is_cut(before: Background, after: Background) -> bool:
-    return cv2.compareHist(before.colours, after.colours, cv2.HISTCMP_BHATTACHARYYA) > CUT
+def is_cut(before: Background, after: Background, motion: Motion, previous: Motion) -> bool:
+    """Whether a new shot begins. `motion` is between the two, and `previous` is the one before it.
+
+    A flash changes the colours but keeps the features. A cut within one setting changes the colours
+    only a little, but the features that matched until then no longer do.
+    """
+    change = cv2.compareHist(before.colours, after.colours, cv2.HISTCMP_BHATTACHARYYA)
+    if len(motion.points) < NEAREST and change > CUT:
+        return True
+    return len(motion.points) < len(previous.points) / 8 and change > CUT / 2
 
 
 def _matches(before: Background, after: Background) -> list[cv2.DMatch]:

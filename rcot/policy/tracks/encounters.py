@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rcot.policy.tracks.scene import Scene, Track
-from rcot.policy.tracks.survey import KINDS
+from rcot.policy.tracks.sights import KINDS
 from rcot.trace import Box, Encounter
 
 NEAR = 2.0  # the widest gap between two boxes, as a share of the target's size

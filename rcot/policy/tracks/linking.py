@@ -6,7 +6,6 @@ are then joined across occlusions.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from rcot.policy.tracks.camera import carried
 from rcot.policy.tracks.scene import Array, centre
+from rcot.policy.tracks.sights import Sight, Tracklet, mean_look
 
 MATCH = 1.9  # the highest cost at which a box continues a tracklet
 MARGIN = 0.25  # by which that cost must beat every rival's, or the tracklet ends there
@@ -23,23 +23,6 @@ JOINS = ((1.5, 2), (1.9, 3), (2.3, 4), (2.6, 6), (2.8, 8), (2.8, 24))
 BRIEF = 0.9  # added to the cost of joining a single box; less is added for a longer tracklet
 LOOK = 7.0  # the weight of appearance against position
 MEMORY = 12  # how many boxes at each end of a tracklet give its appearance
-
-
-@dataclass(eq=False, slots=True)
-class Sight:
-    """One detected box."""
-
-    time: int
-    box: Array
-    confidence: float
-    labels: dict[str, float]
-    look: Array  # its appearance, as a vector of unit length
-    clear: float  # the share of it that no other box covers
-    # How the ground under it moves until the next look, beyond the rest of the background.
-    stray: Array | tuple[float, float] = (0.0, 0.0)
-
-
-Tracklet = list[Sight]
 
 
 class _Ends(NamedTuple):
@@ -53,17 +36,24 @@ class _Ends(NamedTuple):
 
 
 class Linker:
-    """`cameras[t]` maps the background from look t to the next, as a 3 x 3 matrix."""
+    """`cameras[t]` maps the background from look t to the next, as a 3 x 3 matrix.
+
+    `cuts` are the looks that begin a new shot. Nothing is linked across them.
+    """
 
     def __init__(self) -> None:
         self.cameras: list[Array] = []
+        self.cuts: list[int] = []
         self._all: list[Tracklet] = []
         self._live: list[Tracklet] = []  # those that reach the latest look
 
-    def add(self, sights: Sequence[Sight], camera: Array | None) -> None:
+    def add(self, sights: Sequence[Sight], camera: Array | None, is_cut: bool = False) -> None:
         """Take the boxes of the next look, and the camera's movement since the one before."""
         if camera is not None:
             self.cameras.append(camera)
+        if is_cut:
+            self.cuts.append(len(self.cameras))
+            self._live = []
 
         current = [[sight] for sight in sights]
         if self._live and current:
@@ -109,6 +99,8 @@ class Linker:
         for end, ending in ending_at.items():
             tails = self._tails([tracklets[index] for index in ending])
             for start in range(end + 1, end + gap + 1):
+                if start in self.cuts:
+                    break
                 if start not in heads_at:
                     continue
                 costs = _costs(tails, heads_at[start], self.between(end, start), start - end)
@@ -141,7 +133,7 @@ class Linker:
             centre=centre(boxes),
             sides=boxes[:, 2:] - boxes[:, :2],
             speed=np.array([self._speed(sights[:4]) for sights in ends]),
-            look=np.array([_mean_look(sights) for sights in ends]),
+            look=np.array([mean_look(sights)[0] for sights in ends]),
             person=np.array([_share_of_person(sights) for sights in ends]),
         )
 
@@ -153,13 +145,6 @@ class Linker:
         last = max(sights, key=lambda sight: sight.time)
         if_at_rest = carried(centre(first.box), self.between(first.time, last.time))
         return (centre(last.box) - if_at_rest) / (last.time - first.time)
-
-
-def _mean_look(sights: Sequence[Sight]) -> Array:
-    """Of unit length. A covered box counts for less."""
-    weights = np.array([sight.clear + 0.1 for sight in sights])
-    total = weights @ np.array([sight.look for sight in sights])
-    return total / np.linalg.norm(total)
 
 
 def _share_of_person(sights: Sequence[Sight]) -> float:

@@ -1,6 +1,7 @@
 """Look through a video once, whatever the query, and track every object in it."""
 
-from collections import defaultdict
+import bisect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
@@ -8,27 +9,28 @@ from threading import Event
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from PIL import Image
 
 from rcot.policy.detr import Detector, Found
 from rcot.policy.tracks.camera import Background, Motion, carried, is_cut
-from rcot.policy.tracks.linking import Linker, Sight, Tracklet
-from rcot.policy.tracks.scene import Array, Scene, Track, centre
+from rcot.policy.tracks.linking import Linker
+from rcot.policy.tracks.merging import boxes_at, reidentified, without_doubles
+from rcot.policy.tracks.scene import Scene, Track, centre
+from rcot.policy.tracks.sights import Sight, Tracklet, evidence, sights, votes
 from rcot.runtime.cache import cached
 from rcot.runtime.errors import InputError
 from rcot.runtime.progress import progress
 from rcot.trace import Box
 from rcot.video import Frame, Video
 
-VERSION = 2  # of a survey's results: raise it when they change, as scenes are kept on disk
+VERSION = 3  # of a survey's results: raise it when they change, as scenes are kept on disk
 LOOKS = 12  # the most frames that are looked at in a second
 FEWEST = 30  # looks to take even so, as a short clip may be a longer one with frames left out
 GLANCE = 3  # a glance takes one look in so many: enough to find things, but not to see events
 SIZE = 400  # of the shorter side that the detector sees
-
-ANIMALS = "bird cat dog horse sheep cow elephant bear zebra giraffe".split()
-VEHICLES = "bicycle car motorcycle airplane bus train truck boat".split()
-KINDS = {"person": "person"} | dict.fromkeys(ANIMALS, "animal") | dict.fromkeys(VEHICLES, "vehicle")
+CELLS = 96  # along a frame's longer side, whose mean colours say whether it has changed
+STILL = 8  # the most that any of those differs, out of 255, in a frame that has not changed
 
 
 def looked_at(video: Video, glance: bool = False) -> tuple[int, ...]:
@@ -47,6 +49,8 @@ def survey(
 ) -> Scene:
     """Detect the objects on each look and link them, holding one frame at a time.
 
+    A frame in which nothing has changed keeps the objects of the one before.
+
     Args:
         video: The video to look through.
         frames: The frames to look at, in rising order.
@@ -55,32 +59,54 @@ def survey(
 
     >>> scene = survey(video, looked_at(video), partial(detect, load_detector(True)))
     """
-    cuts = []
     linker = Linker()
-    previous_background = None
-    previous_sights: list[Sight] = []
+    cells = None  # of the latest frame that was examined
+    background = None
+    motion = Motion.none()
+    seen: list[Sight] = []
 
     bar = progress(frames, "finding objects", unit="frame", delay=2, leave=False)
     for time, frame in enumerate(bar):
         if stop and stop.is_set():
             raise CancelledError
         pixels = video[frame]
-        current_sights = sights(time, pixels, _without_repeats(detect(pixels)))
-        background = Background.of(pixels, np.array([sight.box for sight in current_sights]))
+        new_cells = _cells(pixels)
+        if cells is not None and cv2.absdiff(cells, new_cells).max() <= STILL:
+            seen = [replace(sight, time=time) for sight in seen]
+            linker.add(seen, np.eye(3))
+            continue
 
-        camera = None
-        if previous_background is not None:
-            motion = Motion.between(previous_background, background)
-            camera = motion.matrix
-            if is_cut(previous_background, background):
-                cuts.append(time)
-            for sight in previous_sights:
+        new_seen = sights(time, pixels, detect(pixels))
+        new_background = Background.of(pixels, np.array([sight.box for sight in new_seen]))
+        if background is None:
+            linker.add(new_seen, None)
+        else:
+            previous = motion
+            motion = Motion.between(background, new_background)
+            cut = is_cut(background, new_background, motion, previous)
+            for sight in seen:
                 sight.stray = motion.stray(sight.box)
-        linker.add(current_sights, camera)
-        previous_background = background
-        previous_sights = current_sights
-    scene = Scene((), tuple(frames), tuple(linker.cameras), tuple(cuts))
-    return replace(scene, tracks=_tracks(linker.tracklets(), scene, (video.width, video.height)))
+            linker.add(new_seen, motion.matrix, cut)
+        cells = new_cells
+        background = new_background
+        seen = new_seen
+    return scene_of(linker, frames, (video.width, video.height))
+
+
+def scene_of(linker: Linker, frames: Sequence[int], size: tuple[int, int]) -> Scene:
+    """The linker's tracks, the most prominent first. `size` is the frame's width and height."""
+    scene = Scene((), tuple(frames), tuple(linker.cameras), tuple(linker.cuts))
+    shot_starts = [0, *scene.cuts, len(frames)]
+    tracklets = []
+    for tracklet in without_doubles(linker.tracklets()):
+        # A box that shows only once or twice is no track, unless its shot is very short.
+        shot = bisect.bisect(scene.cuts, tracklet[0].time)
+        shot_length = shot_starts[shot + 1] - shot_starts[shot]
+        if evidence(tracklet) >= min(2.2, 0.25 * shot_length):
+            tracklets.append(tracklet)
+
+    tracks = [_track(tracklet, scene, size) for tracklet in reidentified(tracklets, scene.cuts)]
+    return replace(scene, tracks=tuple(sorted(tracks, key=_weight, reverse=True)))
 
 
 def track_of(boxes: Mapping[int, Box], label: str, scene: Scene, size: tuple[int, int]) -> Track:
@@ -101,7 +127,7 @@ def track_of(boxes: Mapping[int, Box], label: str, scene: Scene, size: tuple[int
     for time in sorted(boxes):
         box = np.array(list(boxes[time]), float)
         tracklet.append(Sight(time, box, 1.0, {label: 1.0}, look=np.empty(0), clear=1.0))
-    return _track(tracklet, scene.cameras, size, looks)
+    return _track(tracklet, scene, size)
 
 
 def detect(detector: Detector, pixels: Frame) -> list[Found]:
@@ -112,101 +138,42 @@ def detect(detector: Detector, pixels: Frame) -> list[Found]:
     )
 
 
-def _tracks(
-    tracklets: Sequence[Tracklet], scene: Scene, size: tuple[int, int]
-) -> tuple[Track, ...]:
-    """The most prominent first. A box that shows only once or twice is no track."""
-    least_evidence = min(2.2, 0.25 * len(scene.frames))
-    tracks = []
-    for tracklet in tracklets:
-        if sum(sight.confidence**2 for sight in tracklet) >= least_evidence:
-            tracks.append(_track(tracklet, scene.cameras, size, len(scene.frames)))
-    return tuple(sorted(tracks, key=_weight, reverse=True))
+def _cells(pixels: Frame) -> MatLike:
+    height, width = pixels.shape[:2]
+    side = math.ceil(max(height, width) / CELLS)
+    size = (math.ceil(width / side), math.ceil(height / side))
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
-def sights(time: int, pixels: Frame, detections: Sequence[Found]) -> list[Sight]:
-    """Each detection with its appearance, which is sampled on a grid of 24 x 24 points."""
-    boxes = np.array([list(detection.box) for detection in detections]).reshape(-1, 4)
-    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2LAB)
-    sighted = []
-    for detection, box in zip(detections, boxes, strict=True):
-        x0, y0, x1, y1 = box
-        x, y = np.meshgrid(np.linspace(x0, x1, 26)[1:-1], np.linspace(y0, y1, 26)[1:-1])
-
-        uncovered = np.ones(x.shape, bool)
-        boxes_in_front = boxes[boxes[:, 3] > y1]  # their feet are lower
-        for left, top, right, bottom in boxes_in_front:
-            inside = (left < x) & (x < right) & (top < y) & (y < bottom)
-            uncovered[inside] = False
-
-        patch = lab[y.astype(int), x.astype(int)]
-        look = _colours(patch, weights=np.where(uncovered, 1, 0.15))
-        clear = float(uncovered.mean())
-        sighted.append(Sight(time, box, detection.confidence, detection.labels, look, clear))
-    return sighted
-
-
-def _without_repeats(detections: Sequence[Found]) -> list[Found]:
-    """Drop each unsure box that repeats a surer one of its kind, or most of it."""
-    kept: list[Found] = []
-    for new in detections:
-        same_kind = [old for old in kept if KINDS.get(old.label) == KINDS.get(new.label)]
-        stands_apart = all(new.box.iou(old.box) < 0.35 for old in same_kind)
-        if new.confidence > 0.9 or stands_apart:
-            kept.append(new)
-    return kept
-
-
-def _colours(patch: Array, weights: Array) -> Array:
-    """A Lab colour histogram for each third of a box, from top to bottom, favouring its middle.
-
-    It holds square roots, so the cosine of two of these is their Bhattacharyya coefficient.
-    """
-    column_weights = np.hanning(patch.shape[1] + 2)[1:-1]
-    # Each channel has six bins, and a value counts towards all those near it.
-    in_bins = np.clip((patch - [0, 92, 92]) / [42, 12, 12], 0, 6)
-    histograms = []
-    for rows in np.array_split(np.arange(len(patch)), 3):
-        memberships = np.exp(-((in_bins[rows, ..., None] - np.arange(6) - 0.5) ** 2) / 0.4)
-        lightness, a, b = memberships.reshape(-1, 3, 6).transpose(1, 0, 2)
-        hues = (a[:, :, None] * b[:, None]).reshape(-1, 36)
-        pixel_weights = (weights[rows] * column_weights).ravel()
-        counts = (lightness.T * pixel_weights) @ hues
-        histograms.append(np.sqrt(counts.ravel() / counts.sum() / 3))
-    return np.concatenate(histograms).astype(np.float16)
-
-
-def _track(
-    tracklet: Tracklet, cameras: Sequence[Array], size: tuple[int, int], length: int
-) -> Track:
+def _track(tracklet: Tracklet, scene: Scene, size: tuple[int, int]) -> Track:
     """The tracklet with its gaps filled by interpolation."""
     first = tracklet[0].time
-    times = np.arange(first, tracklet[-1].time + 1)
+    times = range(first, tracklet[-1].time + 1)
     seen_at = [sight.time for sight in tracklet]
 
-    def on_every_look(rows: Array) -> Array:
-        return np.column_stack([np.interp(times, seen_at, column) for column in rows.T])
-
-    boxes = on_every_look(np.array([sight.box for sight in tracklet]))
-    strays = on_every_look(np.array([sight.stray for sight in tracklet]))
+    boxes = boxes_at(tracklet, times)
     clear = np.interp(times, seen_at, [sight.clear for sight in tracklet])
+    stray_columns = np.array([sight.stray for sight in tracklet]).T
+    strays = np.column_stack([np.interp(times, seen_at, column) for column in stray_columns])
     confidence = np.zeros(len(times))
     for sight in tracklet:
         confidence[sight.time - first] = sight.confidence
 
-    ground_steps = [np.zeros(2)]
-    for row, point in enumerate(centre(boxes[:-1])):
-        ground_steps.append(carried(point, cameras[first + row]) - point + strays[row])
+    centres = centre(boxes)
+    ground_steps = np.zeros((len(times), 2))
+    for row, point in enumerate(centres[:-1]):
+        ground_steps[row + 1] = carried(point, scene.cameras[first + row]) - point + strays[row]
+    for cut in scene.cuts:
+        # Nothing says how it moved across a cut, so all of that is put down to the camera.
+        index = bisect.bisect_left(seen_at, cut)
+        if 0 < index < len(seen_at):
+            before = seen_at[index - 1] - first
+            after = seen_at[index] - first
+            ground_steps[before + 1 : after + 1] = np.diff(centres[before : after + 1], axis=0)
     camera = np.cumsum(ground_steps, axis=0)
 
-    labels: dict[str, float] = defaultdict(float)
-    kinds: dict[str, float] = defaultdict(float)
-    for sight in tracklet:
-        for name, share in sight.labels.items():
-            vote = share * sight.confidence / confidence.sum()
-            labels[name] += vote
-            kinds[KINDS.get(name, "thing")] += vote
-    return Track(first, boxes, confidence, clear, camera, dict(labels), dict(kinds), size, length)
+    labels, kinds = votes(tracklet)
+    return Track(first, boxes, confidence, clear, camera, labels, kinds, size, len(scene.frames))
 
 
 def _weight(track: Track) -> float:
