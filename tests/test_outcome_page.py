@@ -14,7 +14,7 @@ from test_page import frame_shown, visit  # noqa: F401
 import rcot
 from rcot.render import figures
 from rcot.render.media import Media
-from rcot.render.page import render_traces
+from rcot.render.page import embed, render_traces
 
 pytestmark = pytest.mark.slow  # they start a browser
 
@@ -117,6 +117,16 @@ def test_the_keyframe_has_a_thumbnail_and_space_plays(show, tmp_path):
     page.locator(".stage svg").click()
     page.keyboard.press("Space")
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
+def test_the_page_follows_a_notebooks_theme_and_not_the_systems(visit, segment, tmp_path):  # noqa: F811
+    viewer = embed(render_traces([Media(segment("the cup").trace)]))
+    (tmp_path / "lab.html").write_text(f'<body data-jp-theme-light="false">{viewer}', "utf-8")
+    lab = visit(tmp_path / "lab.html", color_scheme="light")
+    page = lab.frame_locator("iframe").locator("html")
+    expect(page).to_have_css("background-color", "rgb(17, 17, 17)")
+    lab.evaluate("document.body.dataset.jpThemeLight = 'true'")
+    expect(page).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
 def test_a_scans_picture_has_its_tracks(segment):

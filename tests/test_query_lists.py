@@ -20,7 +20,7 @@ QUOTED = ['"the café\'s cup, on the left"', '"the ""big"" one"', "#3 of the 2.5
         ("q.txt", "\r\n".join(QUERIES), "utf-8-sig"),
         ("q.txt", "\r\n".join(QUOTED) + "\r\n\r\n", "utf-16"),
         ("q", "# Cups\n\n" + "\r".join(f" {query}\t" for query in QUERIES), "utf-8"),
-        ("q.md", "".join(f"- {query}\n" for query in QUERIES) + "---\n", "utf-8"),
+        ("q.md", "```text\n" + "".join(f"- {query}\n" for query in QUERIES) + "```", "utf-8"),
         ("q.txt", "".join(f"{n}. {query}\n" for n, query in enumerate(QUERIES, 1)), "utf-8"),
         ("q.csv", "Cups\nid;Query\n" + "".join(f"7;{query}\n" for query in QUOTED), "utf-8-sig"),
         ("q.csv", "query\n" + "\n".join(QUOTED), "utf-8"),
@@ -29,6 +29,11 @@ QUOTED = ['"the café\'s cup, on the left"', '"the ""big"" one"', "#3 of the 2.5
 def test_a_file_as_people_save_it(tmp_path, name, text, encoding):
     (tmp_path / name).write_bytes(text.encode(encoding))
     assert read_queries(tmp_path / name) == QUERIES
+
+
+def test_quotes_that_are_part_of_a_query_stay(tmp_path):
+    (tmp_path / "q.txt").write_text('"Rex" but not "Fido"')
+    assert read_queries(tmp_path / "q.txt") == ['"Rex" but not "Fido"']
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def test_the_run_browser(cell):
 @pytest.mark.slow
 def test_the_playground(cell):
     output = cell("playground")
-    run = output.get_by_role("button", name="Run")
+    run = output.get_by_role("button", name="Run", exact=True)
     run.click()
     expect(output).to_contain_text("the query is empty")
     output.get_by_role("textbox").fill("the bar")

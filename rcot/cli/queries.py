@@ -15,7 +15,7 @@ from rcot.runtime.errors import InputError
 TABLES = (".csv", ".tsv")
 NOT_PLAIN_TEXT = (".json", ".jsonl", ".yaml", ".yml", ".rtf", ".docx", ".odt", ".xlsx", ".pdf")
 LIST_MARK = re.compile(r"^(\d+[.)]|[-*•])\s+")
-QUOTED = re.compile(r'["“](.*)["”]')
+QUOTED = re.compile(r'["“]((?:[^"“”]|"")*)["”]')
 PLAN = re.compile(r"plan ?\d*:(.*)", re.IGNORECASE)  # as the command prints one
 
 
@@ -44,7 +44,7 @@ def _lines(path: Path) -> dict[str, str]:
         quoted = QUOTED.fullmatch(text)
         if quoted:
             text = quoted[1].replace('""', '"')  # a spreadsheet doubles those inside
-        is_comment = text == "#" or text.startswith("# ")
+        is_comment = text.startswith(("# ", "```"))
         has_words = any(character.isalnum() for character in text)
         if has_words and not is_comment:
             texts[f"{path}, line {number}"] = text

@@ -20,13 +20,16 @@ from rcot.trace import LETTERS
 
 RIGHT = 0.5  # the J&F above which masks count as those of the right object
 
-# An iframe cannot size itself, so the page inside it posts its height.
+# An iframe cannot size itself, so the page inside it posts its height. The page is told its
+# iframe's colour scheme, at first and whenever the notebook's theme changes.
 FIT = (
     "if (!this.fits) window.addEventListener('message', this.fits = (event) => {"
     " if (event.source === this.contentWindow) this.style.height = Number(event.data) + 'px' });"
-    " this.contentWindow.postMessage('height', '*')"
+    " const tell = () => this.contentWindow?.postMessage(getComputedStyle(this).colorScheme, '*');"
+    " new MutationObserver(tell).observe(document.body, {attributes: true});"
+    " tell()"
 )
-# The page follows its iframe's colour scheme. The still shows only where iframes are stripped.
+# The still shows only where iframes are stripped.
 _EMBEDDED = (
     ".rcot-page {width: 100%; height: 640px; border: 0; display: block}"
     " .rcot-page + img {display: none !important}"

@@ -150,7 +150,10 @@ if (parent !== window) {
   post(); // a frame that is out of view is not observed
 }
 addEventListener("message", (event) => {
-  if (event.source === parent && parent !== window) post();
+  if (event.source === parent && parent !== window) {
+    document.documentElement.style.colorScheme = ["light", "dark"].includes(event.data) ? event.data : "";
+    post();
+  }
   for (const frame of document.querySelectorAll("iframe")) {
     if (event.source === frame.contentWindow) frame.style.height = `${Number(event.data)}px`;
   }
