@@ -21,6 +21,7 @@ from rcot.data.predictions import (
 )
 from rcot.data.real import RealExpression
 from rcot.eval.benchmark import Benchmark, Metrics, Predictor
+from rcot.eval.causes import cause_of, confidence_figures, count_causes
 from rcot.eval.reasoning import presence, reasoning_figures
 from rcot.eval.tables import Row, frames_text
 from rcot.inference import Result, Segmenter, clean_query
@@ -143,7 +144,12 @@ class MaskBenchmark(Benchmark):
                 row["has_target"] = example.has_target
         if not trace.video.length:  # a video that cannot be read is a bad item, as a mask is
             row["error"] = trace.error or ""
-        return row | {"outcome": trace.outcome, "damaged": frames_text(trace.video.damaged)}
+        row["outcome"] = trace.outcome
+        if trace.belief:
+            row["confidence"] = float(trace.belief.confidence)
+        if example.has_truth:
+            row["cause"] = cause_of(row, trace)
+        return row | {"damaged": frames_text(trace.video.damaged)}
 
     def counts(self, rows: Sequence[Row]) -> Metrics:
         counts: Metrics = {
@@ -158,7 +164,7 @@ class MaskBenchmark(Benchmark):
         present = [row["JF"] for row in rows if row["has_target"]]
         if 0 < len(present) < len(rows):
             counts["JF_present"] = fmean(present)
-        return counts | presence(rows)
+        return counts | presence(rows) | count_causes(rows) | confidence_figures(rows)
 
     def _blank(self, e: Expression) -> Row:
         """The row of an expression that is not scored yet. Its order is that of the columns."""

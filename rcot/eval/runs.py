@@ -28,6 +28,7 @@ class Item:
     query: str
     kind: str
     outcome: str
+    cause: str  # why it is wrong; empty if it is right
     rounds: int | None
     score: float | None  # J&F, or accuracy
 
@@ -68,6 +69,7 @@ class Evaluation:
             query=str(row.get("query", fields.get("query", ""))),
             kind=row.get("kind", ""),
             outcome=str(fields.get("outcome")),
+            cause=row.get("cause", ""),
             rounds=len(rounds) if isinstance(rounds, list) else None,
             score=row.get(self.kind.headline),
         )

@@ -12,11 +12,12 @@ from rcot.data.replies import REPLIES
 from rcot.data.text import given_encoding, text_encoding
 from rcot.eval import submission
 from rcot.eval.benchmark import Benchmark, Metrics
+from rcot.eval.plot import confidence_plot
 from rcot.eval.questions import QuestionBenchmark
 from rcot.eval.registry import as_benchmark
 from rcot.eval.tables import Row, frames_text, write_rows
 from rcot.runtime.errors import InputError
-from rcot.runtime.io import is_rcots, read_json, write_json
+from rcot.runtime.io import is_rcots, read_json, write_json, write_text
 from rcot.runtime.options import PROTOCOL, check_least
 from rcot.runtime.output import Output
 from rcot.runtime.progress import progress
@@ -24,6 +25,7 @@ from rcot.runtime.versions import versions
 
 FORMAT = 1
 METRICS = "metrics.json"
+PLOT = "confidence.svg"
 SOURCES = ".rcot-sources.json"  # where the data and the predictions were
 
 
@@ -126,7 +128,7 @@ def _refuse_gaps(rows: Sequence[Row], predictions: Path) -> None:
 
 
 def outputs(benchmark: Benchmark) -> tuple[str, ...]:
-    return SOURCES, submission.FILE, benchmark.table, METRICS
+    return SOURCES, submission.FILE, PLOT, benchmark.table, METRICS
 
 
 def read_run(folder: Path) -> dict[str, Any]:
@@ -207,6 +209,8 @@ def write_scores(
         if top is not None and (fill_missing or not metrics["missing"]):
             submission.write(folder / submission.FILE, top, examples, predictions)
             metrics["submission"] = submission.FILE
+    if "calibration" in metrics:
+        write_text(folder / PLOT, confidence_plot(metrics["calibration"]))
     write_rows(folder / benchmark.table, rows)
     write_json(folder / METRICS, metrics)
     return metrics

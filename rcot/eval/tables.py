@@ -14,7 +14,7 @@ from rcot.runtime.errors import InputError
 # A column's name -> its value. A figure is a float, or is None or missing if it does not apply.
 Row = dict[str, Any]
 TEXTS = (
-    "video expression id query kind clip type true answer status outcome reply error "
+    "video expression id query kind clip type true answer status outcome cause reply error "
     "dataset options damaged video_digest truth_digest"
 ).split()
 

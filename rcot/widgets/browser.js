@@ -1,5 +1,5 @@
 const PAGE = 10;
-const COLUMNS = { video: "video", id: "id", query: "query", kind: "kind", outcome: "outcome", rounds: "rounds", score: "" };
+const COLUMNS = { video: "video", id: "id", query: "query", kind: "kind", outcome: "outcome", cause: "cause", rounds: "rounds", score: "" };
 
 // Strings among the children become text nodes, so no row is ever read as markup.
 function make(tag, properties = {}, ...children) {
@@ -14,7 +14,7 @@ function render({ model, el }) {
   const words = rows.map((row) => `${row.video} ${row.query}`.toLowerCase());
   const collator = new Intl.Collator(undefined, { numeric: true });
   const order = (a, b) => (typeof (a ?? b) === "string" ? collator.compare(a, b) : (a ?? -1) - (b ?? -1));
-  let [key, sign, page, shown] = ["score", 1, 0, []];
+  let [key, sign, page, shown, cause] = ["score", 1, 0, [], ""];
 
   const search = make("input", { type: "search" });
   const [low, high] = [0, 1].map((value) => make("input", { type: "number", min: 0, max: 1, step: 0.05, value }));
@@ -25,6 +25,17 @@ function render({ model, el }) {
   });
   const fields = [["search", search], ...menus.map((menu) => [menu.name, menu]), [`${titles.score} from`, low], ["to", high]];
   const filters = make("div", { className: "bar", oninput: update }, ...fields.map((pair) => make("label", {}, ...pair)));
+
+  const causes = Object.entries(model.get("causes")).flatMap(([value, title]) => {
+    const number = rows.filter((row) => row.cause === value).length;
+    const onclick = () => {
+      cause = cause === value ? "" : value;
+      update();
+      if (cause) body.firstChild?.click();
+    };
+    return number ? [make("button", { value, title, onclick }, `${value} (${number})`)] : [];
+  });
+  const failures = make("div", { className: "bar" }, causes.length ? "Failures by cause" : "", ...causes);
 
   const heads = Object.entries(titles).map(([name, title]) => {
     const onclick = () => {
@@ -48,6 +59,7 @@ function render({ model, el }) {
     shown = rows.filter(
       (row) =>
         words[row.index].includes(text) &&
+        (!cause || row.cause === cause) &&
         menus.every((menu) => !menu.value || String(row[menu.name]) === menu.value) &&
         (row.score === null ? from <= 0 : from <= row.score && row.score <= to),
     );
@@ -55,6 +67,7 @@ function render({ model, el }) {
     Object.keys(COLUMNS).forEach((name, i) => {
       heads[i].ariaSort = name !== key ? "none" : sign > 0 ? "ascending" : "descending";
     });
+    for (const button of causes) button.ariaCurrent = button.value === cause;
     page = 0;
     draw();
   }
@@ -94,7 +107,7 @@ function render({ model, el }) {
   const table = make("table", {}, make("thead", {}, make("tr", {}, ...heads)), body);
   el.classList.add("rcot-widget");
   el.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys for itself
-  el.append(filters, make("div", { className: "wide" }, table), make("div", { className: "bar" }, previous, next, count));
+  el.append(failures, filters, make("div", { className: "wide" }, table), make("div", { className: "bar" }, previous, next, count));
   model.on("change:selected", mark);
   update();
 }

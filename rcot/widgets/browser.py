@@ -10,6 +10,7 @@ import traitlets
 from matplotlib.figure import Figure
 
 from rcot.eval import runs
+from rcot.eval.causes import CAUSES
 from rcot.render import stills
 from rcot.render.media import Place
 from rcot.render.page import as_text
@@ -26,12 +27,15 @@ class _Table(anywidget.AnyWidget):
     _esm = (HERE / "browser.js").read_text(encoding="utf-8")
     _css = (HERE / "widgets.css").read_text(encoding="utf-8")
     rows = traitlets.List[Any]().tag(sync=True)
+    causes = traitlets.Dict(CAUSES).tag(sync=True)
     figure = traitlets.Unicode().tag(sync=True)
     selected = traitlets.Int(-1).tag(sync=True)
 
 
 class RunBrowser(WithStill, ipywidgets.VBox):
-    """An evaluation's rows, to filter and sort. A click on one opens its trace.
+    """An evaluation's rows, to filter and sort, and its failures by cause.
+
+    A click on a row opens its trace. A click on a cause keeps only its rows, and opens the first.
 
     Args:
         folder: One that `rcot eval` wrote.
