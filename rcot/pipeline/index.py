@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rcot.eval.plot import confidence_plot
+from rcot.pipeline.gains import with_seeds
 from rcot.render.page import render
 from rcot.runtime.io import read_json, write_text
 
@@ -36,12 +38,13 @@ QUESTIONS = {  # what the gain of `full` over each variant answers
 
 
 def write_html(notebook: Path) -> None:
-    """Beside it, as a browser would show the notebook itself as JSON. Only its maths is fetched."""
+    """Beside it, as a browser would show the notebook itself as JSON. It needs no network."""
     from nbconvert import HTMLExporter
     from nbformat.v4 import new_notebook
 
-    exporter = HTMLExporter(require_js_url="", exclude_anchor_links=True)
-    head, end, body = exporter.from_filename(str(notebook))[0].partition("</head>")
+    from rcot.pipeline.notebook_page import OfflineExporter
+
+    head, end, body = OfflineExporter().from_filename(str(notebook))[0].partition("</head>")
     light = STYLE.findall(head)
     dark_page, _ = HTMLExporter(theme="dark").from_notebook_node(new_notebook())
     dark = "".join(style for style in STYLE.findall(dark_page) if style not in light)
@@ -63,6 +66,10 @@ def _named_page(path: Path) -> tuple[str, str]:
     return f"{html.unescape(query[1])} ({word[1]})", page
 
 
+def _url(kind: str, picture: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+
+
 def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
     """`notebooks` has the file name of each stage's notebook."""
 
@@ -76,13 +83,15 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         name = names.get(path.name, "")
         made = figures(f"provenance/{name}")
         stages.append({"name": name, "page": f"{path.stem}.html", "made": made})
-    plots = {
-        path.stem: "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
-        for path in (reports / "plots").glob("*.png")
-    }
+    plots = {path.stem: _url("png", path.read_bytes()) for path in reports.glob("plots/*.png")}
+    confident = {}
+    for path in sorted(reports.glob("*benchmarks.json")):
+        for name, metrics in figures(path.stem).get("benchmarks", {}).items():
+            if "calibration" in metrics:
+                plot = _url("svg+xml", confidence_plot(metrics["calibration"]).encode())
+                confident[name] = metrics | {"plot": plot}
     others = sorted({path.stem for path in reports.glob("*_ablations.json")} - {*MORE})
     titles = MORE | {name: name.removesuffix("_ablations") for name in others}
-    ablations = figures("ablations")
     page = render(
         "index",
         profile=reports.name,
@@ -91,10 +100,12 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         overall=figures("eval"),
         kinds=figures("eval_by_kind").get("kinds", {}),
         benchmarks=figures("benchmarks").get("benchmarks", {}),
-        variants=ablations.get("variants", {}),
+        causes=figures("eval_by_kind").get("causes", {}),
+        confident=confident,
+        variants=with_seeds(figures("ablations").get("variants", {})),
         cold_starts=figures("cold_starts").get("samples", {}),
         planner=figures("tracks").get("models", {}),
-        more={name: figures(name).get("variants") for name in titles},
+        more={name: with_seeds(figures(name).get("variants", {})) for name in titles},
         titles=titles,
         questions=QUESTIONS,
         contents=[],
