@@ -18,7 +18,11 @@ BAD_LATEX = (
 WITHOUT_MATHJAX = """
 {% extends "lab/index.html.j2" %}
 {% block html_head_js_mathjax %}
-<style>math {font-family: "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math}</style>
+<style>
+math {font-family: "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math}
+/* A diagram is drawn by a script from the network. Without one, its source shows. */
+.jp-Mermaid {display: block !important}
+</style>
 {% endblock %}
 """
 
