@@ -38,7 +38,7 @@ QUESTIONS = {  # what the gain of `full` over each variant answers
 
 
 def write_html(notebook: Path) -> None:
-    """Beside it, as a browser would show the notebook itself as JSON. Only its diagrams need a network."""
+    """Beside it, as a browser would show the notebook as JSON. Only diagrams need a network."""
     from nbconvert import HTMLExporter
     from nbformat.v4 import new_notebook
 
