@@ -10,6 +10,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 
 from rcot.policy.tracks.planner import FILE, FORMAT, Planner, TextChat
 from rcot.runtime.config import View
+from rcot.runtime.device import pick_dtype
 from rcot.runtime.io import write_json
 from rcot.train.model import Row, TrainableModel
 from rcot.train.task import Task
@@ -25,6 +26,9 @@ class TrainablePlanner(TrainableModel):
         self.policy = Planner(self.chat)  # type: ignore[assignment]
         self.model = self.chat.model
         self.processor = self.chat.tokenizer
+        if self.chat.device.type == "cpu":
+            self.precision = pick_dtype(self.chat.device)
+            self.model.set_attn_implementation("eager")  # in bf16, thrice as fast on short texts
         if lora_rank and not isinstance(self.model, PeftModel):
             config = LoraConfig(r=lora_rank, lora_alpha=2 * lora_rank, target_modules="all-linear")
             self.model = self.chat.model = get_peft_model(self.model, config)

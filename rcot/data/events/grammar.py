@@ -4,7 +4,7 @@ import random
 import re
 from typing import Literal
 
-Tense = Literal["base", "singular", "plural", "ing", "past"]
+Form = Literal["base", "singular", "plural", "ing", "past", "many"]  # the last is a noun's
 
 _PAST = dict(
     pair.split("/")
@@ -16,12 +16,31 @@ _PAST = dict(
     stride/strode sink/sank shrink/shrank sleep/slept fling/flung break/broke bring/brought
     stick/stuck feed/fed hang/hung cling/clung seek/sought flee/fled bear/bore shake/shook
     blow/blew sweep/swept kneel/knelt lay/laid withdraw/withdrew overtake/overtook outrun/outran
-    cut/cut put/put set/set hit/hit quit/quit split/split read/read burst/burst win/won""".split()
+    cut/cut put/put set/set hit/hit quit/quit split/split read/read burst/burst win/won
+    shoot/shot fight/fought bite/bit teach/taught speak/spoke steal/stole tear/tore creep/crept
+    freeze/froze strike/struck pay/paid""".split()
+)
+_PLURALS = dict(
+    pair.split("/")
+    for pair in """person/people child/children sheep/sheep fish/fish deer/deer goose/geese
+    mouse/mice calf/calves wolf/wolves ox/oxen knife/knives leaf/leaves human/humans""".split()
 )
 # Verbs that double their last letter before -ing and -ed, as in "stopping".
 _DOUBLES = r"^(?:[^aeiou]*[aeiou]|squa|qui|begi|outru)[^aeiouwxy]$"
 # Words that may begin a phrase, and are not inflected.
-_LEADING = ("hardly", "barely", "scarcely", "never", "just", "only", "can", "would")
+_LEADING = (
+    "hardly",
+    "barely",
+    "scarcely",
+    "never",
+    "just",
+    "only",
+    "finally",
+    "can",
+    "could",
+    "would",
+    "might",
+)
 
 
 def expand(template: str, rng: random.Random) -> str:
@@ -35,31 +54,62 @@ def expand(template: str, rng: random.Random) -> str:
     return template
 
 
-def inflect(phrase: str, tense: Tense) -> str:
-    """The phrase with its first verb, and any that is marked with *, in this tense.
+def inflect(phrase: str, form: Form) -> str:
+    """The phrase with its first verb and any that is marked with *, or its last noun, in this form.
 
-    >>> inflect("slip and *fall", "ing")
-    'slipping and falling'
+    A slot in such a place is asked for the form.
+
+    >>> inflect("slip and *fall", "ing"), inflect("[animal: <beast>]", "many")
+    ('slipping and falling', '[animal: <beast:many>]')
     """
-    words = []
-    for position, word in enumerate(phrase.split()):
-        is_first_verb = position == 0 and word not in _LEADING
-        if is_first_verb or word.startswith("*"):
-            word = _verb(word.lstrip("*"), tense)
-        words.append(word)
-    return " ".join(words)
+    if form == "many":
+        pattern = r"(?P<word><[\w-]+>|\w+)(?=\]?$)"
+    else:
+        pattern = r"(?:^|\*)(?P<opening>\[(?:words: )?)?(?P<word><[\w-]+>|\w+)"
+
+    def inflected(match: re.Match[str]) -> str:
+        opening = match.groupdict().get("opening") or ""
+        return opening + _word(match["word"], form)
+
+    return re.sub(pattern, inflected, phrase)
 
 
-def _verb(verb: str, tense: Tense) -> str:
-    if tense == "singular":
-        return _singular(verb)
-    if tense == "ing":
-        return _participle(verb)
-    if tense == "past":
-        return _past(verb)
-    if tense == "plural" and verb == "be":
+def tidy(text: str) -> str:
+    """Mend what joining phrases leaves wrong.
+
+    >>> tidy("a owl that does not be in front")
+    'an owl that is not in front'
+    """
+    text = re.sub(r"\b(?:does not|doesn't|did not|didn't) be\b", "is not", text)
+    text = re.sub(r"\bdo not be\b", "are not", text)
+    text = re.sub(r"\bbeing (?!\w+(?:ed|en)\b|held|worn|fed|rode)(?=\w)", "", text)
+    return re.sub(r"\ban? (?=(\w))", lambda m: "an " if m[1] in "aeio" else "a ", text)
+
+
+def _word(word: str, form: Form) -> str:
+    if word.startswith("<"):
+        return f"{word[:-1]}:{form}>"
+    if word in _LEADING:
+        return word
+    if form == "many":
+        return _plural(word)
+    if form == "singular":
+        return _singular(word)
+    if form == "ing":
+        return _participle(word)
+    if form == "past":
+        return _past(word)
+    if form == "plural" and word == "be":
         return "are"
-    return verb
+    return word
+
+
+def _plural(noun: str) -> str:
+    if noun in _PLURALS:
+        return _PLURALS[noun]
+    if noun.endswith("man"):
+        return noun.removesuffix("man") + "men"
+    return _singular(noun)  # a noun's plural is spelt as a verb's singular is
 
 
 def _singular(verb: str) -> str:
@@ -68,7 +118,7 @@ def _singular(verb: str) -> str:
         return irregular[verb]
     if _ends_in_consonant_and_y(verb):
         return verb[:-1] + "ies"
-    if verb.endswith(("s", "sh", "ch", "z", "o")):
+    if verb.endswith(("s", "sh", "ch", "x", "z", "o")):
         return verb + "es"
     return verb + "s"
 

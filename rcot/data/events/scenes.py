@@ -28,6 +28,9 @@ class WordJudge:
         shared_counts = [len(asked & self.words[track]) for track in tracks]
         return np.array([-14 + 14 * shared / max(len(asked), 1) for shared in shared_counts])
 
+    def closer(self, wording: object, tracks: Sequence[Track]) -> dict[str, Array]:
+        return {}
+
     def means(self, query: str, tracks: Sequence[Track]) -> Array:
         return np.array([1.0 if KNOWN in self.words[track] else 0.02 for track in tracks])
 
@@ -40,6 +43,7 @@ def draw(plan: Plan, rng: np.random.Generator) -> tuple[Scene, WordJudge]:
     """
     cast = [(plan.kind, plan.phrase)] * int(rng.integers(4, 6))
     cast += [(step.other.kind, step.other.phrase) for step in plan.steps if step.other]
+    cast += [(listed.kind, listed.phrase) for listed in plan.also]
     stranger_kind = "animal" if plan.kind == "thing" else "thing"
     cast.append((stranger_kind, "stranger"))
     # Only the first look-alike fits the steps that an image model would judge.
