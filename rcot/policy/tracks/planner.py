@@ -4,22 +4,26 @@ import os
 import re
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from rcot.policy.chat import BatchChat, Message
 from rcot.policy.local import LocalChat
 from rcot.policy.replies import MalformedReply
+from rcot.policy.tracks.language import other_language
 from rcot.policy.tracks.plan import Plan, PlanForm
 from rcot.policy.weights import adapter_base
 from rcot.runtime import hub
+from rcot.runtime.cache import cached
 from rcot.runtime.device import pick_device
-from rcot.runtime.errors import InputError, PolicyError
+from rcot.runtime.errors import InputError, PolicyError, UnusableExample
 from rcot.runtime.io import read_json
 from rcot.runtime.options import TIMEOUT
 from rcot.trace import Call
@@ -28,7 +32,7 @@ BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHIPPED = str(Path(__file__).parents[2] / "models" / "planner")
 FILE = "rcot_planner.json"  # marks a model that rcot taught to plan
 FORMAT = 1  # of that file
-MAX_TOKENS = 64
+MAX_TOKENS = 96
 MAX_SERVED_TOKENS = 4096  # a served model may think before it answers
 
 
@@ -38,7 +42,6 @@ class TextChat(LocalChat):
     def __init__(self, name: str, trainable: bool = False) -> None:
         self.device = pick_device()
         base = adapter_base(name) or name
-        is_adapter = base != name
 
         self.processor = hub.load(AutoTokenizer, base)
         self.bare = trainable or is_planner(name)
@@ -47,23 +50,32 @@ class TextChat(LocalChat):
         if not self.processor.pad_token:
             self.processor.pad_token = self.processor.eos_token
 
-        dtype: Any = "auto"
-        if self.bare or is_adapter or self.device.type == "cpu":
-            dtype = torch.float32  # half precision would round a merged adapter away
-        self.model = hub.load_model(AutoModelForCausalLM, base, dtype=dtype)
-        if is_adapter:
-            from peft import PeftModel
-
-            with hub.loading(name):
-                self.model = PeftModel.from_pretrained(self.model, name, is_trainable=trainable)
-            if not trainable:
-                self.model = self.model.merge_and_unload()
-        self.model.to(self.device).eval()
+        self._name = name
+        self.trainable = trainable
 
         # The shipped planner is recorded under one name, wherever rcot is installed.
         recorded_name = "planner" if name == SHIPPED else name
         self.models = {base: hub.revision(base), recorded_name: hub.revision(name)}
         self.settings = {"planner": recorded_name}
+
+    @cached_property
+    def model(self) -> Any:  # type: ignore[override]
+        """Loaded when first needed, which a plan from the cache never is."""
+        base = adapter_base(self._name)
+        dtype: Any = "auto"
+        if self.bare or base or self.device.type == "cpu":
+            dtype = torch.float32  # half precision would round a merged adapter away
+        model = hub.load_model(AutoModelForCausalLM, base or self._name, dtype=dtype)
+        if self._name == SHIPPED and not self.trainable:
+            _merge_shipped(model)
+        elif base:
+            from peft import PeftModel
+
+            with hub.loading(self._name):
+                model = PeftModel.from_pretrained(model, self._name, is_trainable=self.trainable)
+            if not self.trainable:
+                model = model.merge_and_unload()
+        return model.to(self.device).eval()
 
     @property
     def tokenizer(self) -> Any:
@@ -77,10 +89,25 @@ class TextChat(LocalChat):
             self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
         )
 
-    def _encode(self, messages: Sequence[Message], prefix: str, tiles: bool) -> Any:
+    def encode_batch(
+        self, messages: Sequence[Message], prefix: str = "", tiles: bool = True
+    ) -> Any:
         texts = [self.prompt("".join(map(str, message))) + prefix for message in messages]
         options = {"padding": True, "padding_side": "left", "add_special_tokens": self.bare}
         return self.tokenizer(texts, return_tensors="pt", **options).to(self.device)
+
+
+@torch.no_grad()
+def _merge_shipped(model: Any) -> None:
+    """Add the shipped adapter to the weights as peft would, without the wait for its import."""
+    config = read_json(Path(SHIPPED, "adapter_config.json"), dict)
+    scale = config["lora_alpha"] / config["r"]
+    factors = load_file(Path(SHIPPED, "adapter_model.safetensors"))
+    for name, layer in model.named_modules(prefix="base_model.model"):
+        if f"{name}.lora_A.weight" in factors:
+            down = factors[f"{name}.lora_A.weight"]
+            up = factors[f"{name}.lora_B.weight"]
+            layer.weight.addmm_(up.float(), down.float(), alpha=scale)
 
 
 class Planner:
@@ -134,9 +161,8 @@ class Planner:
         """The plan for the query. The exchange is added to `calls`, even if it cannot be read."""
         started = time.perf_counter()
         error = None
-        (reply,) = self.write([query])
-        if isinstance(reply, Exception):
-            raise reply
+        self._check_language(query)
+        reply = self._reply(query)
         try:
             if getattr(reply, "cut_off", False):
                 raise MalformedReply("it was cut off; try a shorter query")
@@ -157,6 +183,29 @@ class Planner:
                 notes=getattr(reply, "notes", ()),
             )
             calls.append(call)
+
+    def _check_language(self, query: str) -> None:
+        language = other_language(query) if self.taught else None
+        if language:
+            raise UnusableExample(
+                f"the query {query!r} seems to be in {language}; write it in English, "
+                "or give --plan or a planner that reads it"
+            )
+
+    def _reply(self, query: str) -> str:
+        """A saved language model's replies are kept on disk. A server's model may change."""
+
+        def ask() -> str:
+            (reply,) = self.write([query])
+            if isinstance(reply, Exception):
+                raise reply
+            return reply
+
+        if not isinstance(self.chat, TextChat) or self.chat.trainable:
+            return ask()
+        grammar = PlanForm().grammar(self.max_new_tokens)
+        asked = (self.question(query), grammar, str(self.max_new_tokens))
+        return cached(("plan", repr(self.chat.models), *asked), ask)
 
 
 def is_planner(name: str) -> bool:
