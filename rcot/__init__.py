@@ -23,7 +23,10 @@ _HOMES = {
     "Attempt": "train.task",
     "Benchmark": "eval.benchmark",
     "Box": "trace",
+    "Episodes": "train.episodes",
+    "FinishedEpisode": "train.episodes",
     "InputError": "runtime.errors",
+    "MalformedReply": "policy.replies",
     "MaskBenchmark": "eval.masks",
     "Masks": "video.masks",
     "Model": "pipeline.model",
@@ -38,6 +41,7 @@ _HOMES = {
     "Session": "session",
     "Target": "trace",
     "Task": "train.task",
+    "Tool": "policy.tool",
     "Trace": "trace",
     "Variant": "pipeline.variants",
     "Video": "video",
@@ -76,6 +80,8 @@ if TYPE_CHECKING:
     from rcot.pipeline.variants import Variant as Variant
     from rcot.pipeline.variants import run_variants as run_variants
     from rcot.policy import load_policy as load_policy
+    from rcot.policy.replies import MalformedReply as MalformedReply
+    from rcot.policy.tool import Tool as Tool
     from rcot.recipes.base import Recipe as Recipe
     from rcot.result import Result as Result
     from rcot.result import ResultSet as ResultSet
@@ -89,6 +95,8 @@ if TYPE_CHECKING:
     from rcot.trace import Trace as Trace
     from rcot.tracking import track as track
     from rcot.tracking.reuse import encode_once as encode_once
+    from rcot.train.episodes import Episodes as Episodes
+    from rcot.train.episodes import FinishedEpisode as FinishedEpisode
     from rcot.train.rubric import Reward as Reward
     from rcot.train.task import Attempt as Attempt
     from rcot.train.task import Task as Task

@@ -15,6 +15,8 @@ import rcot
 from rcot.render import figures
 from rcot.render.media import Media
 from rcot.render.page import embed, render_traces
+from rcot.render.steps import split_steps
+from rcot.trace import Call
 
 pytestmark = pytest.mark.slow  # they start a browser
 
@@ -127,6 +129,16 @@ def test_the_page_follows_a_notebooks_theme_and_not_the_systems(visit, segment, 
     expect(page).to_have_css("background-color", "rgb(17, 17, 17)")
     lab.evaluate("document.body.dataset.jpThemeLight = 'true'")
     expect(page).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_a_loops_own_steps_have_their_names_frames_and_places(tmp_path):
+    trace = traces.result(tmp_path / "frames", (SCAN, ACCEPT, BOX)).trace
+    scan, *later = trace.calls
+    calls = (scan, Call("count", (), "?", "2", 0), *later, Call("zoom", (7,), "?", "in", 0))
+    trace = replace(trace, calls=calls)
+    steps = [(step.name, step.frame) for step in split_steps(trace)]
+    assert steps == [("Scan", 3), ("Count", None), ("Round 1", 3), ("Ground", 3), ("Zoom", 7)]
+    assert 'data-step="3" tabindex="-1" class="star"' in render_traces([Media(trace)])
 
 
 def test_a_scans_picture_has_its_tracks(segment):

@@ -124,6 +124,9 @@ def _masks(metrics: dict[str, Any], out: Path) -> None:
             count = group.get("count", group.get("objects"))
             print(f"    {_j_and_f(group)}  {printable(name)} ({count})")
     _other_figures(metrics, "J", "F", "JF")
+    causes = [f"{cause} {count}" for cause, count in metrics.get("causes", {}).items() if count]
+    if causes:
+        print("wrong: " + ", ".join(causes))
     print(f"metrics: {out / 'metrics.json'}")
 
 

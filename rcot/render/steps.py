@@ -41,6 +41,7 @@ class Step:
     finding: Finding | None = None
     leading: tuple[int, ...] = ()
     behind: tuple[int, ...] = ()
+    is_own: bool = False  # a step that a custom loop added
 
 
 def split_steps(trace: Trace) -> list[Step]:
@@ -75,12 +76,28 @@ def _policy_steps(trace: Trace) -> list[Step]:
         name = "Plan" if "coarse" in trace.settings else "Result"
         steps.append(Step(name, trace.keyframe, last_verdict, _calls(trace, "sight", "choose")))
 
-    # A custom loop may make calls that belong to none of these steps.
-    shown_calls = {id(call) for step in steps for call in step.calls}
-    other_calls = tuple(call for call in trace.calls if id(call) not in shown_calls)
-    if other_calls:
-        steps.insert(len(steps) - 1, Step("Other calls", None, calls=other_calls))
+    _insert_own_steps(steps, trace)
     return steps
+
+
+def _insert_own_steps(steps: list[Step], trace: Trace) -> None:
+    """A loop's calls that belong to none of the `steps` get a step for each of their names."""
+    order = {id(call): position for position, call in enumerate(trace.calls)}
+    shown = {id(call) for step in steps for call in step.calls}
+    calls_by_name: dict[str, list[Call]] = {}
+    for call in trace.calls:
+        if id(call) not in shown:
+            calls_by_name.setdefault(call.step, []).append(call)
+
+    for name, calls in calls_by_name.items():
+        place = 0
+        for index, step in enumerate(steps):
+            if step.calls and order[id(step.calls[0])] < order[id(calls[0])]:
+                place = index + 1
+        if steps[-1].verdict == "failed":  # that stays the last
+            place = min(place, len(steps) - 1)
+        frame = calls[0].frames[0] if calls[0].frames else None
+        steps.insert(place, Step(name.capitalize(), frame, calls=tuple(calls), is_own=True))
 
 
 def _calls(trace: Trace, *step_names: str) -> tuple[Call, ...]:
