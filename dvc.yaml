@@ -364,6 +364,8 @@ stages:
       deps:
         - runs/sources/15_tracks.txt
         - rcot/data/events/wording.yaml
+        - rcot/data/events/words.yaml
+        - rcot/data/events/sentences.yaml
       outs:
         - runs/${item}/tracks: {persist: true}
         - reports/${item}/15_tracks.ipynb: {persist: true, cache: false}

@@ -301,11 +301,11 @@ def test_the_viewer_shows_presence_anchors_and_choices(tmp_path, browser):
 
 
 @pytest.mark.weights
-def test_the_detector_s_presence_check(tmp_path, tiny_sam2):
+def test_the_tracks_policy_s_presence_check(tmp_path, tiny_sam2):
     from skimage import data
 
     video = rcot.Video(save_frames(tmp_path / "cat", [data.cat()] * 2))
-    options = {"method": "agent-rvos", "policy": "detector", "tracker": tiny_sam2}
+    options = {"method": "agent-rvos", "policy": "tracks", "tracker": tiny_sam2}
     asked = ("a tabby cat", "a black cat", "a horse")
     traces = [rcot.segment(video, query, **options).trace for query in asked]
     assert [trace.outcome for trace in traces] == ["found", "absent", "absent"]

@@ -58,7 +58,7 @@ def test_the_command(video, server, tmp_path, capsys):
         (["--option", "x"], "2 to 26"),
         (["--option", "x", "--option", " "], "option 2 is empty"),
         (["--recipe", "mine"], "unknown recipe"),
-        (["--policy", "detector"], "only a VLM"),
+        (["--policy", "tracks"], "only a VLM"),
         (["--frames", "0"], "1 or more"),
     ):
         assert main([*command, *more]) == 2 and cause in capsys.readouterr().err

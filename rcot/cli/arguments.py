@@ -244,7 +244,7 @@ def _add_policy(parser: Parser) -> None:
     parser.add(
         "--policy",
         "SPEC",
-        "auto, tracks[:MODEL], detector, a hub name, a folder, URL[#MODEL] or MODULE:FACTORY",
+        "auto, tracks[:MODEL], a hub name, a folder, URL[#MODEL] or MODULE:FACTORY",
         default="auto",
     )
     parser.add(

@@ -1,4 +1,4 @@
-"""Who answers the loop's questions: a VLM, a plan over tracks, or the detector baseline."""
+"""Who answers the loop's questions: a VLM, or a plan over tracks."""
 
 import math
 import os
@@ -22,7 +22,7 @@ from rcot.video import Video
 
 __all__ = ["Chat", "Episode", "Policy", "load_policy"]
 
-NO_VLM = ("tracks", "detector")
+NO_VLM = ("tracks",)
 DEFAULT_VLM = "Qwen/Qwen2.5-VL-3B-Instruct"
 SMALL_VLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
@@ -38,7 +38,7 @@ def load_policy(
     """The policy that a name, a folder or a URL stands for.
 
     Args:
-        spec: `auto`, `tracks`, `detector`, a hub name, a model or adapter folder, or a URL.
+        spec: `auto`, `tracks`, a hub name, a model or adapter folder, or a URL.
             `tracks:` before a name, folder or URL has that language model write the plans of
             `tracks`. `module:factory` calls a class or function of your own, which gives a `Chat`
             or a `Policy`. It may also be JSON, with the `model` and any of the other arguments.
@@ -46,7 +46,8 @@ def load_policy(
         timeout: The wait for one reply from a URL, in seconds.
         check_server: Whether to measure if the server at a URL resizes or drops images.
         settings: For a VLM: the fields of a `Codec`, a checkpoint whose `codec` to start from,
-            and its `batch`.
+            and its `batch`. For `tracks`: a folder of `weights` that you fitted, and a VLM's name
+            or URL as the `judge` of close candidates.
 
     >>> load_policy("http://localhost:8000/v1", max_new_tokens=8192, temperature=0.6, batch=8)
     """
@@ -70,9 +71,12 @@ def load_policy(
     if "codec" in settings:
         path = Path(settings.pop("codec")).expanduser()
         codec = Codec.load(path / FILE if path.is_dir() else path)
+    of_tracks = {name: settings.pop(name) for name in ("weights", "judge") if name in settings}
     Codec().with_settings(settings)  # so that a wrong one is refused before any download
 
     policy = _open(spec, coordinates, timeout, check_server)
+    if of_tracks:
+        policy = _tracks_with(policy, spec, timeout, **of_tracks)
     if not settings and codec is None and batch == 1:
         return policy
     if not isinstance(policy, VLMPolicy):
@@ -116,7 +120,7 @@ def loading_for(video: Video, spec: object) -> Iterator[Any]:
     """
     spec = _choose() if spec == "auto" else spec
     if isinstance(spec, str) and spec.partition(":")[0] == "tracks":
-        from rcot.policy.tracks.surveys import surveying
+        from rcot.policy.tracks.store import surveying
 
         with surveying(video):
             yield spec
@@ -173,10 +177,6 @@ def _choose(on_cpu: str = "tracks") -> str:
 
 
 def _load(spec: str, coordinates: str | None) -> Policy:
-    if spec == "detector":
-        from rcot.policy.detector import DetectorPolicy
-
-        return DetectorPolicy()
     from rcot.policy.local import LocalChat, saved_codec
     from rcot.policy.tracks.planner import SHIPPED, is_planner
 
@@ -190,6 +190,21 @@ def _tracks(planner: str, timeout: float = TIMEOUT) -> Policy:
     from rcot.policy.tracks.policy import TracksPolicy
 
     return TracksPolicy(Planner.load(planner, timeout))
+
+
+def _tracks_with(
+    policy: Policy, spec: str, timeout: float, weights: object = None, judge: object = None
+) -> Policy:
+    from rcot.policy.tracks.policy import TracksPolicy
+    from rcot.policy.tracks.weights import Weights
+
+    if not isinstance(policy, TracksPolicy):
+        raise InputError(f"`weights` and `judge` are settings of tracks, which {spec} is not")
+    return TracksPolicy(
+        policy.planner,
+        weights=None if weights is None else Weights.load(Path(str(weights)).expanduser()),
+        judge=None if judge is None else load_vlm(judge, timeout=timeout).chat,
+    )
 
 
 @kept(most=1)

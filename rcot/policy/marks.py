@@ -22,17 +22,17 @@ def numbered(episode: Episode, frame: int) -> tuple[Episode, tuple[Target, ...]]
     detections = sorted(detections, key=lambda detection: detection.box.center)
 
     for number, detection in enumerate(detections, 1):
-        _draw_mark(image, detection.box, number)
+        draw_mark(image, detection.box, number)
     video = Excerpt(episode.video, range(len(episode.video)), {frame: np.asarray(image)})
     candidates = tuple(Target(detection.box, label=detection.label) for detection in detections)
     return replace(episode, video=video), candidates
 
 
-def _draw_mark(image: Image.Image, box: Box, number: int) -> None:
+def draw_mark(image: Image.Image, box: Box, number: int) -> None:
     """Outline the box, and write its number in the middle."""
     font_size = max(image.height // 12, 12)
     line_width = font_size // 10
-    colour = tuple(PALETTE[number].tolist())
+    colour = tuple(PALETTE[1 + (number - 1) % (len(PALETTE) - 1)].tolist())
     draw = ImageDraw.Draw(image)
     draw.rectangle(list(box), outline=colour, width=line_width)
     draw.text(

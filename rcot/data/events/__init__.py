@@ -10,7 +10,8 @@ from rcot.data.events.queries import Wording, Writer
 from rcot.data.events.scenes import draw
 from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.plan import Plan
-from rcot.policy.tracks.scene import Judge, Scene
+from rcot.policy.tracks.scene import Scene
+from rcot.policy.tracks.subject import Judge
 
 TRIES = 150  # scenes drawn for one query, at most
 FOUND = 3  # how many of its scenes have a target

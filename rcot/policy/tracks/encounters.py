@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from rcot.policy.tracks.scene import Scene, Track
-from rcot.policy.tracks.sights import KINDS
 from rcot.trace import Box, Encounter
 
 NEAR = 2.0  # the widest gap between two boxes, as a share of the target's size
@@ -31,7 +30,8 @@ def find_encounters(scene: Scene, targets: Sequence[Track]) -> tuple[Encounter, 
 
 def _sort(track: Track) -> str:
     """The detector confuses one animal or vehicle with another, so those go by their kind."""
-    return KINDS.get(track.label, track.label)
+    kind = max(track.kinds, key=lambda name: track.kinds[name])
+    return track.label if kind == "thing" else kind
 
 
 def _detected_box(track: Track, time: float) -> Box | None:

@@ -1,27 +1,38 @@
-"""Run a plan on a scene. Each step scales the tracks' scores, and says what it found.
+"""Run a plan on a scene. Each part of it adds cues to every track's score, and none drops a track.
 
-The thresholds are rcot's own, set on the validation videos named in docs/results.md.
+The softmax of the scores says which track is the target, if there is one. Whether there is one is
+a question of its own: the best track has to pass a check for each part of the plan.
 """
 
-import numpy as np
+from dataclasses import replace
+from typing import NamedTuple
 
-from rcot.policy.tracks import events, relations
-from rcot.policy.tracks.events import Event
-from rcot.policy.tracks.plan import COUNTS, ORDERS, RANKS, RELATIONS, Plan, Step
-from rcot.policy.tracks.relations import Pair
-from rcot.policy.tracks.scene import Judge, Scene, Track
-from rcot.policy.tracks.subject import match, prominence
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from rcot.policy.tracks import steps, subject, views
+from rcot.policy.tracks.findings import finding
+from rcot.policy.tracks.links import link
+from rcot.policy.tracks.plan import COUNTS, EVENTS, ORDERS, RANKS, RELATIONS, WORDED, Plan, Step
+from rcot.policy.tracks.scene import Array, Scene
+from rcot.policy.tracks.steps import Fit
+from rcot.policy.tracks.subject import Judge
+from rcot.policy.tracks.weights import Cues, Weights, shipped_weights, weighted
+from rcot.policy.tracks.wording import Wording
 from rcot.trace import Finding
 
-KEPT = 0.04  # a track whose score falls below this share of the best is dropped
-PEER = 0.3  # and one above this share is ranked or counted with the best
-NOTHING = 0.3  # a step that no candidate fits this well did not happen
+PEER = 1.0  # a track whose score is this near the best is as much a candidate as the best
+PLURAL = 2.0  # `all` takes the tracks whose score is this near the best
 FEWEST = 4  # fewer looks than this show no event
-# Boxes show these steps poorly, so they choose among the candidates and never refuse them all.
-FAINT = {"turns", "stops", "starts", "rises", "still", "with", "on", "under", "in front of"}
-FAINT |= {"behind", "left of", "right of", "nearest to", "farthest from", "moves up", "moves down"}
-TO_ALL = {"opposes", "farthest from"}  # must hold with all the others; for the rest, one will do
-SKIPPED = {"second": 1, "third": 2}  # how many tracks these steps pass over
+PLACES = {"with", "on", "under", "left of", "right of", "nearest to", "farthest from"}
+
+
+class Check(NamedTuple):
+    """Something that must hold of a target. `kind` names its table in `Weights.presence`."""
+
+    kind: str
+    text: str
+    cues: dict[str, float]
 
 
 class Search:
@@ -32,11 +43,13 @@ class Search:
         scene: The tracks of one video.
         judge: Answers what boxes cannot show, such as how an object looks.
         query: The sentence for which the plan was written. Only the step `known` reads it.
-        within: For a plan inside a relation, the text to put before the name of each finding.
+        weights: The fitted weights. By default, those that come with rcot.
 
     Attributes:
-        chosen: The targets' indices in `scene.tracks`. It is empty if nothing fits.
-        scores: The score of each track that is still a candidate, by its index.
+        chosen: The targets' indices in `scene.tracks`. It is empty if the target is absent.
+        best: The indices of the tracks that fit best, even if the target is absent.
+        scores: Each track's score.
+        presence: The probability that the target is there.
         findings: What each step found. These number the tracks from 1.
 
     >>> search = Search(Plan.parse("animal: dog; jumps"), scene, judge, "the dog that jumps")
@@ -44,289 +57,205 @@ class Search:
     """
 
     def __init__(
-        self, plan: Plan, scene: Scene, judge: Judge, query: str, within: str = ""
+        self, plan: Plan, scene: Scene, judge: Judge, query: str, weights: Weights | None = None
     ) -> None:
         self.plan = plan
         self.scene = scene
         self.judge = judge
         self.query = query
+        self.weights = weights or shipped_weights()
+        self.wording = Wording.of(plan)
+        counts = [COUNTS[step.name] for step in plan.steps if step.name in COUNTS]
+        self.count = counts[-1] if counts else 1  # None for `all`
+
+        self.cues: Cues = {}
+        self.scores = np.zeros(len(scene.tracks))
         self.findings: list[Finding] = []
-        self.scores = self._prominences()
-        self._within = within
-        # How many tracks to choose. None is every likely one, which a relation needs.
-        self._count: int | None = None if within else 1
-        self._times: dict[int, float] = {}  # when each track did the latest event
-        self._order: list[int] = []  # the result of a rank, until a later step changes the scores
+        self.partners: list[Search] = []  # of the plans in brackets
+        self._checks: list[tuple[str, str, Cues]] = []
+        self.best: list[int] = []
+        if scene.tracks:
+            self._look()
+            self._measure()
+            self.best = self._best()
+        self.checks = self._checks_of(self.best[0]) if self.best else []
+        self.presence = float(np.prod([self.passes(check) for check in self.checks] or [0.0]))
 
-        self._find_subject()
-        self._candidates = dict(self.scores)
-        for step in plan.steps:
-            if self.scores:
-                self._take(step)
-        self.chosen = self._choose()
-
-    def _choose(self) -> list[int]:
-        if self._order:
-            return self._order[: self._count]
-        if self._count is None:
-            return self._best_first(PEER)
-        return self._best_first(0)[: self._count]
-
-    def _take(self, step: Step) -> None:
-        if step.name in COUNTS:
-            self._count = COUNTS[step.name]
-        elif step.name == "known":
-            self._known(step)
-        elif step.name == "does":
-            self._does(step)
-        elif step.name in RANKS:
-            self._by_rank(step)
-        elif step.name in RELATIONS:
-            self._relate(step)
-        elif len(self.scene.frames) < FEWEST:
-            self._skip(step, f"{len(self.scene.frames)} frames show no event")
-        elif step.name in ORDERS:
-            self._in_order(step)
-        else:
-            measure = events.EVENTS[step.name]
-            self._test(step, {index: measure(track) for index, track in self._tracks().items()})
-
-    def _find_subject(self) -> None:
-        fits, account = match(self.plan, self.scene.tracks, self.judge)
-        self.scores = {index: self.scores[index] for index in fits}
-        self._scale(self.plan.subject, fits, account, floor=0)
-
-    def _known(self, step: Step) -> None:
-        """The query hints at a class without naming it."""
-        tracks = list(self._tracks().values())
-        logits = self.judge.looks(self.query, tracks)
-        weights = self.judge.means(self.query, tracks) * np.exp((logits - logits.max()) / 4)
-        fits = dict(zip(self.scores, weights / weights.max(), strict=True))
-        account = "A language model was asked which of these classes the query means."
-        self._scale(str(step), fits, account)
-
-    def _does(self, step: Step) -> None:
-        """Score each track by how much the action's words improve the match to its crops."""
-        tracks = list(self._tracks().values())
-        noun = self.plan.phrase or "someone"
-        gains = self.judge.looks(f"{noun} {step.phrase}", tracks) - self.judge.looks(noun, tracks)
-        if step.negated:
-            gains = -gains
-        fits = dict(zip(self.scores, np.exp((gains - gains.max()) / 2.5), strict=True))
-        account = (
-            "Boxes cannot show this. Single crops were compared with the words, which is a guess."
-        )
-        self._times = {}
-        self._scale(str(step), fits, account, judged=False, floor=0.2)
-
-    def _relate(self, step: Step) -> None:
-        others = self._others(step)
-        if not others or len({*others, *self.scores}) < 2:
-            self._skip(step, "the other object was not found")
-            return
-        self._test(step, {index: self._relation(step, index, others) for index in self.scores})
-
-    def _others(self, step: Step) -> dict[int, float]:
-        """The tracks that a relation may be to, with their scores."""
-        if step.other:
-            search = Search(step.other, self.scene, self.judge, self.query, f"{step.name} → ")
-            self.findings += search.findings
-            return {index: search.scores[index] for index in search.chosen}
-        if len(self._candidates) < 2:
-            return self._prominences()
-        return self._candidates
-
-    def _relation(self, step: Step, index: int, others: dict[int, float]) -> Event:
-        """How clearly one track has the step's relation. An unlikely partner counts for less."""
-        partners = {other: score for other, score in others.items() if other != index}
-        # A partner with at least `full_score` counts in full.
-        if step.other is None or step.other.subject == self.plan.subject:
-            full_score = max(partners.values(), default=1) / 3
-        else:
-            full_score = max(others.values(), default=1) / 1.2
-
-        degrees = []
-        weights = []
-        weighted_events = []
-        for partner, score in partners.items():
-            pair = Pair.of(self.scene.tracks[index], self.scene.tracks[partner], step.moment)
-            if pair is None:
-                continue
-            event = relations.RELATIONS[step.name](pair)
-            weight = min(score / full_score, 1)
-            degrees.append(event.degree)
-            weights.append(weight)
-            weighted_events.append(Event(event.degree * weight, event.time))
-
-        if not weighted_events:
-            return Event(0, 0)
-        clearest = max(weighted_events)
-        if step.name in TO_ALL:
-            return Event(float(np.average(degrees, weights=weights)), clearest.time)
-        return clearest
-
-    def _test(self, step: Step, measured: dict[int, Event]) -> None:
-        """Scale the scores by each track's event, or drop every track if it did not happen."""
-        if step.negated:
-            fits = {index: 1 - event.degree for index, event in measured.items()}
-            self._times = {}
-        else:
-            fits = {index: event.degree for index, event in measured.items()}
-            self._times = {index: event.time for index, event in measured.items()}
-
-        # Only a likely candidate with trustworthy boxes is evidence that it happened.
-        best_score = max(self.scores.values())
-        evidence = {}
-        for index, track in self._tracks().items():
-            likelihood = min(self.scores[index] / best_score / PEER, 1) ** 0.5 * track.sureness
-            evidence[index] = fits[index] * likelihood
-        best = max(evidence, key=lambda index: evidence[index])
-        support = evidence[best]
-
-        if support >= NOTHING:
-            when = "" if step.negated else f", at frame {self.scene.frame(measured[best].time)}"
-            self._scale(str(step), fits, f"The boxes of track {best + 1} show this best{when}.")
-        elif _is_doubtful(step, support):
-            account = "The boxes do not show this clearly, so the nearest fit is a guess."
-            best_fit = max(fits.values())
-            relative = {index: fit / (best_fit + 0.02) for index, fit in fits.items()}
-            self._scale(str(step), relative, account, judged=False)
-        else:
-            self.scores = {}
-            self._note(str(step), fits, f"No likely candidate fits this better than {support:.2f}.")
-
-    def _by_rank(self, step: Step) -> None:
-        """A step such as `largest` or `leftmost at end`."""
-        keys = {}
-        for index in self._peers(step):
-            values = events.RANKS[step.name](self.scene.tracks[index])
-            keys[index] = -events.during(values, step.moment)
-        time_of_moment = {"start": 0, "end": len(self.scene.frames) - 1}
-        self._sort(step, keys, time_of_moment.get(step.moment))
-
-    def _in_order(self, step: Step) -> None:
-        """A step such as `first`, which goes by the times of the event before it.
-
-        If that event has no time, such as passing a landmark, the track ahead is taken as first.
-        """
-        peers = self._peers(step)
-        is_timed = bool(self._times)
-        if is_timed:
-            times = {index: self._times.get(index, 0.0) for index in peers}
-        else:
-            times = {index: self._lateness(index, peers) for index in peers}
-        if step.name == "last":
-            times = {index: -time for index, time in times.items()}
-        self._sort(step, times, judged=is_timed)
-
-    def _lateness(self, index: int, peers: list[int]) -> float:
-        """This is higher for a track that follows its peers, or that appears late."""
-        track = self.scene.tracks[index]
-        lags = []
-        for peer in peers:
-            if peer == index:
-                continue
-            pair = Pair.of(track, self.scene.tracks[peer])
-            if pair is not None:
-                lags.append(relations.follows(pair).degree - relations.follows(pair.swapped).degree)
-        return sum(lags) + track.first / track.length
-
-    def _sort(
-        self, step: Step, keys: dict[int, float], time: float | None = None, judged: bool = True
-    ) -> None:
-        """Put the tracks in order, with the lowest key first."""
-        order = sorted(keys, key=lambda index: keys[index])
-        listing = ", ".join(f"track {index + 1}" for index in order)
-        account = f"In this order: {listing}."
-        if not judged:
-            account += " The event has no time, so whoever is ahead counts as earlier."
-
-        self._order = order[SKIPPED.get(step.name, 0) :]
-        picked = self._order[: self._wanted]
-        fits = {index: float(index in picked) for index in self.scores}
-        self.scores = {index: self.scores[index] for index in self._order}
-        self._note(str(step), fits, account, judged, time, picked)
+        self.listed = [self._search(other) for other in plan.also]
+        self.is_present = self.presence >= self.weights.absent_below
+        self.chosen = self.best.copy() if self.is_present else []
+        for other in self.listed:
+            self.findings += other.findings
+            self.chosen += [index for index in other.chosen if index not in self.chosen]
 
     @property
-    def _wanted(self) -> int:
-        """How many tracks a rank picks."""
-        return max(COUNTS.get(step.name) or 1 for step in self.plan.steps)
+    def shares(self) -> Array:
+        """Each track's probability of being the target, if there is one."""
+        return softmax(self.scores)
 
-    def _peers(self, step: Step) -> list[int]:
-        """The tracks that a rank compares: the likely ones, and at least as many as it needs."""
-        needed = max(self._wanted, SKIPPED.get(step.name, 0) + 1)
-        share = PEER if step.name in ORDERS else PEER / 2
-        likely = self._best_first(share)
-        return self._best_first(0)[: max(needed, len(likely))]
+    @property
+    def candidacy(self) -> Array:
+        """From 0 to 1, how far each track counts as a candidate so far."""
+        return np.exp(np.minimum(self.scores - self.scores.max() + PEER, 0))
 
-    def _best_first(self, share: float) -> list[int]:
-        """The tracks whose score is at least this share of the best."""
-        least = share * max(self.scores.values(), default=0)
-        good_enough = [index for index, score in self.scores.items() if score >= least]
-        return sorted(good_enough, key=lambda index: -self.scores[index])
+    def passes(self, check: Check) -> float:
+        """The probability that the target passes the check."""
+        return float(expit(weighted(self.weights.presence.get(check.kind, {"1": 4}), check.cues)))
 
-    def _prominences(self) -> dict[int, float]:
-        return {index: prominence(track) for index, track in enumerate(self.scene.tracks)}
+    def with_inner(self) -> list["Search"]:
+        """This search, and those of the plans in its list and in its brackets."""
+        searches = [self]
+        for inner in self.listed + self.partners:
+            searches += inner.with_inner()
+        return searches
 
-    def _tracks(self) -> dict[int, Track]:
-        """The tracks that are still candidates."""
-        return {index: self.scene.tracks[index] for index in self.scores}
+    def rivals(self) -> list[int]:
+        """The other tracks, the best first, without those that repeat one of the best."""
+        return [
+            index for index in np.argsort(-self.scores).tolist() if self._is_new(index, self.best)
+        ]
 
-    def _scale(
-        self,
-        step: str,
-        fits: dict[int, float],
-        account: str,
-        judged: bool = True,
-        floor: float = 0.02,
-    ) -> None:
-        """Multiply each score by its fit plus `floor`, and drop the tracks that fall far behind."""
-        self.scores = {index: score * (fits[index] + floor) for index, score in self.scores.items()}
-        self.scores = {index: self.scores[index] for index in self._best_first(KEPT)}
-        self._order = []
-        self._note(step, fits, account, judged)
+    def _search(self, plan: Plan) -> "Search":
+        return Search(plan, self.scene, self.judge, self.query, self.weights)
+
+    def _look(self) -> None:
+        """The parts of the plan that are judged from pictures. They go first, so that a rank
+        compares only the tracks that fit them."""
+        kind = self.plan.kind
+        prominence = subject.prominence(self.scene)
+        if any(step.name not in (*WORDED, "known", "moves") for step in self.plan.steps):
+            # The plan then says more of which one is meant, so standing out counts for less.
+            prominence = {f"{name}, with steps": cue for name, cue in prominence.items()}
+        identity = subject.identity(kind, self.wording, self.scene, self.judge)
+        self._add(self.plan.subject, prominence | identity)
+
+        for step in self.plan.steps:
+            if step.name in WORDED:
+                self._add(
+                    str(step), subject.worded(step, kind, self.wording, self.scene, self.judge)
+                )
+            elif step.name == "known":
+                self._add(str(step), subject.known(self.query, kind, self.scene, self.judge))
+        seen = {name.removesuffix(", with steps"): cue for name, cue in self.cues.items()}
+
+        closer = self.judge.closer(self.wording, self.scene.tracks)
+        if closer:
+            # What was measured of some tracks only moves those against each other.
+            centred = {name: np.nan_to_num(cue - np.nanmean(cue)) for name, cue in closer.items()}
+            self._add("a closer look", centred)
+        self._checks.append(("first look", self.wording.description, seen | closer))
+
+    def _measure(self) -> None:
+        """The steps that are measured from boxes."""
+        candidates = self.candidacy
+        times = None
+        plan_steps = [step for step in self.plan.steps if step.name not in COUNTS]
+        for index, step in enumerate(plan_steps):
+            before = plan_steps[index - 1].name if index else ""
+            after = plan_steps[index + 1].name if index + 1 < len(plan_steps) else ""
+            is_place_in_line = step.name in ("leads", "follows") and after in ORDERS
+            if step.name in (*WORDED, "known") or is_place_in_line:
+                times = None
+            elif step.name in RANKS:
+                self._rank(step, skipped=steps.SKIPPED.get(after, 0))
+            elif step.name in ORDERS and before in RANKS:
+                continue  # the rank has counted it
+            elif step.name in (*EVENTS, *ORDERS) and len(self.scene.frames) < FEWEST:
+                self._skip(step, f"{len(self.scene.frames)} frames show no event")
+            elif step.name in ORDERS:
+                fit = steps.order(step, self.scene, self.candidacy, times, self.count or 1)
+                self._add_fit(step, "order" if times is not None else "order in line", fit)
+            elif step.name in EVENTS:
+                times = self._test(step, "event", steps.event(step, self.scene, self.candidacy))
+            else:
+                times = self._relate(step, candidates)
+
+    def _rank(self, step: Step, skipped: int) -> None:
+        """`skipped` is 1 for "the second largest"."""
+        wanted = self.count or 1
+        among_first = steps.rank(step, self.scene, self.candidacy, skipped + wanted).probabilities
+        if skipped:
+            too_early = steps.rank(step, self.scene, self.candidacy, skipped).probabilities
+            among_first = among_first - too_early + steps.LEAST
+        self._add_fit(step, "rank", Fit(among_first, None))
+
+    def _relate(self, step: Step, candidates: Array) -> Array | None:
+        """A step that has another object in brackets. It gives when the step holds."""
+        partners = candidates
+        if step.other:
+            other = step.other
+            if step.name == "is" and other.subject == "any":  # as in "all but the left one"
+                other = replace(other, kind=self.plan.kind, phrase=self.plan.phrase)
+            inner = self._search(other)
+            self.partners.append(inner)
+            for each in inner.findings:
+                self.findings.append(replace(each, step=f"{step.name} → {each.step}"))
+            if not step.negated:
+                odds = np.full(len(self.scores), logit(np.clip(inner.presence, 0.01, 0.99)))
+                self._checks.append(("partner", str(step), {"odds": odds}))
+            if not inner.chosen:
+                if not step.negated:
+                    self._skip(step, f"“{step.other}” was not found")
+                return None
+            partners = inner.candidacy
+            if step.name == "is" or inner.listed:
+                partners = np.isin(range(len(partners)), inner.chosen).astype(float)
+
+        if step.name in RELATIONS:
+            fit = steps.relation(step, self.scene, self.candidacy, partners)
+            return self._test(step, "place" if step.name in PLACES else "relation", fit)
+        return self._test(step, step.name, link(step.name, self.scene, partners))
+
+    def _test(self, step: Step, kind: str, fit: Fit) -> Array | None:
+        """A step that may hold of no track at all. It gives when the step holds."""
+        if step.negated:
+            fit = Fit(1 - fit.probabilities, None)
+        # An unlikely candidate is little evidence that it happened.
+        support = logit(np.maximum(fit.probabilities * self.candidacy, steps.LEAST))
+        self._checks.append(("not" if step.negated else kind, str(step), {"odds": support}))
+        self._add_fit(step, kind, fit)
+        return fit.times
+
+    def _add_fit(self, step: Step, kind: str, fit: Fit) -> None:
+        self._add(str(step), {kind: np.log(fit.probabilities)}, fit)
+
+    def _add(self, step: str, cues: Cues, fit: Fit | None = None) -> None:
+        """Add the cues to the scores, and say what they changed."""
+        shares_before = self.shares if self.cues else np.zeros(len(self.scores))
+        for name, cue in cues.items():
+            self.cues[name] = self.cues.get(name, 0) + cue
+        gains = np.zeros(len(self.scores)) + weighted(self.weights.choice, cues)
+        self.scores = self.scores + gains
+        if fit is None:
+            fit = Fit(np.exp(gains - gains.max()), None)
+        self.findings.append(finding(step, self.scene, fit, shares_before, self.shares))
 
     def _skip(self, step: Step, why: str) -> None:
-        self._times = {}
-        self._note(str(step), dict.fromkeys(self.scores, 1.0), f"Skipped: {why}.", judged=False)
+        fit = Fit(np.ones(len(self.scores)), None)
+        unchanged = finding(str(step), self.scene, fit, self.shares, self.shares)
+        self.findings.append(replace(unchanged, text=f"Not judged: {why}.", judged=False))
 
-    def _note(
-        self,
-        step: str,
-        fits: dict[int, float],
-        account: str,
-        judged: bool = True,
-        time: float | None = None,
-        kept: list[int] | None = None,
-    ) -> None:
-        """Add the step's `Finding`."""
-        if kept is None:
-            kept = list(self.scores)
-        if time is None:
-            time = self._time_to_show([*kept, *fits])
+    def _best(self) -> list[int]:
+        best: list[int] = []
+        for index in np.argsort(-self.scores).tolist():
+            too_far_behind = self.count is None and self.scores[index] < self.scores.max() - PLURAL
+            if len(best) == self.count or too_far_behind:
+                break
+            if self._is_new(index, best):
+                best.append(index)
+        return best
 
-        kept_fits = {index + 1: round(float(fits[index]), 2) for index in kept}
-        dropped_fits = {}
-        for index, fit in fits.items():
-            if index not in kept:
-                dropped_fits[index + 1] = round(float(fit), 2)
-        frame = self.scene.frame(time)
-        finding = Finding(self._within + step, account, frame, kept_fits, dropped_fits, judged)
-        self.findings.append(finding)
+    def _is_new(self, index: int, others: list[int]) -> bool:
+        tracks = self.scene.tracks
+        return not any(views.are_one(tracks[index], tracks[other]) for other in others)
 
-    def _time_to_show(self, indices: list[int]) -> float:
-        """When the first of these tracks did the latest event, or else the middle of that track."""
-        if not indices:
-            return 0
-        track = self.scene.tracks[indices[0]]
-        return self._times.get(indices[0], track.first + len(track) // 2)
-
-
-def _is_doubtful(step: Step, support: float) -> bool:
-    """Whether a step that nothing fits well may have happened even so."""
-    if step.name in FAINT:
-        return True
-    if step.other and step.other.kind in ("thing", "any"):
-        return True  # another object may have been taken for that one
-    # A camera that follows it over water or sky hides its movement, but its box still wavers.
-    return step == Step("moves") and support > NOTHING / 5
+    def _checks_of(self, index: int) -> list[Check]:
+        checks = []
+        for kind, text, cues in self._checks:
+            measured = {
+                name: float(cue[index]) for name, cue in cues.items() if np.isfinite(cue[index])
+            }
+            if "asked: frame" in measured:
+                kind = "closer look"
+            checks.append(Check(kind, text, measured | {"1": 1.0}))
+        return checks

@@ -1,39 +1,58 @@
-"""The pretrained models that answer what boxes cannot. Each is loaded when a plan needs it."""
+"""The pretrained models that answer what boxes cannot. Each is loaded when a query needs it."""
 
+import time
+from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_expit
 
-from rcot import __version__
-from rcot.policy.proposals import Matcher
-from rcot.policy.tracks.relations import Pair
+from rcot.policy.blip import odds_of_yes
+from rcot.policy.reader import which_class
+from rcot.policy.siglip import SIGLIP, load_siglip
+from rcot.policy.tracks import views
+from rcot.policy.tracks.colours import colour_shares, colours_in
 from rcot.policy.tracks.scene import Array, Scene, Track
-from rcot.policy.vqa_scores import Reader
-from rcot.runtime.cache import cached
-from rcot.runtime.keeping import kept
-from rcot.trace import Box, Call
-from rcot.video import Frame, Video
+from rcot.policy.tracks.store import TrackStore
+from rcot.policy.tracks.views import View
+from rcot.policy.tracks.weights import Cues
+from rcot.policy.tracks.wording import Wording
+from rcot.trace import Call
 
-VIEWS = 3  # how many crops of a major track are compared with words; a minor one gets one
-MAJOR = 8  # how many of a scene's tracks, the most prominent first, are major
+MAJOR = 5  # at first, so many of a scene's tracks get two crops, and the others one
+VIEWS = 5  # a closer look has so many
 
-_matcher = kept()(Matcher)
-_reader = kept()(Reader)
+
+class Note(NamedTuple):
+    """One value that a closer look found."""
+
+    wording: Wording
+    track: Track
+    cue: str
+    value: float
 
 
 class ModelJudge:
-    """The `Judge` of one video. The questions that it puts to a model are added to `calls`."""
+    """The `Judge` of one query. The questions that it puts to a model are added to `calls`."""
 
-    def __init__(self, video: Video, scene: Scene) -> None:
-        self.video = video
+    def __init__(self, store: TrackStore, scene: Scene, calls: list[Call]) -> None:
+        self.store = store
         self.scene = scene
-        self.calls: list[Call] = []
-        self._embeddings: dict[Track, Array] = {}
+        self.calls = calls
+        self._matches: dict[tuple[str, Track], float] = {}
+        self._texts: dict[str, Array] = {}
+        self._classes: dict[tuple[str, ...], Array] = {}
+        self._notes: tuple[Note, ...] = ()
 
     def looks(self, text: str, tracks: Sequence[Track]) -> Array:
-        captions = [f"a photo of a {text}"]
-        logits = [_matcher().logits(self._embedded(track), captions).mean() for track in tracks]
-        return np.array(logits)
+        for track in tracks:
+            if (text, track) not in self._matches:
+                count = 2 if track in self.scene.tracks[:MAJOR] else 1
+                crops = views.best_views(track, self.scene, count)
+                self._matches[text, track] = self._logits(text, crops).mean()
+        return np.array([self._matches[text, track] for track in tracks])
 
     def means(self, query: str, tracks: Sequence[Track]) -> Array:
         likely_classes: set[str] = set()
@@ -42,49 +61,88 @@ class ModelJudge:
         names = sorted(likely_classes)
         if len(names) < 2:
             return np.ones(len(tracks))
+        asked = (query, *names)
+        if asked not in self._classes:
+            self._classes[asked] = which_class(query, names, self.calls)
+        shares = [[track.labels.get(name, 0) for name in names] for track in tracks]
+        return np.array(shares) @ self._classes[asked] + 0.02
 
-        probabilities = np.exp(_reader().by_text(self.calls, query, names))
-        shares = []
-        for track in tracks:
-            shares.append([track.labels.get(name, 0) for name in names])
-        return np.array(shares) @ probabilities + 0.02
+    def closer(self, wording: Wording, tracks: Sequence[Track]) -> Cues:
+        values: dict[str, dict[Track, list[float]]] = defaultdict(dict)
+        for note in self._notes:
+            if note.wording == wording:
+                values[note.cue].setdefault(note.track, []).append(note.value)
+        cues = {}
+        for name, by_track in values.items():
+            cues[name] = np.array([fmean(by_track.get(track, [np.nan])) for track in tracks])
+        return cues
 
-    def _embedded(self, track: Track) -> Array:
-        """SigLIP's embedding of the track's clearest view in each part of its time."""
-        if track in self._embeddings:
-            return self._embeddings[track]
+    def note(self, wording: Wording, track: Track, cue: str, value: float) -> None:
+        """Keep what a closer look found. Several values of one cue are averaged."""
+        self._notes += (Note(wording, track, cue, float(value)),)
 
-        count = VIEWS if self.scene.tracks.index(track) < MAJOR else 1
-        clarities = clarity(track, self.scene)
-        embeddings = []
-        for part in np.array_split(np.arange(len(track)), min(count, len(track))):
-            clearest = part[clarities[part].argmax()]
-            if clarities[clearest] >= 0.4 * clarities.max():
-                pixels = self.video[self.scene.frames[track.first + clearest]]
-                embeddings.append(_embed_crop(pixels, Box(*track.boxes[clearest].tolist())))
-        self._embeddings[track] = np.array(embeddings)
-        return self._embeddings[track]
+    def compare(self, wording: Wording, track: Track, view: View) -> None:
+        """Measure what tells a track from its look-alikes: more crops, and its mask's colours."""
+        more_views = views.best_views(track, self.scene, VIEWS)
+        noun = self._logits(wording.noun, more_views)
+        gains = self._logits(wording.phrase, more_views) - noun
+        self.note(
+            wording,
+            track,
+            "more crops: noun",
+            (noun - self._logits(wording.kind, more_views)).mean(),
+        )
+        self.note(wording, track, "more crops: phrase", gains.mean())
+        for step in wording.steps:
+            gains = self._logits(f"{wording.noun} {step.phrase}", more_views) - noun
+            if step.negated:
+                self.note(wording, track, "more crops: denied words", -gains.mean())
+            else:  # an action may last only a moment
+                self.note(wording, track, "more crops: words", (gains.mean() + gains.max()) / 2)
+
+        named = colours_in(" ".join([wording.phrase, *_looks(wording, negated=False)]))
+        denied = colours_in(" ".join(_looks(wording, negated=True)))
+        if named or denied:
+            pixels = self.store.video[view.frame][self.store.mask(*view)]
+            if len(pixels):
+                shares = colour_shares(pixels)
+                logs = [np.log(shares[name] + 0.02) for name in named]
+                logs += [-np.log(shares[name] + 0.02) for name in denied]
+                self.note(wording, track, "colours", fmean(logs))
+
+    def question(self, wording: Wording, track: Track, view: View) -> None:
+        """Ask BLIP whether the track is what the words say."""
+        whole = self._ask(view.frame, None, f"is there a {wording.description}?")
+        self.note(wording, track, "asked: frame", log_expit(whole))
+        crop = self._ask(view.frame, view, f"is this a {wording.phrase}?")
+        self.note(wording, track, "asked: subject", log_expit(crop))
+        for step in wording.steps:
+            odds = self._ask(view.frame, view, f"is the {wording.noun} {step.phrase}?")
+            if step.negated:
+                self.note(wording, track, "asked: denied words", log_expit(-odds))
+            else:
+                self.note(wording, track, "asked: words", log_expit(odds))
+
+    def _ask(self, frame: int, view: View | None, question: str) -> float:
+        started = time.perf_counter()
+        picture = self.store.picture(frame)
+        where = f"[frame {frame}]"
+        if view:
+            picture = views.crop(picture, view.box, margin=0.2)
+            where = "[frame {}, around {:.0f} {:.0f} to {:.0f} {:.0f}]".format(frame, *view.box)
+        odds = odds_of_yes(picture, question)
+        reply = f"P(yes) = {np.exp(log_expit(odds)):.2f}"
+        seconds = time.perf_counter() - started
+        self.calls.append(Call("reselect", (frame,), f"{where}\n{question}", reply, seconds))
+        return odds
+
+    def _logits(self, text: str, crops: Sequence[View]) -> Array:
+        embeddings = np.array([self.store.embedding(*view) for view in crops])
+        siglip = load_siglip(SIGLIP)
+        if text not in self._texts:
+            self._texts[text] = siglip.embed_texts([f"a photo of a {text}"])[0]
+        return embeddings @ self._texts[text] * siglip.scale + siglip.bias
 
 
-def _embed_crop(pixels: Frame, box: Box) -> Array:
-    about = repr((_matcher().models, __version__, pixels.shape, box))
-    return cached((about, pixels.tobytes()), lambda: _matcher().embed(pixels, [box])[0])
-
-
-def clarity(track: Track, scene: Scene) -> Array:
-    """For each of its looks, from 0 to 1: how large, whole, sure and uncovered it is there."""
-    covered = np.zeros(len(track))
-    for other in scene.tracks:
-        if other is track:
-            continue
-        pair = Pair.of(track, other)
-        if pair is None:
-            continue
-        share = pair.overlap * np.minimum(pair.other.body / pair.one.body, 1) ** 2
-        other_in_front = pair.other.boxes[:, 3] > pair.one.boxes[:, 3]  # its feet are lower
-        share *= np.where(other_in_front, 0.8, 0.4) * pair.other.confidence
-        together = slice(pair.one.first - track.first, pair.one.last - track.first + 1)
-        covered[together] = np.maximum(covered[together], share)
-    whole = 0.6 ** track.cut.sum(axis=1)
-    large = np.sqrt(track.body / track.body.max())
-    return track.confidence**4 * (1 - covered) * whole * large
+def _looks(wording: Wording, negated: bool) -> list[str]:
+    return [s.phrase for s in wording.steps if s.name == "looks" and s.negated == negated]

@@ -1,232 +1,187 @@
-"""RCoT-Seg's four questions, answered from one run of a plan."""
+"""RCoT-Seg's four questions, answered by running a plan over the tracks of a video."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from rcot.policy.advice import Advisor, filed
+from rcot.policy.advice import Advisor
 from rcot.policy.base import Episode
+from rcot.policy.blip import BLIP
+from rcot.policy.chat import Chat
 from rcot.policy.detr import DETECTOR
-from rcot.policy.proposals import RANKER
+from rcot.policy.owl import OWL, Owl
+from rcot.policy.reader import READER
+from rcot.policy.siglip import SIGLIP
+from rcot.policy.tracks import views
+from rcot.policy.tracks.advisor import TracksAdvisor
+from rcot.policy.tracks.candidates import Source
 from rcot.policy.tracks.encounters import find_encounters
-from rcot.policy.tracks.execute import Search
-from rcot.policy.tracks.judge import ModelJudge, clarity
+from rcot.policy.tracks.findings import trails
+from rcot.policy.tracks.inquiry import Inquiry
+from rcot.policy.tracks.judge import ModelJudge
+from rcot.policy.tracks.plan import Plan
 from rcot.policy.tracks.planner import Planner
-from rcot.policy.tracks.scene import Track
-from rcot.policy.tracks.surveys import scene_in
-from rcot.policy.vqa_scores import READER
+from rcot.policy.tracks.store import TrackStore
+from rcot.policy.tracks.weights import Weights, shipped_weights
 from rcot.runtime import hub, int8
 from rcot.runtime.device import pick_device
-from rcot.runtime.keeping import kept
-from rcot.trace import Box, Grounding, Presence, Proposal, Round, Scan, Target, Trail, Verdict
+from rcot.trace import Belief, Grounding, Proposal, Round, RunnerUp, Scan, Target, Verdict
 from rcot.video import Video
 
-CLEAR = 0.6  # the share of a target's best clarity that a keyframe must reach
-UNTIMED = {"moves", "does", "known"}  # steps for which a glance at the video will do
-STEADY = 0.85  # the share of its looks on which a glance must find each target
-TRAIL = 40  # the most boxes of a track that a trace keeps
-
-_judge_of = kept(most=3)(ModelJudge)
-
-
-def look_through(video: Video, glance: bool = False, rounded: bool = False) -> ModelJudge:
-    """The video's scene, with its judge. The queries on one video share them."""
-    return _judge_of(video, scene_in(video, glance, rounded))
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    """A finished search, and how well its targets show on each frame."""
-
-    search: Search
-    targets: dict[int, Track]  # by the number of each one's trail
-    clarities: np.ndarray  # for each target and look, its clarity as a share of its best
-
-    def clarities_on(self, frame: int) -> np.ndarray:
-        return self.clarities[:, round(self.search.scene.time(frame))]
-
-    def merit(self, frame: int) -> float:
-        """As a keyframe: the targets' clarities, and a point for each target that shows at all."""
-        clarities = self.clarities_on(frame)
-        return float(np.sum(clarities + (clarities > 0)))
-
-    def targets_on(self, frame: int) -> dict[int, Target]:
-        time = self.search.scene.time(frame)
-        targets = {}
-        for number, track in self.targets.items():
-            box = track.box(time)
-            if box:
-                targets[number] = Target(box, label=track.label)
-        return targets
+CLEAR = 0.3  # the share of a target's best clarity that it needs to be marked on a frame
 
 
 class TracksPolicy:
-    def __init__(self, planner: Planner) -> None:
-        self.planner = planner
-        self.settings: dict[str, Any] = {**self.planner.chat.settings, "kind": "tracks"}
-        # This is the detector's runtime for a plan whose steps are all UNTIMED.
-        self.settings["runtime"] = int8.pick_runtime(pick_device())
-        self.models = self._revisions()
-        self._outcome = functools.lru_cache(maxsize=1)(self._search)
+    """Tracks everything, runs a plan over the tracks, and looks again while it is in doubt.
+
+    Args:
+        planner: Writes the plans. By default, the one that comes with rcot.
+        source: Finds by name what the first tracks lack. By default, OWL-ViT.
+        weights: Those of the cues. By default, the ones that come with rcot.
+        judge: A VLM that is shown the close candidates, numbered, when the policy looks again.
+
+    >>> rcot.segment("dogs.mp4", "the red ball", policy=TracksPolicy(source=MyDetector()))
+    """
+
+    def __init__(
+        self,
+        planner: Planner | None = None,
+        source: Source | None = None,
+        weights: Weights | None = None,
+        judge: Chat | None = None,
+    ) -> None:
+        self.planner = planner or Planner.load()
+        self.source = source or Owl()
+        self.weights = weights or shipped_weights()
+        self.settings: dict[str, Any] = {
+            **self.planner.chat.settings,
+            "kind": "tracks",
+            "runtime": int8.pick_runtime(pick_device()),
+            "source": type(self.source).__name__,
+            "weights": self.weights.fingerprint,
+        }
+        self.judge = judge
+        if judge:
+            self.settings["judge"] = dict(judge.settings)
+        self._inquiries: WeakKeyDictionary[Episode, Inquiry] = WeakKeyDictionary()
+
+    @property
+    def models(self) -> dict[str, str | None]:
+        names = (DETECTOR, SIGLIP, OWL, BLIP, READER)
+        revisions = {name: hub.revision(name) for name in names}
+        return {
+            **self.planner.chat.models,
+            **revisions,
+            **(self.judge.models if self.judge else {}),
+        }
 
     def advisor(self) -> Advisor:
-        return _Advisor(self)
+        return TracksAdvisor(self)
+
+    def inquiry(self, episode: Episode) -> Inquiry:
+        """What is known of this episode's query so far. The first call takes the first look."""
+        if episode not in self._inquiries:
+            self._inquiries[episode] = self._begin(episode)
+        return self._inquiries[episode]
+
+    def _begin(self, episode: Episode) -> Inquiry:
+        if episode.plan is None:
+            plan = self.planner.plan(episode.query, episode.calls)
+        else:
+            plan = Plan.parse(episode.plan)
+        store = TrackStore.of(episode.video)
+        return Inquiry(
+            plan, episode.query, store, self.source, self.weights, episode.calls, self.judge
+        )
 
     def scan(self, episode: Episode) -> Scan:
-        outcome = self._outcome(episode)
-        search = outcome.search
-        scene = search.scene
-        text = f"Tracked {len(scene.tracks)} objects on {len(scene.frames)} frames."
-
-        mentioned: set[int] = set()
-        for finding in search.findings:
-            mentioned.update(finding.kept, finding.dropped)
-        trails = {number: _trail(scene.tracks[number - 1], search) for number in sorted(mentioned)}
-
-        absent = not outcome.targets
-        frame = search.findings[-1].frame if absent else max(scene.frames, key=outcome.merit)
-        return Scan(text, Proposal(frame), absent, trails, tuple(search.findings))
+        """The first look. It proposes the frame that shows the best tracks most clearly."""
+        inquiry = self.inquiry(episode)
+        scene = inquiry.scene
+        findings = inquiry.search.findings
+        frame = inquiry.keyframe()
+        return Scan(
+            f"Tracked {len(scene.tracks)} objects on {len(scene.frames)} frames.",
+            Proposal(frame),
+            absent=not inquiry.search.chosen,
+            trails=trails(scene, findings, [frame]),
+            findings=tuple(findings),
+            plan=str(inquiry.plan),
+        )
 
     def verify(self, episode: Episode, description: str, frame: int) -> Verdict:
-        outcome = self._outcome(episode)
-        if not outcome.targets:
-            return Verdict("A", "No track fits the plan, so no other frame would show more.")
-        clarities = outcome.clarities_on(frame)
-        reasoning = " ".join(
-            f"Track {number} shows {share:.0%} as clearly here as on its best frame."
-            for number, share in zip(outcome.targets, clarities, strict=True)
-        )
-        merit = outcome.merit(frame)
-        best_merit = max(map(outcome.merit, outcome.search.scene.frames))
-        if clarities.min() >= CLEAR or merit == best_merit:
-            return Verdict("A", reasoning, merit)
-        return Verdict("B", reasoning, merit)
+        """Accept the frame if what has been seen settles the answer, and the frame shows it."""
+        inquiry = self.inquiry(episode)
+        answer = inquiry.answer
+        score = float(inquiry.looks_again)  # a later proposal rests on more evidence
+        if not inquiry.search.chosen and not inquiry.looks_again:
+            return Verdict("B", f"{answer.reason} A first look cannot rule it out.", score)
+        if not answer.is_settled:
+            return Verdict("B", answer.reason, score)
+        if inquiry.search.chosen and not inquiry.shown_on(frame, CLEAR):
+            return Verdict("B", f"{answer.reason} It does not show clearly on this frame.", score)
+        return Verdict("A", answer.reason, score)
 
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
-        return Proposal(max(episode.untried(rejected), key=self._outcome(episode).merit))
+        """Look again. If the same track still leads, the frame that it proposes is the same."""
+        inquiry = self.inquiry(episode)
+        what_was_done = inquiry.look_again()
+        return Proposal(inquiry.keyframe(), what_was_done)
 
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
-        """A target that does not show well on this frame is marked where it does."""
-        outcome = self._outcome(episode)
-        search = outcome.search
-        if not outcome.targets:
-            return Grounding((), f"Nothing is left after the step “{search.findings[-1].step}”.")
-
+        """A target is also marked in each other shot, and wherever it returns after an absence."""
+        inquiry = self.inquiry(episode)
+        scene = inquiry.scene
         # A grounding counts its targets from 1, with those on this frame first.
-        here = outcome.targets_on(frame)
-        numbers = list(here) + [number for number in outcome.targets if number not in here]
+        here = inquiry.shown_on(frame, CLEAR)
+        chosen = list(here) + [index for index in inquiry.search.chosen if index not in here]
 
         elsewhere: dict[int, dict[int, Target]] = {}
-        for row, number in enumerate(outcome.targets):
-            best_frame = search.scene.frame(outcome.clarities[row].argmax())
-            shows_poorly = outcome.clarities_on(frame)[row] < CLEAR / 2
-            if shows_poorly and best_frame != frame:
-                marked_there = elsewhere.setdefault(best_frame, {})
-                marked_there[numbers.index(number) + 1] = outcome.targets_on(best_frame)[number]
+        for number, index in enumerate(chosen, 1):
+            visits = views.view_of_each_visit(scene.tracks[index], scene)
+            if index in here:
+                visits.remove(min(visits, key=lambda view: abs(view.frame - frame)))
+            for view in visits:
+                target = Target(view.box, label=inquiry.label(index))
+                elsewhere.setdefault(view.frame, {})[number] = target
 
-        listing = ", ".join(f"track {number}" for number in numbers)
-        reasoning = f"The plan leaves {listing}."
-        guesses = [finding.step for finding in search.findings if not finding.judged]
-        if guesses:
-            reasoning += f" It could not judge: {'; '.join(guesses)}."
-        encounters = find_encounters(search.scene, [outcome.targets[number] for number in numbers])
+        findings = inquiry.search.findings
+        belief = Belief(
+            round(inquiry.answer.confidence, 3),
+            doubts=tuple(inquiry.answer.doubts),
+            chosen=tuple(index + 1 for index in chosen),
+            runner_up=_runner_up(inquiry, chosen),
+            trails=trails(scene, findings, [frame, *inquiry.proposed]),
+            findings=tuple(findings),
+        )
         return Grounding(
-            tuple(here.values()), reasoning, elsewhere=elsewhere, encounters=encounters
+            tuple(Target(box, label=inquiry.label(index)) for index, box in here.items()),
+            inquiry.answer.reason,
+            elsewhere=elsewhere,
+            encounters=find_encounters(scene, [scene.tracks[index] for index in chosen]),
+            belief=belief,
         )
 
-    def _revisions(self) -> dict[str, str | None]:
-        others = {name: hub.revision(name) for name in (DETECTOR, RANKER, READER)}
-        return {**self.planner.chat.models, **others}
 
-    def _search(self, episode: Episode) -> _Outcome:
-        plan = self.planner.plan(episode.query, episode.calls)
-
-        def run_plan(glance: bool, rounded: bool) -> Search:
-            judge = look_through(episode.video, glance, rounded)
-            judge.calls = episode.calls
-            return Search(plan, judge.scene, judge, episode.query)
-
-        if all(step.name in UNTIMED for step in plan.steps):
-            search = run_plan(glance=True, rounded=True)
-            # A glance cannot say "absent", nor find the best view of a target that comes and goes.
-            if not _has_steady_targets(search):
-                search = run_plan(glance=False, rounded=True)
-        else:
-            search = run_plan(glance=False, rounded=False)
-        self.models = self._revisions()  # the search may have downloaded one
-
-        scene = search.scene
-        targets = {index + 1: scene.tracks[index] for index in search.chosen}
-        clarities = np.zeros((len(targets), len(scene.frames)))
-        for row, track in enumerate(targets.values()):
-            track_clarity = clarity(track, scene)
-            clarities[row, track.first : track.last + 1] = track_clarity / track_clarity.max()
-        return _Outcome(search, targets, clarities)
+def look_through(video: Video) -> ModelJudge:
+    """A judge of the video, which holds its scene."""
+    store = TrackStore.of(video)
+    return ModelJudge(store, store.scene(), calls=[])
 
 
-class _Advisor(Advisor):
-    """The tracks already say whether the target is there, and where it is on each frame."""
-
-    policy: TracksPolicy
-
-    def presence(self, episode: Episode) -> Presence:
-        with filed(episode, "presence"):
-            scan = self.scan(episode)
-        self.models |= self.policy.models
-        return Presence(not scan.absent, self.ground(episode, "", scan.proposal.frame).reasoning)
-
-    def sight(self, episode: Episode, description: str, frame: int) -> tuple[Target, ...]:
-        outcome = self.policy._outcome(episode)
-        if outcome.targets and outcome.clarities_on(frame).min() >= CLEAR:
-            return tuple(outcome.targets_on(frame).values())
-        return ()
-
-    def choose(
-        self,
-        episode: Episode,
-        description: str,
-        frame: int,
-        coarse: Sequence[Target],
-        propagated: Sequence[Target],
-    ) -> tuple[bool, str]:
-        planned = list(self.policy._outcome(episode).targets_on(frame).values())
-        coarse_iou = _best_iou(coarse, planned)
-        propagated_iou = _best_iou(propagated, planned)
-        why = (
-            f"their IoU with the plan's track is {coarse_iou:.2f} (coarse) "
-            f"and {propagated_iou:.2f} (propagated)"
-        )
-        return coarse_iou > propagated_iou + 0.3, why
-
-
-def _has_steady_targets(search: Search) -> bool:
-    """Whether it found targets, and each of them was detected on nearly every look."""
-    scene = search.scene
-    detections = [np.count_nonzero(scene.tracks[index].confidence) for index in search.chosen]
-    return bool(min(detections, default=0) >= STEADY * len(scene.frames))
-
-
-def _best_iou(targets: Sequence[Target], others: Sequence[Target]) -> float:
-    best = 0.0
-    for target in targets:
-        for other in others:
-            if target.box and other.box:
-                best = max(best, target.box.iou(other.box))
-    return best
-
-
-def _trail(track: Track, search: Search) -> Trail:
-    """The track as a trace keeps it: evenly spaced boxes, and one on each finding's frame."""
-    scene = search.scene
-    evenly_spaced = np.linspace(track.first, track.last, min(len(track), TRAIL))
-    times = set(evenly_spaced.round().astype(int).tolist())
-    times.update(round(scene.time(finding.frame)) for finding in search.findings)
-    boxes = {}
-    for time in sorted(times):
-        box = track.box(time)
-        if box:
-            boxes[scene.frames[time]] = Box(*map(round, box))
-    return Trail(track.label, boxes)
+def _runner_up(inquiry: Inquiry, chosen: list[int]) -> RunnerUp | None:
+    """The best track that was not chosen, for the item of the plan that is most in doubt."""
+    search = inquiry.answer.weakest
+    if not search.best:
+        return None
+    others = [index for index in search.best + search.rivals() if index not in chosen]
+    if not others:
+        return None
+    index = others[0]
+    frame, box = views.best_views(inquiry.scene.tracks[index], inquiry.scene, 1)[0]
+    probability = round(float(search.shares[index] * search.presence), 3)
+    replaced = search.best[-1]
+    instead_of = chosen.index(replaced) + 1 if replaced in chosen else len(chosen) + 1
+    return RunnerUp(
+        index + 1, frame, Target(box, label=inquiry.label(index)), probability, instead_of
+    )

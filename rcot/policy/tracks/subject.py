@@ -1,103 +1,123 @@
-"""Which tracks a plan's first words mean, before any of its steps."""
+"""The cues of a first look: what each track is, how it looks, and how much it stands out."""
 
 import re
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
+from scipy.special import log_expit
 
-from rcot.policy.tracks import events
-from rcot.policy.tracks.plan import Plan
-from rcot.policy.tracks.scene import Array, Judge, Track, degree
+from rcot.policy.tracks import steps
+from rcot.policy.tracks.plan import Step
+from rcot.policy.tracks.scene import Array, Scene, Track
+from rcot.policy.tracks.weights import Cues
+from rcot.policy.tracks.wording import Wording
 
-UNLIKE = -7.5  # below this logit of SigLIP's, a track is not what a phrase says
-LIKE = -2.0  # above this it is, whatever its kind
-# Some crops match all words well, so this share of the match to the bare kind is taken off.
-CONTRAST = 0.7
+UNSEEN = -15.0  # the logit of a track that is not worth a crop
+PROMINENT = 4  # so many tracks get a crop whatever their kind, as the detector may have it wrong
 
 
-def prominence(track: Track) -> float:
+class Judge(Protocol):
+    """Who answers what boxes cannot tell."""
+
+    def looks(self, text: str, tracks: Sequence[Track]) -> Array:
+        """How well each track fits the text, as SigLIP's logit."""
+
+    def means(self, query: str, tracks: Sequence[Track]) -> Array:
+        """For each track, the probability that the query hints at its class."""
+
+    def closer(self, wording: Wording, tracks: Sequence[Track]) -> Cues:
+        """What further looks have found of these words. It is empty before the first."""
+
+
+def prominence(scene: Scene) -> Cues:
     """People mostly ask about what is large, central, long in view and moving."""
-    seen = np.sum(track.confidence**4) / track.length
-    size = np.quantile(track.body, 0.75) / np.sqrt(np.prod(track.size))
-    central = 1 - np.abs(track.centres[:, 0] / track.size[0] - 0.5).mean()
-    lively = 1 + events.moves(track).degree / 2
-    return float(seen**0.5 * degree(size, 0.13) * central * lively)
+    tracks = scene.tracks
+    sizes = np.array(
+        [np.quantile(track.body, 0.75) / np.prod(track.size) ** 0.5 for track in tracks]
+    )
+    return {
+        "size": np.log(sizes / (sizes + 0.25)),
+        "time in view": np.log([np.count_nonzero(t.confidence) / t.length for t in tracks]),
+        "detector's confidence": np.log([t.confidence[t.confidence > 0].mean() for t in tracks]),
+        "centrality": np.array([-np.abs(t.centres[:, 0] / t.size[0] - 0.5).mean() for t in tracks]),
+        "movement": steps.event(Step("moves"), scene, np.ones(len(tracks))).probabilities,
+    }
 
 
-def match(plan: Plan, tracks: Sequence[Track], judge: Judge) -> tuple[dict[int, float], str]:
-    """The fit of each candidate, by its index among the tracks, and an account for the trace."""
-    phrase = plan.phrase.lower()
-    fits = {}
-    for index, track in enumerate(tracks):
-        fit = _of_kind(track, plan.kind)
-        if fit:
-            fits[index] = fit
-    account = f"{len(fits)} of {len(tracks)} tracks may be of this kind."
-    if not tracks or phrase in ("", "person", "people"):
-        return fits, account
+def identity(kind: str, wording: Wording, scene: Scene, judge: Judge) -> Cues:
+    """Whether each track is what the subject names, and looks as it says."""
+    cues = {
+        "kind": np.log([_of_kind(track, kind) for track in scene.tracks]),
+        "class": np.array([_named(track, wording.noun) for track in scene.tracks]),
+    }
+    if wording.phrase == wording.kind:
+        return cues
+    noun = match(wording.noun, kind, scene, judge)
+    phrase = match(wording.phrase, kind, scene, judge)
+    # Some crops match all words well, so a match is also compared with that to fewer words.
+    return cues | {
+        "noun": enough(noun),
+        "phrase": enough(phrase),
+        "noun over kind": noun - match(wording.kind, kind, scene, judge),
+        "phrase over noun": phrase - noun,
+    }
 
-    if fits:
-        candidates = [tracks[index] for index in fits]
-        named = np.array([_named(track, phrase) for track in candidates])
-        class_fits_phrase = plan.kind == "person" or named.max() >= 0.5
-        if class_fits_phrase and len(candidates) == 1:
-            return fits, account  # its appearance could change nothing
 
-        logits = judge.looks(phrase, candidates)
-        account += f" The best match to the words has a logit of {logits.max():.1f}."
-        if class_fits_phrase or logits.max() >= UNLIKE:
-            bare_kind = "thing" if plan.kind == "any" else plan.kind
-            gains = logits - CONTRAST * judge.looks(bare_kind, candidates)
-            weights = _likeness(gains, candidates, phrase) * (0.15 + named) / (0.15 + named.max())
-            for index, weight in zip(list(fits), weights, strict=True):
-                fits[index] *= float(weight)
-            return fits, account
+def worded(step: Step, kind: str, wording: Wording, scene: Scene, judge: Judge) -> Cues:
+    """How much the words of `does` or `looks` improve each track's match."""
+    with_words = match(f"{wording.noun} {step.phrase}", kind, scene, judge)
+    gain = with_words - match(wording.noun, kind, scene, judge)
+    if step.negated:
+        return {"denied words": -gain}
+    return {"words": enough(with_words), "words over noun": gain}
 
-    # The planner or the detector may have the kind wrong.
-    logits = judge.looks(phrase, tracks)
-    fits = {index: 1.0 for index, logit in enumerate(logits) if logit > LIKE}
-    how_many = str(len(fits)) if fits else "None"
-    return fits, f"{account} {how_many} of any kind clearly match the words."
+
+def known(query: str, kind: str, scene: Scene, judge: Judge) -> Cues:
+    """For a query that hints at a class without naming it."""
+    meant = judge.means(query, scene.tracks)
+    logits = match(query, kind, scene, judge)
+    return {
+        "hinted": np.ones(len(scene.tracks)),
+        "hinted class": np.log(meant / meant.max()),
+        "hinted words": logits - logits.max(),
+    }
+
+
+def match(text: str, kind: str, scene: Scene, judge: Judge) -> Array:
+    """SigLIP's logit for each track. A minor person is never compared with a dog."""
+    compared = []
+    for index, track in enumerate(scene.tracks):
+        if index < PROMINENT or _of_kind(track, kind) > 0.05:
+            compared.append(index)
+    logits = np.full(len(scene.tracks), UNSEEN)
+    logits[compared] = judge.looks(text, [scene.tracks[index] for index in compared])
+    return logits
+
+
+def enough(logits: Array) -> Array:
+    """Near 0 for every good match, so that look-alikes tie. It falls for a poor one."""
+    return log_expit((logits + 6) / 2)
 
 
 def _of_kind(track: Track, kind: str) -> float:
-    """From 0 to 1: how well the track's classes fit the kind.
+    """How well the track's classes fit the kind, up to 1.
 
     The detector seldom takes a person for anything else, but often a cart for a bench.
     """
     if kind == "any":
         return 1.0
-    person_share = track.kinds.get("person", 0)
-    if kind == "person":
-        return person_share if person_share > 0.3 else 0.0
-    kind_share = track.kinds.get(kind, 0)
-    if person_share >= 0.5 and kind_share <= 0.1:
-        return 0.0
-    return min(kind_share + (1 - person_share) / 8, 1)
+    share = track.kinds.get(kind, 0)
+    if kind != "person":
+        share += (1 - track.kinds.get("person", 0)) / 8
+    return min(share + 0.01, 1)
 
 
-def _likeness(gains: Array, tracks: Sequence[Track], phrase: str) -> Array:
-    """Each track's match to the phrase, where the best is 1.
-
-    A bare noun says less than a description, and least among objects of one class. A higher
-    temperature makes the differences smaller.
-    """
-    below_best = gains - gains.max()
-    is_description = " " in phrase
-    if is_description:
-        return np.exp(below_best / 1.5)
-    best_label = tracks[int(gains.argmax())].label
-    same_class = [track.label == best_label and best_label != "person" for track in tracks]
-    temperatures = np.where(same_class, 7, 3)
-    return np.exp(below_best / temperatures)
-
-
-def _named(track: Track, phrase: str) -> float:
-    """The total share of those of the track's classes that the phrase names."""
-    noun_phrase = re.split(r" (?:with|in|on|of) ", phrase)[0]
+def _named(track: Track, noun: str) -> float:
+    """The total share of those of the track's classes that the noun names."""
     shares = []
     for name, share in track.labels.items():
-        ends_with_name = re.search(rf"\b{re.escape(name)}(e?s)?$", noun_phrase)  # or its plural
+        ends_with_name = re.search(rf"\b{re.escape(name)}(e?s)?$", noun)  # or its plural
         if ends_with_name and name != "person":
             shares.append(share)
     return sum(shares)
