@@ -7,7 +7,14 @@ import pytest
 import torch
 from PIL import Image
 from safetensors.torch import load_file
-from transformers import Trainer, TrainerCallback, set_seed
+from transformers import (
+    AutoConfig,
+    AutoModelForImageTextToText,
+    AutoProcessor,
+    Trainer,
+    TrainerCallback,
+    set_seed,
+)
 
 import rcot
 from rcot import aks
@@ -195,6 +202,39 @@ def test_a_loop_with_a_tool_is_trained_on_the_tokens_as_sampled(
     replies = [list(ids) for replies in played for ids in replies]
     encode = student.chat.tokenizer.encode
     assert any(encode(student.chat.decode(ids)) != ids for ids in replies)
+
+
+@pytest.mark.weights
+def test_smolvlm_s_gradient_too(train, settings, view, tmp_path, monkeypatch):
+    """With its real processor, and small random weights."""
+    name = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    config = AutoConfig.from_pretrained(name)
+    small = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
+    config.vision_config.update(small | {"num_attention_heads": 1})
+    config.text_config.update(small | {"num_attention_heads": 1, "num_key_value_heads": 1})
+    start = tmp_path / "start"
+    torch.manual_seed(0)
+    AutoModelForImageTextToText.from_config(config).save_pretrained(start)
+    AutoProcessor.from_pretrained(name).save_pretrained(start)
+
+    monkeypatch.setattr(VLMPolicy, "_parse", lambda self, reply, *_: str(reply))
+    recipe = rcot.Recipe("mine", loop=babble, episodes=Episodes({"letters": letters}, False))
+    own = settings.but(lora_rank=4, rollouts=2)
+    compare_gradients(str(start), recipe, train, own, view.but(max_new_tokens=4), tmp_path)
+
+
+def test_a_reward_for_masks_has_them_tracked_and_saved(train, settings, view, tiny_sam2, tmp_path):
+    tracker = {"model": tiny_sam2, "quality": "draft"}
+    recipe = RCOT_SEG.but(episodes=Episodes({"JF": j_and_f}, False, max_rounds=0, tracker=tracker))
+    expression = next(e for e in train if e.kind == "grows")
+    own = settings.but(batch_size=1, rollouts=2, temperature=0.01)
+    recipe.grpo(SFT, [expression], tmp_path, own, view)
+    rollout = read_rollouts(tmp_path)[0].rollouts[0]
+    options = {"keyframe": rollout.frame, "boxes": rollout.targets, "quality": "draft"}
+    masks = rcot.track(expression.open(), tracker=tiny_sam2, **options)
+    j, f = rcot.metrics.j_and_f(expression.truth(), masks)
+    assert rollout.rewards == {"JF": pytest.approx((j.mean() + f.mean()) / 2)}
+    assert rollout.outlines
 
 
 @pytest.mark.slow

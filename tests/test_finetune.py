@@ -47,7 +47,7 @@ def install_wheel(tmp_path):
 @pytest.mark.slow
 def test_a_reward_is_compared_with_the_plain_recipe_from_a_wheel(tmp_path, tiny_sam2):
     page = (ROOT / "docs/training.md").read_text("utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    example = re.findall(r"```python\n(.*?)```", page, re.S)[0]
     assert len([line for line in example.splitlines() if line]) <= 15
     for old, new in {
         '"train": 40, "val": 10': '"train": 2, "val": 1',

@@ -1,7 +1,9 @@
 """A `Tool`: a step of the user's own, which is run, traced, shown and trained."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+import nbformat
 import pytest
 from PIL import Image
 
@@ -94,3 +96,21 @@ def test_sft_teaches_a_tool_s_reply_as_it_is_given(nano, train, smoke):
     row = TrainableModel(nano, smoke.view).row(rcot.Task(train[0], 2, Count(frame=0)), "2")
     assert len(row["images"]) == 2
     assert row["completion"][0]["content"][0]["text"] == "2"
+
+
+@pytest.mark.slow
+def test_the_notebook_trains_a_zoom(tmp_path, tiny_sam2):
+    root = Path(__file__).parent.parent
+    notebook = nbformat.read(root / "notebooks/16_your_own_tool.ipynb", 4)
+    parameters, *cells = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+    made = {"__name__": "__main__"}
+    exec(parameters, made)
+    made |= {"clone": root, "out": tmp_path, "tracker": tiny_sam2}
+    made |= {"videos": {"train": 4, "val": 1}, "steps": 1, "prompts": 1}
+    for cell in cells:
+        exec(cell.replace("%matplotlib inline", ""), made)
+
+    assert [call.step for call in made["result"].trace.calls] == ["scan", "ground", "zoom"]
+    assert made["table"]["advantage"].corr(made["table"]["change in log π"]) > 0.5
+    assert made["results"].history("zoom").last("episodes/replies")["episodes/replies"] > 2
+    assert "finding" in made["rows"]["plain"]

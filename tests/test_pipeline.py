@@ -438,7 +438,7 @@ def test_a_lesson_makes_the_inputs_that_it_lacks_and_keeps_the_committed_models(
 
 @pytest.mark.slow
 def test_the_notebooks_that_are_no_stage_join_the_report(project):
-    for name in ("00_quickstart", "13_your_own_data", "14_your_own_reward"):
+    for name in ("00_quickstart", "13_your_own_data", "14_your_own_reward", "16_your_own_tool"):
         (project / f"notebooks/{name}.ipynb").unlink()
     write_notebook(project / "notebooks/20_mine.ipynb", "import os", "os.getcwd()")
     run(project, "python", "-m", "rcot.pipeline", "extras")
