@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 
 import pytest
@@ -19,3 +20,13 @@ def test_an_entry_that_was_cut_short_is_made_again(size, kept, tmp_path, monkeyp
 
     assert cached(["key"], lambda: "second") == "second"
     assert cached(["key"], lambda: "third") == "second"
+
+
+def test_the_folder_can_be_deleted_while_a_program_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda name: str(tmp_path / "cache"))
+    monkeypatch.setenv("RCOT_CACHE_MB", "1")
+    cached(["key"], lambda: "first")
+    assert cached(["key"], lambda: "second") == "first"
+    shutil.rmtree(tmp_path / "cache")
+    assert cached(["key"], lambda: "third") == "third"
+    assert cached(["key"], lambda: "fourth") == "third"

@@ -59,9 +59,11 @@ def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatc
     (file,) = tmp_path.glob("*.blob")
     assert len(made) == 2 and sys.modules["openvino_telemetry"] is None
 
-    file.write_bytes(file.read_bytes()[:100])
-    with pytest.raises(rcot.InputError, match=f"{file.name} is damaged"):
-        int8.load("model", "b", "part", make)(given)
+    whole = file.read_bytes()
+    for size in (len(whole) // 2, 100, 0):
+        file.write_bytes(whole[:size])
+        with pytest.raises(rcot.InputError, match=f"{file.name} is damaged"):
+            int8.load("model", "b", "part", make)(given)
 
 
 @able

@@ -12,6 +12,7 @@ import diskcache
 import platformdirs
 
 from rcot.runtime.errors import InputError
+from rcot.runtime.keeping import forget, kept
 
 FORMAT = 2  # part of every key, so an entry of another format is never read
 MEGABYTES = 200
@@ -53,11 +54,19 @@ def cached(key: Iterable[bytes | str], make: Callable[[], T]) -> T:
 def _opened(megabytes: int) -> Iterator[diskcache.Cache]:
     folder = platformdirs.user_cache_dir("rcot")
     try:
-        with diskcache.Cache(folder, size_limit=megabytes * 10**6) as cache:
+        if not os.path.exists(os.path.join(folder, diskcache.core.DBNAME)):
+            forget(_prepared)  # the folder may be deleted at any time
+        with _prepared(folder, megabytes) as cache:  # which closes its files again
             yield cache
     except (OSError, sqlite3.Error, diskcache.Timeout) as error:
         remedy = "delete it, or set RCOT_CACHE_MB=0"
         raise InputError(f"cannot use the cache in {folder} ({error}); {remedy}") from error
+
+
+@kept(most=1)
+def _prepared(folder: str, megabytes: int) -> diskcache.Cache:
+    """Making one writes its settings to the disk, which takes far longer than reading an entry."""
+    return diskcache.Cache(folder, size_limit=megabytes * 10**6)
 
 
 def _checksum(data: bytes) -> bytes:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import numpy as np
 import torch
 from filelock import FileLock
 from torch import Tensor, nn
@@ -75,19 +76,23 @@ def load(
             for old in folder.glob("*.blob"):
                 old.unlink()
             write_bytes(file, blob.getvalue())
-    compiled = _reader.submit(_read, core, file, options)
+    reading = _reader.submit(_read, file, options)
 
     def run(*inputs: Tensor) -> list[Tensor]:
-        outputs = compiled.result()([each.contiguous().numpy() for each in inputs])
+        compiled, _blob = reading.result()
+        outputs = compiled([each.contiguous().numpy() for each in inputs])
         return [torch.from_numpy(each) for each in outputs.to_tuple()]
 
     return run
 
 
-def _read(core: Any, file: Path, options: dict[str, Any]) -> Any:
+def _read(file: Path, options: dict[str, Any]) -> tuple[Any, Any]:
+    """The compiled model, and the mapped file that holds its weights and so must outlive it."""
+    openvino, core = _openvino()
     try:
-        return core.import_model(io.BytesIO(file.read_bytes()), "CPU", options)
-    except RuntimeError as error:
+        blob = openvino.Tensor(np.memmap(file, np.uint8, mode="c"), shared_memory=True)
+        return core.import_model(blob, "CPU", options), blob
+    except (RuntimeError, ValueError) as error:
         raise InputError(f"{file} is damaged ({first_line(error)}); delete it") from error
 
 
