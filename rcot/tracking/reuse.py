@@ -1,6 +1,5 @@
 """Sharing a tracker's work among queries. Features wait on disk, so memory stays level."""
 
-import copy
 import os
 import shutil
 import tempfile
@@ -11,10 +10,7 @@ from typing import IO, Any
 from safetensors.torch import load, save
 from torch import Tensor
 
-from rcot.trace import Encounter
-from rcot.tracking.base import Memory, Prompts, Tracker, box_of, points_of
 from rcot.video import Video
-from rcot.video.masks import Masks
 
 Key = tuple[object, int]  # a tracker and a frame
 Features = dict[str, Sequence[Tensor]]  # as SAM2's session caches them
@@ -92,31 +88,3 @@ def encode_once(video: Video) -> Iterator[None]:
             yield
         finally:
             del STORES[video]
-
-
-class TrackOnce(Tracker):
-    """A tracker that remembers the masks for each set of prompts on each video."""
-
-    def __init__(self, tracker: Tracker) -> None:
-        self.tracker = tracker
-        self.tracks: dict[str, Masks] = {}
-        self.quality = tracker.quality
-        self.device = tracker.device
-        self.models = tracker.models
-        self.runtime = tracker.runtime
-
-    def start(self, video: Video) -> Memory:
-        return self.tracker.start(video)
-
-    def start_still(self, video: Video) -> Memory:
-        return self.tracker.start_still(video)
-
-    def track(self, video: Video, prompts: Prompts, encounters: Sequence[Encounter] = ()) -> Masks:
-        places = []
-        for frame, cues in prompts.items():
-            for number, cue in cues.items():
-                places.append((frame, number, box_of(cue), points_of(cue)))
-        key = repr((video.path, video.names, places, encounters))
-        if key not in self.tracks:
-            self.tracks[key] = self.tracker.track(video, prompts, encounters)
-        return copy.deepcopy(self.tracks[key])  # a loop may write on it
