@@ -14,14 +14,24 @@ import torch
 from bench.clips import Work, find_clips
 from bench.timing import Row
 from rcot.runtime.device import pick_device
-from rcot.runtime.errors import require
+from rcot.runtime.errors import InputError, require
 from rcot.runtime.int8 import pick_runtime
 from rcot.runtime.io import write_json
 from rcot.runtime.options import check_least
 from rcot.runtime.output import Output
 
 FILE = "bench.json"
-PARTS = ("segment", "tracking", "objects", "queries", "length", "grpo", "scores", "startup")
+PARTS = (
+    "segment",
+    "session",
+    "tracking",
+    "objects",
+    "queries",
+    "length",
+    "grpo",
+    "scores",
+    "startup",
+)
 
 
 def run(
@@ -31,15 +41,18 @@ def run(
     tracker: str,
     frames: int,
     policy: str | None = None,
+    baseline: Path | None = None,
 ) -> list[Row]:
     """The file is rewritten after each part, so a stopped run keeps what it has measured."""
     check_least("frames", frames, 2)
+    if baseline and not (baseline / "rcot" / "__main__.py").is_file():
+        raise InputError(f"{baseline} is not a checkout of rcot")
     output = Output(out, [FILE])
     output.check()
     if "grpo" in parts:
         require("train", "trl", "datasets")
     modules = {name: importlib.import_module(f"bench.{name}") for name in parts}
-    work = Work(find_clips(davis, frames), tracker, out, policy, davis)
+    work = Work(find_clips(davis, frames), tracker, out, policy, davis, baseline)
     device = pick_device()
     rows: list[Row] = []
     about = {

@@ -18,9 +18,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--tracker", default=RunOptions.tracker, help="a SAM2 hub name or folder")
     parser.add_argument("--policy", help="a Qwen2.5-VL for GRPO (default: a small random one)")
     parser.add_argument("--frames", type=int, default=20, help="in a clip (default: 20)")
+    parser.add_argument("--baseline", type=Path, help="a checkout of an earlier rcot, as the peer")
     args = parser.parse_args(argv)
     try:
-        rows = bench.run(args.out, args.only, args.davis, args.tracker, args.frames, args.policy)
+        rows = bench.run(
+            args.out, args.only, args.davis, args.tracker, args.frames, args.policy, args.baseline
+        )
     except InputError as error:
         print(error, file=sys.stderr)
         return 2

@@ -48,6 +48,7 @@ class Work:
     out: Path
     policy: str | None = None
     davis: str | None = None
+    baseline: Path | None = None  # a checkout of an earlier rcot
 
 
 def find_clips(davis: str | None, length: int) -> list[Clip]:

@@ -13,9 +13,11 @@ def measure(work: Work) -> list[Row]:
     (short, low), (long, high) = (alone(_track, work.tracker, clip, n) for n in (usual, 10 * usual))
     said, peaks = f"peak memory {high:.0f} MB against {low:.0f}", {"MB": high, "peer_MB": low}
     names = f"A frame of {10 * usual}", f"a frame of {usual}"
-    return [Row(*names, said, long, short, agrees=high < 1.1 * low, details=peaks)]
+    return [Row(*names, said, long, short, aim=1, agrees=high < 1.1 * low, details=peaks)]
 
 
 def _track(name: str, clip: Clip, length: int) -> float:
     prompts = {0: {1: Target(clip.box)}}
-    return timed(load_tracker(name, None).track, Played(clip.frames, length), prompts)[1] / length
+    tracker = load_tracker(name, None)
+    tracker.track(Played(clip.frames, 2), prompts)  # to load the model
+    return timed(tracker.track, Played(clip.frames, length), prompts)[1] / length

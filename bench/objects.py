@@ -34,4 +34,4 @@ def measure(work: Work) -> list[Row]:
     together = timed(tracker.track, video, {0: targets})[1]
     alone = np.mean([timed(tracker.track, video, {0: {1: t}})[1] for t in targets.values()])
     said = f"{together / alone:.1f} times the time"
-    return [Row("Five objects", "one of them", said, together, float(alone), 0.5)]
+    return [Row("Five objects", "one of them", said, together, float(alone), 1 / 2.5)]

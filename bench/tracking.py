@@ -16,6 +16,7 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 from bench.clips import Binaries, Clip, Work
 from bench.timing import Row, timed
 from rcot.runtime import hub
+from rcot.runtime.int8 import TORCH, pick_runtime
 from rcot.runtime.io import write_bytes
 from rcot.runtime.options import QUALITIES
 from rcot.trace import Target
@@ -24,7 +25,8 @@ from rcot.tracking.package import PackageTracker
 from rcot.tracking.sam2 import Sam2Tracker
 from rcot.video import Played
 
-AIMS = {"balanced": (30, 0.015), "fast": (50, 0.08)}  # times as fast, and the J&F it may cost
+AIMS = {"balanced": (30, 0.01), "fast": (50, 0.08)}  # times as fast, and the J&F it may cost
+FP32_AIM = 22  # for `balanced`, on a CPU that cannot run 8-bit models
 STOCK = "transformers' SAM2"
 
 
@@ -55,6 +57,8 @@ def measure(work: Work) -> list[Row]:
 
     rows, names = [], [clip.name for clip in work.clips]
     for quality, (aim, cost) in AIMS.items():
+        if quality == "balanced" and pick_runtime(exact.device) == TORCH:
+            aim = FP32_AIM
         mine, theirs = fmean(scores[quality]), fmean(scores["stock"])
         said = f"J&F {mine:.3f} against {theirs:.3f}, on {len(names)} clips"
         times = fmean(seconds[quality]), fmean(seconds["stock"])

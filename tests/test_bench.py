@@ -1,11 +1,12 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import bench
 import rcot
-from bench import clips, queries, scores, tracking
+from bench import cases, clips, queries, scores, segment, session, tracking
 from bench.__main__ import main
 from rcot.video import Played, to_and_fro
 
@@ -59,3 +60,31 @@ def test_each_davis_object_is_one_clip(davis):
         ("classic-car-2", [70, 50, 120, 90], 3),
     ]
     assert [to_and_fro(n, 3) for n in range(6)] == [0, 1, 2, 1, 0, 1]
+
+
+def test_a_case_has_two_wordings_of_one_object_and_one_of_another(davis, tmp_path, monkeypatch):
+    work = clips.Work(clips.find_clips(str(davis), 3), "", tmp_path, davis=str(davis))
+    monkeypatch.setattr(cases, "SIZE", work.clips[0].frames.shape[2:0:-1])
+    (case,) = cases.find_cases(work, tmp_path)
+    assert len(rcot.Video(case.save(tmp_path))) == len(case.clip.truth) == 9
+    assert case.other and len({case.query, case.reworded, case.other}) == 3
+
+
+def test_a_quicker_command_with_worse_masks_disagrees():
+    ours = {"rcot first": 10, "rcot further": 4, "rcot JF": 0.89}
+    theirs = {"baseline first": 25, "baseline further": 16, "baseline JF": 0.9}
+    first, further = segment._rows({name: {"dog": x} for name, x in (ours | theirs).items()})
+    assert (first.ratio, first.agrees, further.ratio) == (2.5, False, 4)
+    first, _ = segment._rows({name: {"dog": x} for name, x in ours.items()})
+    assert (first.ratio, first.agrees) == (None, None)
+
+
+def test_a_session_s_queries_are_timed_in_turn(tiny_sam2, video, tmp_path, monkeypatch):
+    asked = []
+    found = SimpleNamespace(trace=SimpleNamespace(prompts={0: [(8, 6, 60, 50)]}))
+    monkeypatch.setattr(rcot, "segment", lambda _, query, **__: asked.append(query) or found)
+    monkeypatch.setattr(session, "write_demo_clip", lambda _: video.path)
+    monkeypatch.setattr(cases, "SIZE", (96, 64))
+    same, new = session.measure(clips.Work(clips.find_clips(None, 2)[:1], tiny_sam2, tmp_path))
+    assert asked == ["the cup", "the astronaut", "the person", "the cup"]
+    assert same.ratio and new.ratio and list(same.details["tracking"]) == ["pan"]
