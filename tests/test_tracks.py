@@ -179,7 +179,7 @@ def test_a_judge_s_unreadable_reply_fails_the_run(crossing, planned, server):
     policy = rcot.load_policy(
         f"tracks:{server.url}", judge=Mock(spec=["reply"], reply=lambda *_: "9")
     )
-    trace, _ = run_loop(aks.locate, Run(policy, Episode(crossing, "q", (0,))), {})
+    trace, _ = run_loop(aks.locate, Run(policy, Episode(crossing, "q", (0, 9))), {})
     assert trace.outcome == "failed" and "does not choose among [1, 2]" in trace.error
 
 
