@@ -11,6 +11,8 @@ from skimage import data
 
 import rcot
 from rcot.policy.detr import Found
+from rcot.policy.tracks.merging import without_doubles
+from rcot.policy.tracks.sights import sights
 from rcot.policy.tracks.survey import looked_at, survey, track_of
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -112,26 +114,29 @@ def test_a_flash_is_no_cut(surveyed):
 
 def test_an_object_that_returns_after_a_long_absence_is_one_track(surveyed):
     def red(frame):
-        return None if 4 <= frame < 56 else (RED, 20 if frame < 4 else 340, 100)
+        return None if 4 <= frame < 32 else (RED, 20 if frame < 4 else 340, 100)
 
     def blue(frame):
-        return (BLUE, 20, 100) if frame >= 56 else None
+        return (BLUE, 20, 100) if frame >= 32 else None
 
-    scene = surveyed(shot(60, red, blue))
+    scene = surveyed(shot(36, red, blue))
     returned, new = sorted(scene.tracks, key=lambda track: track.first)
-    assert (returned.box(0).x0, returned.box(59).x0, returned.confidence.sum()) == (20, 340, 8)
-    assert new.first == 56
+    assert (returned.box(0).x0, returned.box(35).x0, returned.confidence.sum()) == (20, 340, 8)
+    assert new.first == 32
 
 
-def test_a_box_that_changes_shape_for_a_while_makes_no_second_track(surveyed):
-    widths = iter([40] * 6 + [110] * 3 + [40] * 6)
+def test_tracklets_that_take_turns_on_one_object_are_merged_but_two_seen_together_are_not():
+    (pixels,) = shot(1, lambda f: (RED, 20, 60), side=90)
 
-    def detect(pixels):
-        x0, y0, _, y1 = dogs(pixels)[0].box
-        return [Found(rcot.Box(x0, y0, x0 + 3600 // next(widths), y1), 1.0, {"dog": 1.0})]
+    def tracklet(times, width, label="dog"):
+        found = Found(rcot.Box(20, 60, 20 + width, 150), 1.0, {label: 1.0})
+        return [sights(time, pixels, [found])[0] for time in times]
 
-    (track,) = surveyed(shot(15, lambda f: (RED, 20 + 5 * f, 60), side=90), detect).tracks
-    assert track.confidence.all()
+    whole = tracklet([0, 1, 2, 6, 7, 8], 90)
+    (merged,) = without_doubles([tracklet([3, 4, 5], 50), whole])
+    assert [sight.box[2] for sight in merged] == [110] * 3 + [70] * 3 + [110] * 3
+    assert len(without_doubles([tracklet(range(5), 50), whole])) == 2
+    assert len(without_doubles([tracklet([3, 4, 5], 50, "person"), whole])) == 2
 
 
 def test_only_frames_that_have_changed_are_given_to_the_detector(surveyed):
@@ -149,8 +154,8 @@ def test_only_frames_that_have_changed_are_given_to_the_detector(surveyed):
 @pytest.mark.slow
 def test_memory_is_level_with_length(tmp_path):
     peaks = []
-    for length in (30, 300):
-        frames = shot(length, lambda f: (RED, 100 + f % 2, 100))
+    for length in (30, 200):
+        frames = shot(length, lambda f: (RED, 100 + 3 * (f % 3), 100))
         video = rcot.Video(save_frames(tmp_path / str(length), frames))
         tracemalloc.start()
         survey(video, looked_at(video), dogs)

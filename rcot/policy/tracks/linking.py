@@ -1,7 +1,7 @@
 """From boxes on single frames to tracks.
 
 Boxes on neighbouring looks are first linked into tracklets, which are short but sure. Tracklets
-are then joined across occlusions.
+are then joined across occlusions. Both go by position, so both stop at a cut; merging.py goes on.
 """
 
 from collections import defaultdict
