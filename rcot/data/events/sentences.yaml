@@ -249,3 +249,73 @@ sentence:
 far:
   farthest: |
     {in the background|in the distance|at the back|in the back|far in the background}
+# Queries with a word that looks like a step and is none, or with a step that is easily missed.
+tricky:
+  $0: |
+    a <subject> is [at the {bottom|top|foot|end|side|back|front|edge} of {the|a} {hill|stairs|cage|pool|ramp|tank|wheel|slide|tree|road}]{| <event:ing>}
+    a <subject> [{sitting|standing|lying|waiting} {at|on|in} the {bottom|top|middle|back|front|corner} of the {<scenery>|<ground>}]{| <position>}
+    {a |the |}<subject> [{standing|sitting|lying|eating}] <further-spot>
+    the <subject> [in the {fourth|fifth|sixth} {place|position|spot}]{| of the line| in the herd}
+    the <subject> [{fourth|fifth|sixth} from the {left|right}]
+    a <vehicle> [{sliding|braking|racing|skidding|leaning|speeding} {at|in|on|through} {turns|a turn|the curves|a stop sign|the start line|the exit|a jump}]
+    a <person> [{holding|carrying|lifting} a <item> in {his|her} {left|right} hand]{| <position>}
+    a <person> [{sitting|standing|kneeling} <place>], {his|her} {left|right} {hand|arm|foot} {resting on|touching|holding|patting} {a|the} {<beast>|<item>}
+    the <animal> [{lying|sprawled|sitting|curled up} <place>]{,| with} its {tail|ears|head|wings|legs} {swinging|twitching|moving from side to side|raised|turning|going up and down}
+    the <animal> [{shifting|turning|directing|switching} its {attention|gaze|focus|head} to the {<item>|<beast>|<man>}]
+    the {freshly|newly|recently|half|brightly} [vehicle: {washed|painted|launched|loaded|lit} <craft>]
+    the [animal: <beast> {having|bearing|sporting|featuring} {curved horns|a thick mane|white whiskers|a deep colour|long claws}]
+    [animal: {reddish|greyish|yellowish|blackish} <beast>] [<behaviour:ing>]
+    a [animal: <beast>] with {<beast:many>|others|people|trees} {all around|around it|nearby|in the background|on both sides}
+    the <subject> <position> {among|of|within} the {<man:many>|<beast:many>|<craft:many>|others|group}
+    {a |}<person> [{bouncing|throwing|kicking|holding|pushing} a <item>] <position>
+    {a |}<subject> [{bouncing|rolling|dropping|moving|turning|lifting|lowering} {a|the} <item>{| up and down| back and forth}]
+    <person> [{climbing|rolling|diving|surfing|swinging|dancing|doing flips|exercising}{| <place>}]
+    the <animal> [{playfully|eagerly|gently|angrily} {swatting|tugging|pawing|snapping|pecking} at the <item>{| with its paws| with its beak}]
+    a <animal> is [{stretching|licking|lifting|scratching} {is|it|its} {back|front|left|right} {leg|paw|foot}] while [{sitting|siting|laying|standing} <place>]
+    a <animal> is {<beside>|<relation:ing>} {with its owner|with a leash|for fun|in the <area>}
+    the <subject> that <event:singular>{,| and| and then} <event:singular>
+    the <person> [{leading|guiding|walking} the {way for guests|tour|class|dance|orchestra}]
+    a <subject> is <beside> <position> [{eating|looking up|resting|facing away|playing}]
+    the <person> who [{used|took|grabbed} a {towel|brush|stick|spoon} to {wipe|clean|feed|scratch} the <beast>'s {face|back|mouth|feet}]
+    the <animal> <position> is [{engaged in|busy with|taking part in} {the fight|a game|the chase}]
+    the <subject> that is {currently |now |}<event:ing> <far>
+    {the one|the one|whoever} {who|that} <anything>[{climbs down|gets off|lets go|looks back}] and <event:singular>
+  $1; $2; moves; $3: |
+    {a |the |}<subject> {is |}[{walking|swimming|running|flying|driving}] <further-spot>
+    a <subject> is [{walking|swimming|running|flying}] <position>{| of the {tank|road|field}| with others}
+  $1; jumps; $2: |
+    <subject> jumping {<further-spot>|<position>}
+  $1; moves away; moves SIDE: |
+    the <subject> {who|that} {goes|runs|drives|heads} {away from us|into the distance|away}{,| and| and off} {to|towards} the SIDE
+  $1; moves closer; moves SIDE: |
+    the <subject> {who|that} comes {toward the camera|closer|towards us}{,| and} {to|towards} the SIDE
+  $1; enters OPPOSITE; moves SIDE: |
+    the <subject> {who|that} {comes in|appears|enters|arrives} {at|from|on} the OPPOSITE and {goes|runs|heads|moves|crosses} {SIDE|to the SIDE}
+  $1; moves SIDE: |
+    a <subject> is {passing|going|moving} {to the SIDE|SIDE} {in the {left|right} lane|at the {top|bottom} of the {hill|pool}|with others behind|past the <scenery>}
+  $1; of ($2): |
+    a [thing: {|<colour> }{ring|watch|glove|bandage|tattoo|bracelet|<gear>}] {on|in|around|at} the {left|right} {hand|wrist|arm|foot|shoulder} of {a|the} <owner>
+    a [thing: {|<colour> }<item>] {being thrown|flying|falling|taken|hanging} from the {left |right |}hand of {a|the} <person>
+    a [thing: <colour> <gear>] {worn|held|carried|used} by a <person>
+    a [thing: {|<colour> }{helmet|hat|cap|jacket|backpack|vest|scarf}] on {a|the} <owner>
+    a [thing: {climbing|safety|tow|riding|leather} {rope|line|strap|harness|belt}] {attached|tied|clipped|connected} to {a|the} <bare>
+  $1; of ($2; $3): |
+    a [thing: {|<colour> }<gear>] {of|on|worn by|held by} {a|the} [person: <man>] {<spot>|[{riding|driving} a <craft>]|[<pastime:ing>]}
+  $2; of ($1); $3: |
+    the [animal: <beast>]'s [thing: {eyes|ears|nose|head}] {are|is} [{fixed on|pointed at|following|turned to} the {moving |rolling |}<item>]
+  $1; $2; still: |
+    the <animal> is [{lying|sprawled|resting|sitting} <place>], {its tail flicking|its head turning|looking about}, {without going anywhere|and never changes place|without shifting its position}
+  $1; still; $2: |
+    {with no sign of moving|without any motion|never leaving its spot}, the <animal> [<behaviour:singular>]
+  $1; $2; with ($3): |
+    {a |}<person> {is |}[{standing|sitting|dancing|posing}] {with|next to|beside} a <bare>
+  $1; $2; on ($3): |
+    {a |}<animal> {is |}[{flying|hovering|swimming|climbing}] {above|over|on top of} {a|the} {<person>|<animal>}
+  $0; two: |
+    the two <several> [{fiercely|playfully|wildly|happily} {fighting it out|romping about|going at each other|tumbling around|messing about}]
+  $1; $2; lowers: |
+    {a |the |}<person> {is |}[{bending|stooping|leaning down|bending over} to {lift|take|reach|fetch} {something|a <item>}{| from the <ground>}]
+  $1; $2; rises: |
+    {a |the |}<person> {is |}[{standing|getting} up {from|off|out of} {the|a|his} {stool|sofa|seat|bed|floor|armchair}]
+  $1; $2; first: |
+    {of|among} the two <bare:many>, the one that <timed:singular> {earlier|sooner|first}

@@ -11,6 +11,10 @@ sft:
     <sentence>
     <sentence>
     <sentence>
+    <tricky>
+    <tricky>
+    <tricky>
+    <tricky>
     <about-anything>
     <about-anything>
     <about-anything>

@@ -5,9 +5,10 @@
 """
 
 import difflib
+import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rcot.policy.replies import MalformedReply
@@ -34,6 +35,7 @@ ORDERS = ("first", "second", "third", "last")
 COUNTS = {"two": 2, "three": 3, "four": 4, "all": None}
 MOMENTS = ("start", "end")
 MAX_STEPS = 5
+MAX_WORDS = 60  # of a query, from which a model may take phrases
 MAX_LISTED = 4  # plans in a list that a model writes
 
 _PHRASE = r"[^;:()<>\s][^;:()<>\n]{0,99}"  # up to 100 characters, with no punctuation of plans
@@ -175,12 +177,33 @@ def _parse_other(name: str, bracketed: str | None) -> Plan | None:
     return Plan.parse(bracketed)
 
 
+def _stretches(query: str) -> Iterator[str]:
+    """Each run of the query's words that can be a phrase, as it is and without a first capital."""
+    text = " ".join(query.split())
+    words = list(re.finditer(r"\w+", text))[:MAX_WORDS]
+    for first, last in itertools.combinations_with_replacement(words, 2):
+        stretch = text[first.start() : last.end()]
+        if re.fullmatch(_PHRASE, stretch) and stretch.isprintable():
+            yield stretch
+            yield stretch[0].lower() + stretch[1:]
+
+
+@dataclass(frozen=True)
 class PlanForm:
-    """Every plan, as a grammar for a local model or a schema for a server. See `Form`."""
+    """Every plan, as a grammar for a local model or a schema for a server. See `Form`.
+
+    If `queries` are given, the grammar's phrases can only be stretches of their words.
+    """
+
+    queries: tuple[str, ...] = ()
 
     def grammar(self, limit: int) -> str:
         def either(words: Iterable[str]) -> str:
-            return "(" + " | ".join(map(json.dumps, words)) + ")"
+            quoted = [json.dumps(word, ensure_ascii=False) for word in words]
+            return f"({' | '.join(quoted)})"
+
+        stretches = sorted({each for query in self.queries for each in _stretches(query)})
+        phrase = either(stretches) if stretches else f"/{_PHRASE}/"
 
         # The plan is one terminal. A lexer of several never backs up, so after "nearest " it
         # could only go on as "nearest to".
@@ -194,10 +217,11 @@ class PlanForm:
                 f'RELATION: {either(RELATIONS)} " (" ("other" | INNER) ")" MOMENT?',
                 f'LINK: {either(LINKS)} " (" INNER ")"',
                 'INNER: SUBJECT ("; " SIMPLE){0,2}',
-                f'SIMPLE: "not "? ({either((*EVENTS, "known"))} | {either(WORDED)} " " PHRASE)',
+                f'SIMPLE: "not "? ({either((*EVENTS, "known"))} | WORDED)',
                 f"  | {either(RANKS)} MOMENT? | {either((*ORDERS, *COUNTS))}",
+                'WORDED: ("does " | "looks " "with "?) PHRASE',  # "without a hat" has no "with"
                 f'MOMENT: " at " {either(MOMENTS)}',
-                f"PHRASE: /{_PHRASE}/",
+                f"PHRASE: {phrase}",
             ]
         )
 

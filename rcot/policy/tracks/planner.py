@@ -155,7 +155,11 @@ class Planner:
     def write(self, queries: Sequence[str]) -> Sequence[str | Exception]:
         """The model's reply to each query, not yet parsed, or the error that took its place."""
         messages = [[self.question(query)] for query in queries]
-        return self.chat.replies(messages, self.max_new_tokens, form=PlanForm())
+        return self.chat.replies(messages, self.max_new_tokens, form=self._form(queries))
+
+    def _form(self, queries: Sequence[str]) -> PlanForm:
+        """A taught model was shown only phrases that it could copy, and is held to those."""
+        return PlanForm(tuple(queries) if self.taught else ())
 
     def plan(self, query: str, calls: list[Call]) -> Plan:
         """The plan for the query. The exchange is added to `calls`, even if it cannot be read."""
@@ -203,7 +207,7 @@ class Planner:
 
         if not isinstance(self.chat, TextChat) or self.chat.trainable:
             return ask()
-        grammar = PlanForm().grammar(self.max_new_tokens)
+        grammar = self._form([query]).grammar(self.max_new_tokens)
         asked = (self.question(query), grammar, str(self.max_new_tokens))
         return cached(("plan", repr(self.chat.models), *asked), ask)
 
