@@ -5,9 +5,11 @@ import re
 
 import pytest
 import torch
+from llguidance import LLMatcher
 
 from rcot.data.events.queries import Writer
 from rcot.policy.tracks.language import other_language
+from rcot.policy.tracks.plan import PlanForm
 from rcot.policy.tracks.planner import SHIPPED, Planner, TextChat
 from rcot.runtime.errors import InputError
 
@@ -83,3 +85,27 @@ def test_the_shipped_adapter_is_merged_as_peft_applies_it():
         merged = TextChat(SHIPPED).model(tokens).logits
         applied = TextChat(SHIPPED, trainable=True).model(tokens).logits
     torch.testing.assert_close(merged, applied, atol=1e-3, rtol=0)
+
+
+@pytest.mark.weights
+def test_a_phrase_can_only_be_a_stretch_of_the_query():
+    chat = Planner.load().chat
+    grammar = PlanForm(("Woman's red bag",)).grammar(64)
+
+    def is_allowed(plan):
+        matcher = LLMatcher(chat._vocabulary, grammar, log_level=0)
+        return matcher.consume_tokens(chat.tokenizer.encode(plan)) and matcher.is_accepting()
+
+    assert is_allowed("thing: red bag; of (person: woman)")
+    assert not is_allowed("thing: red bag; of (person: man)")
+    assert not is_allowed("thing: bag red")
+
+
+def test_no_human_sentence_is_training_text(real_data):
+    def plain(text):
+        return " ".join(re.findall(r"\w+", text.lower()))
+
+    files = (real_data / "text").glob("*.txt")
+    asked = {plain(line) for file in files for line in file.read_text().splitlines()}
+    assert asked
+    assert not asked & {plain(query) for query, _ in written(19200)}

@@ -148,7 +148,7 @@ class Planner:
 
     def question(self, query: str) -> str:
         if self.taught:
-            return query
+            return query.lower() if query.isupper() or query.istitle() else query
         rules = resources.files(__package__).joinpath("instructions.txt").read_text("utf-8")
         return f"{rules}\nQuery: {query}\nPlan:"
 
@@ -159,7 +159,7 @@ class Planner:
 
     def _form(self, queries: Sequence[str]) -> PlanForm:
         """A taught model was shown only phrases that it could copy, and is held to those."""
-        return PlanForm(tuple(queries) if self.taught else ())
+        return PlanForm(tuple(map(self.question, queries)) if self.taught else ())
 
     def plan(self, query: str, calls: list[Call]) -> Plan:
         """The plan for the query. The exchange is added to `calls`, even if it cannot be read."""
