@@ -125,7 +125,7 @@ laptop:
     weights: {cvk: self, dvr: dynamic}
   tracks: # the planner of the `tracks` policy; every sample and prompt is a new generated query
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    sft: {steps: 600, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: adamw, lora_rank: 8,
+    sft: {steps: 1200, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: adamw, lora_rank: 8,
           trl: {train_sampling_strategy: group_by_length}}
     grpo: {steps: 120, batch_size: 4, accumulation: 1, learning_rate: 3.0e-4, optimizer: adamw, lora_rank: 8,
            rollouts: 8, temperature: 1.2, kl: 0.0, checks: 4, trl: {loss_type: dapo}}
