@@ -270,12 +270,6 @@ class RunnerUp:
     probability: float
     instead_of: int = 1
 
-    def __str__(self) -> str:
-        name = f"track {self.trail}"
-        if self.target.label:
-            name += f", {self.target.label}"
-        return f"{name}, probability {self.probability:.2f}"
-
     def as_correction(self) -> "Correction":
         """The correction that takes it."""
         points = (self.target.point,) if self.target.point else ()
@@ -644,7 +638,15 @@ class Trace:
         if self.runner_up is None:
             return self.summary()
         name = "best candidate" if self.outcome == "absent" else "runner-up"
-        return f"{self.summary().removesuffix('.')}. To take the {name} ({self.runner_up}): {how}"
+        offer = f"To take the {name} ({self.describe(self.runner_up)}): {how}"
+        return f"{self.summary().removesuffix('.')}. {offer}"
+
+    def describe(self, runner_up: RunnerUp) -> str:
+        """It goes by what it was detected as, since its target's label may be the query's word."""
+        trail = self.trails.get(runner_up.trail)
+        label = trail.label if trail else runner_up.target.label
+        words = (f"track {runner_up.trail}", label, f"probability {runner_up.probability:.2f}")
+        return ", ".join(word for word in words if word)
 
     def extent(self) -> str:
         """What the summary says after the outcome's name, such as where the masks are visible."""

@@ -55,7 +55,7 @@ class Believer:
         if "refuse" in episode.query:
             raise rcot.InputError("that is not English")
         final = {"trails": self.trails(episode), "findings": self.findings(0.55)}
-        second = RunnerUp(2, 1, Target(RIGHT, label="cup"), 0.35)
+        second = RunnerUp(2, 1, Target(RIGHT, label=episode.query), 0.35)
         if "giraffe" in episode.query:
             return Grounding((), belief=Belief(0.6, runner_up=second, **final))
         if " and " in episode.query:

@@ -141,6 +141,18 @@ def test_a_loops_own_steps_have_their_names_frames_and_places(tmp_path):
     assert 'data-step="3" tabindex="-1" class="star"' in render_traces([Media(trace)])
 
 
+def test_rounds_on_one_frame_each_have_a_mark_and_their_looks_a_tab(show, segment):
+    result = segment("the cup")
+    first, second = result.trace.rounds
+    rounds = (replace(first, proposal=second.proposal), second)
+    calls = (Call("reselect", (1,), "Is it a cup?", "yes", 0),)
+    page = show(replace(result, trace=replace(result.trace, rounds=rounds, calls=calls)))
+    tabs = ["Scan", "jumps", "Round 1 B", "Looking again", "Round 2 A", "Ground"]
+    assert page.get_by_role("tab").all_inner_texts() == tabs
+    left, right = (page.get_by_role("button", name=name).bounding_box() for name in ("1B", "2A"))
+    assert left["x"] + left["width"] <= right["x"]
+
+
 def test_a_scans_picture_has_its_tracks(segment):
     result = segment("the cup")
     (axes,) = figures.boxes(result.video, 0, result.trace.scan).axes

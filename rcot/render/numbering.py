@@ -7,7 +7,7 @@ from rcot.video.masks import PALETTE
 
 COLOURS = [f"#{bytes(colour).hex()}" for colour in PALETTE]  # by mask value
 DISTINCT = 7  # after so many, the palette repeats
-SPARE = "#dddddd"  # for the other trails, once the targets have taken every colour
+SPARES = ["#ffffff", "#b39ddb", "#c8a27c", "#b2e061"]  # for trails, beyond those of masks
 
 
 class Numbering:
@@ -26,7 +26,7 @@ class Numbering:
         mask_values = {*trace.targets, *(each.target for each in trace.corrections)}
         taken = {COLOURS[value] for value in mask_values}
         free = [colour for colour in COLOURS[1 : DISTINCT + 1] if colour not in taken]
-        spares = itertools.cycle(free or [SPARE])
+        spares = itertools.cycle(free + SPARES)
         # The runner-up comes early, so that it is among the last to share a colour.
         runner_up = trace.belief.runner_up if trace.belief else None
         runners_up = [runner_up.trail] if runner_up else []

@@ -41,6 +41,7 @@ class Step:
     finding: Finding | None = None
     leading: tuple[int, ...] = ()
     behind: tuple[int, ...] = ()
+    round: int = 0  # its number, if it is a round of keyframe selection
     is_own: bool = False  # a step that a custom loop added
 
 
@@ -134,7 +135,10 @@ def _loop_steps(trace: Trace) -> list[Step]:
     calls_by_round, unfinished_calls = _calls_by_round(trace)
     for index, round_ in enumerate(trace.rounds):
         step = _round_step(index, round_, tuple(calls_by_round[index]))
-        steps.append(replace(step, leading=_contenders(trace)))
+        steps.append(replace(step, round=index + 1, leading=_contenders(trace)))
+        # A policy with a plan judges by its own figures, so no call marks the end of a round.
+        if index == 0 and trace.findings and unfinished_calls and not has_failed:
+            steps.append(_looking_again(tuple(unfinished_calls), trace))
 
     ground_calls = _calls(trace, "ground")
     if trace.grounding:
@@ -146,8 +150,9 @@ def _loop_steps(trace: Trace) -> list[Step]:
     elif has_failed:
         verifications = [call for call in unfinished_calls if call.step == "verify"]
         frame = verifications[0].frames[0] if verifications else None
-        name = f"Round {len(trace.rounds) + 1}"
-        steps.append(Step(name, frame, "failed", tuple(unfinished_calls)))
+        number = len(trace.rounds) + 1
+        calls = tuple(unfinished_calls)
+        steps.append(Step(f"Round {number}", frame, "failed", calls, round=number))
     return steps
 
 
@@ -188,6 +193,12 @@ def _finding_step(finding: Finding, trace: Trace) -> Step:
         leading=best_first(finding.kept),
         behind=best_first(finding.dropped)[:MOST_BEHIND],
     )
+
+
+def _looking_again(calls: tuple[Call, ...], trace: Trace) -> Step:
+    frame = calls[0].frames[0] if calls[0].frames else None
+    leading = () if frame is None else _contenders(trace)
+    return Step("Looking again", frame, calls=calls, leading=leading)
 
 
 def _contenders(trace: Trace) -> tuple[int, ...]:

@@ -210,7 +210,7 @@ def _draw_frame(axes: Any, media: Media, frame: int) -> None:
 
 def _label_frame(axes: Any, trace: Trace, frame: int) -> None:
     """Its number, its verdict, and a mark if it is an anchor or the keyframe."""
-    verdict = next((r.verdict.answer for r in trace.rounds if r.frame == frame), "")
+    verdict = next((r.verdict.answer for r in reversed(trace.rounds) if r.frame == frame), "")
     label = f"{frame} {verdict}"
     if frame in trace.anchors:
         label += " ◆"
@@ -241,7 +241,7 @@ def _account(media: Media) -> list[str]:
     if media.trace.scan and media.trace.scan.plan:
         lines.append(_short(f"plan: {media.trace.scan.plan}", 150))
     if media.trace.runner_up:
-        lines.append(_short(f"runner-up: {media.trace.runner_up}", 150))
+        lines.append(_short(f"runner-up: {media.trace.describe(media.trace.runner_up)}", 150))
     lines += [_short(line, 150) for line in media.missing]
     for step in split_steps(media.trace)[:SHOWN]:
         heading = step.name
