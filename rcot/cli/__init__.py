@@ -5,7 +5,8 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -69,7 +70,7 @@ def _segment(args: argparse.Namespace) -> int:
     else:
         blank = rcot.Trace(query="", outcome="found", video=video.info, settings={"plan": plan})
         folder.check([replace(blank, query=query) for query in queries])
-    with loading_for(video, args.policy) as args.policy:
+    with _collecting_seldom(), loading_for(video, args.policy) as args.policy:
         check_runs_plan(args.policy, plan)
         options |= _policies(args)
         segmenter = Segmenter(**options)
@@ -80,6 +81,17 @@ def _segment(args: argparse.Namespace) -> int:
     asked = queries if len(queries) > 1 else queries[0]
     result = rcot.segment(video, asked, plan=plan, coarse=coarse, **options)
     return _conclude(result, args.out, args.overwrite)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Importing torch and transformers makes millions of objects, and hardly any garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _given_queries(args: argparse.Namespace) -> list[str]:
