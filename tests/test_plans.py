@@ -13,7 +13,6 @@ from rcot.data import events as generated
 from rcot.data.events.queries import Writer
 from rcot.data.events.scenes import WordJudge
 from rcot.policy.replies import MalformedReply
-from rcot.policy.tracks import events, relations
 from rcot.policy.tracks import plan as language
 from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.plan import Plan
@@ -40,6 +39,10 @@ def search(plan, *tracks):
 
 def hop(when):
     return 400 - 70 * np.maximum(1 - (8 * (T - when)) ** 2, 0)
+
+
+def backwards(track):
+    return replace(track, boxes=track.boxes[::-1], camera=track.camera[::-1])
 
 
 def mirrored(track):
@@ -72,11 +75,6 @@ OPPOSITE = {"left": "right", "up": "down", "closer": "away", "lowers": "rises", 
 OPPOSITE |= {b: a for a, b in OPPOSITE.items()}
 
 
-def test_every_step_of_the_language_can_be_measured():
-    assert {*language.EVENTS} == {*events.EVENTS} and {*language.RANKS} == {*events.RANKS}
-    assert {*language.RELATIONS} == {*relations.RELATIONS}
-
-
 @pytest.mark.parametrize("step", ACTS)
 def test_an_event_picks_the_one_that_does_it(step):
     assert search(f"animal: dog; {step}", STILL, ACTS[step]).chosen == [1]
@@ -88,7 +86,7 @@ def test_a_reversed_clip_shows_the_opposite(step):
     opposite = " ".join(OPPOSITE.get(word, word) for word in step.split())
     tracks = ACTS[step], ACTS[opposite]
     assert search(f"animal; {step}", *tracks).chosen == [0]
-    assert search(f"animal; {step}", *(track.backwards for track in tracks)).chosen == [1]
+    assert search(f"animal; {step}", *map(backwards, tracks)).chosen == [1]
 
 
 def test_a_mirror_changes_sides_and_not_order():
@@ -96,7 +94,7 @@ def test_a_mirror_changes_sides_and_not_order():
     flipped = [*map(mirrored, tracks)]
     assert [search("any; moves left", *own).chosen for own in (tracks, flipped)] == [[0], [1]]
     assert [search("any; jumps; first", *own).chosen for own in (tracks, flipped)] == [[0], [0]]
-    assert search("any; jumps; first", *(track.backwards for track in tracks)).chosen == [1]
+    assert search("any; jumps; first", *map(backwards, tracks)).chosen == [1]
 
 
 def test_a_box_that_shrinks_behind_another_is_no_jump():

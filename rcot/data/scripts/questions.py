@@ -8,13 +8,12 @@ from scipy.special import expit
 
 from rcot.data.scripts import truth
 from rcot.data.scripts.script import Script
+from rcot.policy.tracks.features import CONVERSES
 from rcot.policy.tracks.plan import Plan, Step
 from rcot.policy.tracks.scene import Array
 
 YES = 0.75  # a degree between these two is too unclear to ask about
 NO = 0.25
-# A relation that is another with the two objects exchanged.
-CONVERSES = {"behind": "in front of", "follows": "leads", "under": "on", "right of": "left of"}
 TIMED = ("enters", "exits", "jumps", "falls", "lowers", "rises", "stops", "starts", "crosses")
 
 

@@ -133,7 +133,7 @@ def ranks(script: Script) -> dict[str, Array]:
     real = np.log(_bodies(script))[:, None]
     size = (0.8 * shown + 0.2 * real) / 0.05
     depth = np.log(script.depths) / 0.03
-    distance = (distances(script)[:, None] + real / 2) / 0.12 + np.zeros(len(script))
+    distance = (distances(script)[:, None] + 0.3 * shown) / 0.12
     speed = distance - np.log(script.present.sum(axis=1, keepdims=True) + 1) / 0.12
     return {
         "fastest": speed,

@@ -1,20 +1,15 @@
 """What a plan runs on: the objects of one video, each followed through time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 from rcot.trace import Box
 
 Array = NDArray[np.floating]
 
-_ARRAYS = ("boxes", "confidence", "clear", "camera")
-DOUBT = 0.25  # the share of the background's movement that may be wrong
 EDGE = 0.012  # a box this near the frame's edge, as a share of the frame, is cut off by it
 
 
@@ -56,11 +51,6 @@ class Track:
         return Box(*map(float, coordinates))
 
     @cached_property
-    def sureness(self) -> float:
-        """From 0 to 1: how far its boxes can be trusted to be of one whole object."""
-        return float(np.mean(self.confidence**4 * self.clear)) ** 0.5 * degree(len(self), 1.5)
-
-    @cached_property
     def centres(self) -> Array:
         return centre(self.boxes)
 
@@ -74,65 +64,17 @@ class Track:
         return np.sqrt(self.sides.prod(axis=1))
 
     @cached_property
-    def margins(self) -> Array:
-        """The pixels to the frame's left, top, right and bottom edge."""
-        return np.hstack([self.boxes[:, :2], self.size - self.boxes[:, 2:]])
-
-    @cached_property
     def cut(self) -> NDArray[np.bool_]:
         """Whether the frame's edge cuts its width, and its height."""
-        touching = self.margins < EDGE * np.tile(self.size, 2)
+        touching = margins(self.boxes, self.size) < EDGE * np.tile(self.size, 2)
         return touching[:, :2] | touching[:, 2:]
 
     @cached_property
     def path(self) -> Array:
         """Where it is over the ground, in bodies from where it began."""
-        steps = np.diff(self.centres - self.camera, axis=0)
-        # The more the camera moves, the less exactly that is known.
-        doubt = DOUBT * np.linalg.norm(np.diff(self.camera, axis=0), axis=1, keepdims=True)
-        steps *= np.maximum(1 - doubt / (np.linalg.norm(steps, axis=1, keepdims=True) + 1e-9), 0)
-        body_at_step = (self.body[1:] + self.body[:-1]) / 2
-        return smooth(_summed(steps / body_at_step[:, None]))
-
-    @cached_property
-    def growth(self) -> Array:
-        """The logs of its width and height, against their first values."""
-        steps = np.diff(np.log(self.sides), axis=0)
-        # A box also shrinks as something comes in front of it, so such steps count for less.
-        clear = np.minimum(self.clear / (np.median(self.clear) + 1e-9), 1)
-        steps *= (np.minimum(clear[1:], clear[:-1]) ** 2)[:, None]
-
-        # A side that the frame's edge cuts follows the other side, unless that is cut too.
-        is_cut = self.cut[1:] | self.cut[:-1]
-        other_side_steps = np.where(is_cut[:, ::-1], 0, steps[:, ::-1])
-        return smooth(_summed(np.where(is_cut, other_side_steps, steps)))
-
-    @cached_property
-    def nearness(self) -> Array:
-        """The log of how much nearer it has come. Turning changes the width, so height leads."""
-        return self.growth @ [0.25, 0.75]
-
-    @cached_property
-    def backwards(self) -> "Track":
-        """In the video played in reverse."""
-        arrays = {name: getattr(self, name)[::-1] for name in _ARRAYS}
-        return replace(self, first=self.length - 1 - self.last, **arrays)
-
-    def part(self, first: int, last: int) -> "Track":
-        """The track between those two looks, both included."""
-        rows = slice(first - self.first, last - self.first + 1)
-        arrays = {name: getattr(self, name)[rows] for name in _ARRAYS}
-        return replace(self, first=first, **arrays)
-
-
-class Judge(Protocol):
-    """Who answers what boxes cannot tell."""
-
-    def looks(self, text: str, tracks: Sequence[Track]) -> Array:
-        """How well each track fits the text, as SigLIP's logit."""
-
-    def means(self, query: str, tracks: Sequence[Track]) -> Array:
-        """For each track, the probability that the query hints at its class."""
+        on_ground = self.centres - self.camera
+        steps = np.diff(on_ground, axis=0, prepend=on_ground[:1])
+        return np.cumsum(steps / self.body[:, None], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,17 +99,6 @@ def centre(box: Array) -> Array:
     return (box[..., :2] + box[..., 2:]) / 2
 
 
-def smooth(values: Array) -> Array:
-    """A median filter over time, which removes the single frames on which a box was wrong."""
-    return median_filter(values, size=3, mode="nearest", axes=0)
-
-
-def degree(amount: float, half: float) -> float:
-    """From 0 to 1, and a half where the `amount` is `half`. More always counts for more."""
-    ratio = (max(amount, 0) / half) ** 2
-    return float(ratio / (1 + ratio))
-
-
-def _summed(steps: Array) -> Array:
-    """The running total of the steps, starting from (0, 0)."""
-    return np.vstack([np.zeros((1, 2)), np.cumsum(steps, axis=0)])
+def margins(boxes: Array, size: tuple[int, int]) -> Array:
+    """The pixels from each box to the left, top, right and bottom edge of a frame of that size."""
+    return np.concatenate([boxes[..., :2], size - boxes[..., 2:]], axis=-1)
