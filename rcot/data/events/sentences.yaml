@@ -252,6 +252,11 @@ far:
 # Queries with a word that looks like a step and is none, or with a step that is easily missed.
 tricky:
   $0: |
+    {a|the} [animal: {baby|young|adult|mother|little} <beast>] {<beside>|<position>|[<behaviour:ing>]}
+    the <animal> [{lying|sitting|resting} <place>] and {then |}[{being|getting} {bitten|pushed|licked|jumped on|attacked} by another{| <beast>}]
+    a <subject> [{near|by|at|close to} the {rear|front|back|tail} {end|part} of a {<beast>|<craft>}]
+    a <subject> is <position> <beside>{| and another <beast>| in the <area>}
+    a <animal> is <relation:ing> in the {fish tank|pond|bird cage|dog park|<area>}
     a <subject> is [at the {bottom|top|foot|end|side|back|front|edge} of {the|a} {hill|stairs|cage|pool|ramp|tank|wheel|slide|tree|road}]{| <event:ing>}
     a <subject> [{sitting|standing|lying|waiting} {at|on|in} the {bottom|top|middle|back|front|corner} of the {<scenery>|<ground>}]{| <position>}
     {a |the |}<subject> [{standing|sitting|lying|eating}] <further-spot>
@@ -302,6 +307,8 @@ tricky:
   $1; of ($2; $3): |
     a [thing: {|<colour> }<gear>] {of|on|worn by|held by} {a|the} [person: <man>] {<spot>|[{riding|driving} a <craft>]|[<pastime:ing>]}
   $2; of ($1); $3: |
+    {a|the} [person: <man>]{'s| s|'s} [thing: {hand|hands|arm|foot|finger}] [{rubbing|stroking|holding|feeding|touching} a {<beast>|<item>}]
+    the [animal: <beast>]'s [thing: <beast-part>] [{touching|brushing|hitting|resting on} the {<item>|<scenery>}]
     the [animal: <beast>]'s [thing: {eyes|ears|nose|head}] {are|is} [{fixed on|pointed at|following|turned to} the {moving |rolling |}<item>]
   $1; $2; still: |
     the <animal> is [{lying|sprawled|resting|sitting} <place>], {its tail flicking|its head turning|looking about}, {without going anywhere|and never changes place|without shifting its position}
@@ -319,3 +326,32 @@ tricky:
     {a |the |}<person> {is |}[{standing|getting} up {from|off|out of} {the|a|his} {stool|sofa|seat|bed|floor|armchair}]
   $1; $2; first: |
     {of|among} the two <bare:many>, the one that <timed:singular> {earlier|sooner|first}
+  $1; not crosses ($2): |
+    the <subject> {that|who} {never goes|does not get|never switches|doesn't cross over|never passes} to the {other|far|opposite} side of the <bare>
+    the <subject> {that|who} never {crosses|passes|overtakes|goes past} the <bare>
+  $1; not $2: |
+    the <subject> {that|who} never {<relation:singular>|<event:singular>}
+  $1; not does $2: |
+    the {only |}<animal> that {did not|does not|didn't} [words: {lower|raise|turn|lift} its {head|tail|trunk}{| to drink| to look}]
+  $1; still: |
+    the <subject> {that|who} {waits|waits for its go|bides its time|awaits its chance|stays back|just watches} {while|as|until} {the other|the other one|another|its mate} {jumps|runs|takes a turn|leaps|goes}
+    {parked|stationary|static} <vehicle> {that does not move|without moving|staying in one place}
+  $0; moves: |
+    the <subject> {who|that} [{travels|goes|rides|rolls|comes|moves|heads} {down|up} the {street|road|lane|avenue|corridor|track|river|aisle}]
+    the <subject> [{cycling|going|running|driving|swimming} {round|around|round and round} in a {circle|ring|circular route|big loop}]
+    a <animal> is [{swimming|flying|walking} in the {middle|centre} of the {tank|pool|sky|field}]
+  $0; moves; all: |
+    {the|a group of|five|six|nine} <several> [{travelling|gliding|going|walking} {down the street|through the water|up the road|along the shore}]
+  $1; $2; moves SIDE: |
+    a <animal> [{flying|swimming|walking|running} {among|with|between} {other <beast:many>|the others}] {to|towards} the SIDE
+  $1; SIDEmost; second: |
+    {the |}{second|2nd} <subject> from the SIDE{| of the {view|screen|row}}
+    {a|the} <subject> {second|2nd} from the SIDE
+  $1; with ($3; $2): |
+    the [person: {owner|handler|keeper|trainer|guide}] of the {<ranking>|<acting>|<end>} <animal>
+  $1; with ($2; $3): |
+    the [person: {owner|handler|keeper|trainer|guide}] of the <animal> <spot>
+  $1; under ($2): |
+    a [thing: {skate board|surf board|snowboard|sledge}] {carrying|with|under} a <person>
+  $1; turns; $2: |
+    the <subject> that {turns|turned|spun|spins} {around|round} <when>

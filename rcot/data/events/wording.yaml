@@ -15,6 +15,8 @@ sft:
     <tricky>
     <tricky>
     <tricky>
+    <tricky>
+    <tricky>
     <about-anything>
     <about-anything>
     <about-anything>
