@@ -78,6 +78,14 @@ def test_an_event_is_likely_only_for_the_track_that_shows_it(name):
     assert stands < 0.15
 
 
+def test_an_animal_can_jump_with_its_hind_feet_on_the_ground():
+    leaps_left = track(600 - 400 * CLOCK, width=100, height=120 + 2 * hop(8))
+    fit = event("jumps left", leaps_left, STANDS)
+    assert fit.probabilities.round().tolist() == [1, 0]
+    assert fit.times[0] == pytest.approx(8, abs=2)
+    assert event("jumps right", leaps_left).probabilities[0] < 0.2
+
+
 def test_a_slight_movement_counts_only_where_nothing_moves_more():
     slight = track(200 + 25 * CLOCK)
     alone = event("moves right", slight, STANDS).probabilities[0]

@@ -52,8 +52,8 @@ class Examples(NamedTuple):
     times: Tensor  # of each output, where 0 is the stretch's start and 1 its end
 
 
-def train_motion(seed: int = 0, scripts: int = 40_000, epochs: int = 8) -> MotionModel:
-    """Train a model from nothing, on the CPU.
+def train_motion(seed: int = 0, scripts: int = 14_000, epochs: int = 11) -> MotionModel:
+    """Train a model from nothing, on the CPU. The defaults made the one that comes with rcot.
 
     Args:
         seed: Decides the scripts, their faults and the first weights.

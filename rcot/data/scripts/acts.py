@@ -201,7 +201,7 @@ def _gesture(rng: Generator, actor: Actor, gesture: str) -> None:
     """Change the actor in place."""
     frames = len(actor.place)
     middle = rng.uniform(0.15, 0.85) * frames
-    duration = min(between(rng, 3, 16), 0.6 * frames)
+    duration = min(between(rng, 3, 14), 0.6 * frames)
     change = _ramp(frames, middle, duration)
     if gesture in ("fall", "lower") and rng.random() < 0.25:  # it gets up again
         change -= _ramp(frames, middle + rng.uniform(1.2, 3) * duration, duration)
@@ -213,12 +213,12 @@ def _gesture(rng: Generator, actor: Actor, gesture: str) -> None:
             actor.airborne = np.maximum(actor.airborne, arc)
             middle += duration * rng.uniform(1.1, 2)
         actor.lift = actor.airborne * actor.height * between(rng, 0.12, 1)
-        if not is_tall and rng.random() < 0.5:  # it springs from its hind legs
-            actor.squash = 1 + actor.airborne * rng.uniform(0.3, 0.9)
-            actor.lift *= rng.uniform(0, 0.5)
-        if rng.random() < 0.4:  # it leaps forwards
+        if rng.random() < (0.15 if is_tall else 0.7):  # it springs from its hind legs
+            actor.squash = 1 + actor.airborne * rng.uniform(0.25, 0.9)
+            actor.lift *= rng.choice([0, 0.2, 0.5])
+        if rng.random() < 0.5:  # it leaps forwards
             angle = actor.angle[actor.airborne.argmax()]
-            leap = np.array([np.cos(angle), np.sin(angle), 0]) * rng.uniform(0.4, 2)
+            leap = np.array([np.cos(angle), np.sin(angle), 0]) * between(rng, 0.4, 3)
             actor.place = actor.place + np.outer(actor.airborne.cumsum() / duration, leap)
     elif gesture == "fall":
         actor.fallen = change

@@ -76,7 +76,7 @@ def _articulated(script: Script, rng: Generator) -> Array:
 
     for actor in range(count):
         if rng.random() < 3 * liveliness[actor, 0, 0]:  # it stretches out an arm, a neck or a tail
-            edge = rng.integers(3)
+            edge = rng.choice([0, 0, 1, 2, 2])
             outwards = 1 if edge == 2 else -1
             shifts[actor, _spell(rng, frames), edge] += outwards * rng.uniform(0.1, 0.4)
         if rng.random() < 0.12:  # the detector boxes a part of it, or adds what it holds

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from rcot.data.scripts.script import Script, area, shared_areas
+from rcot.policy.tracks.features import peaks
 from rcot.policy.tracks.scene import Array, centre
 
 SEEN = np.array([1, 0.7, 1])  # a movement in depth is less easily seen than others
@@ -160,10 +161,7 @@ def _travels(script: Script) -> dict[str, Truth]:
     under_way = _first(from_start >= from_start.max(axis=1, keepdims=True) / 5)
 
     # How far it goes out of its way, along any axis.
-    both_ways = np.concatenate([route, -route], axis=-1)
-    least_before = np.minimum.accumulate(both_ways, axis=1)
-    least_after = np.minimum.accumulate(both_ways[:, ::-1], axis=1)[:, ::-1]
-    detour = (both_ways - np.maximum(least_before, least_after)).max(axis=-1)
+    detour = np.maximum(peaks(route), peaks(-route)).max(axis=-1)
 
     speed = np.linalg.norm(np.gradient(_places(script), axis=1), axis=-1)
     speed = _held(speed, script.present)

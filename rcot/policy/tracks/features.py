@@ -103,6 +103,8 @@ class Table:
             _squashed(path + own.camera, 0.2),
             _squashed(own.crowd, 0.2),
             _squashed(own.zoom, 0.1),
+            _squashed(peaks(-own.edges[..., 1::2]), 0.08),
+            _squashed(peaks(path) + peaks(-path), 0.1),
             _centred(path) / (np.ptp(path, axis=1).max(axis=-1)[:, None, None] / 3 + 0.03),
             np.exp(-2 * room / _body(own.boxes)),
             2 * centre(own.boxes) / self.size - 1,
@@ -159,7 +161,8 @@ class Table:
         typical_body = np.average(np.exp(size), weights=weights + 1e-6)
         nearness = size + feet * (2 / self.size[1] + 0.3 / typical_body)
         distance = distances + 0.3 * size  # people judge partly by bodies and partly by pixels
-        speed = distance - np.log(self.last - self.first + 2)
+        # A brief track's distance allows for what its object did unseen, so its time must too.
+        speed = distance - np.log(np.maximum(self.last - self.first + 1, self.length / 2))
         return {
             "fastest": speed,
             "slowest": -speed,
@@ -187,6 +190,13 @@ class Table:
             np.log(sides / self.size[1]) + 1.3,
             2 - 2 * own.trust,
         ]
+
+
+def peaks(values: Array) -> Array:
+    """How far each value is above both the least before it and the least after it."""
+    least_before = np.minimum.accumulate(values, axis=1)
+    least_after = np.minimum.accumulate(values[:, ::-1], axis=1)[:, ::-1]
+    return values - np.maximum(least_before, least_after)
 
 
 def _zooms(scene: Scene) -> Array:

@@ -15,7 +15,7 @@ from rcot.runtime.io import write_bytes
 from rcot.runtime.keeping import kept
 
 SHIPPED = Path(__file__).parents[2] / "models" / "motion.safetensors"
-FORMAT = "1"  # raise it when the inputs, the outputs or the layers change
+FORMAT = "2"  # raise it when the inputs, the outputs or the layers change
 
 # What each network gives. The last is the log of a length in bodies, and the rest are logits.
 ALONE = (*EVENTS, "distance")
@@ -70,7 +70,7 @@ class MotionModel(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.alone = Reader(50, len(ALONE))
+        self.alone = Reader(54, len(ALONE))
         self.together = Reader(56, len(TOGETHER))
         self.sharpness = nn.Parameter(torch.ones(len(CONTESTS)))
 

@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
 from rcot.policy.tracks.features import CONVERSES, Indices, Table
 from rcot.policy.tracks.network import ALONE, CONTESTS, SHIPPED, TOGETHER, Reader, load_motion, read
 from rcot.policy.tracks.plan import Step
-from rcot.policy.tracks.scene import Array, Scene
+from rcot.policy.tracks.scene import Array, Scene, Track
 from rcot.runtime.keeping import kept
 
 LEAST = 0.005  # no probability is nearer than this to 0 or 1
@@ -27,6 +28,8 @@ NEGLIGIBLE = 0.01  # a track with less weight is no rival and no partner
 FEWEST = 4  # fewer looks than this show no movement, so a step that needs one has even odds
 WINDOW = 48  # looks in which a brief event is searched for, in a track that is much longer
 BATCH = 1024  # stretches that a network reads at once
+SPRING = 0.3  # a rise and fall of a box's top by this share of its height has even odds as a jump
+LEAP = 4  # looks from a jump's take-off to its top; a slow one takes twice as many
 SKIPPED = {"second": 1, "third": 2}  # how many tracks these steps pass over
 
 BRIEF = ("jumps", "falls", "lowers", "rises", "turns", "returns", "stops", "starts")
@@ -55,6 +58,10 @@ def event(step: Step, scene: Scene, weights: Array, model: Path = SHIPPED) -> Fi
         times = table.first.astype(float)
     elif step.name.startswith("exits"):
         times = table.last.astype(float)
+    elif step.name.startswith("jumps"):
+        springs, peaks = np.transpose([_spring(step.name, track) for track in scene.tracks])
+        times = np.where(springs > logits, peaks, times)
+        logits = np.maximum(springs, logits)
     return _fit(expit(logits), None if step.name in TIMELESS else times)
 
 
@@ -149,6 +156,26 @@ def _alone(name: str, table: Table, weights: Array, model: Path) -> tuple[Array,
     reader = load_motion(model).alone
     is_brief = name.startswith(BRIEF)
     return _clearest(reader, ALONE.index(name), inputs, table.first, table.last, is_brief)
+
+
+def _spring(name: str, track: Track) -> tuple[float, int]:
+    """The logit and the time of a jump in which the box's top goes up and comes down again.
+
+    The network misses many real jumps of animals, whose hind feet hardly leave the ground.
+    """
+    looks = np.arange(len(track))
+    whole = np.flatnonzero(track.clear >= 0.6 * np.median(track.clear))  # a covered box misleads
+    top = np.interp(looks, whole, (track.boxes[:, 1] - track.camera[:, 1])[whole])
+    lowest_before = maximum_filter1d(top, 2 * LEAP + 1, mode="nearest", origin=LEAP)
+    lowest_after = maximum_filter1d(top, 2 * LEAP + 1, mode="nearest", origin=-LEAP)
+    height = np.interp(looks, whole, track.sides[whole, 1])
+    lift = (np.minimum(lowest_before, lowest_after) - top) / height * (track.confidence > 0)
+    peak = int(np.argmax(lift >= 0.7 * lift.max()))
+    logit = (lift.max() - SPRING) / 0.05
+    if name != "jumps":
+        across = track.path[min(peak + LEAP, len(track) - 1), 0] - track.path[max(peak - 2, 0), 0]
+        logit = min(logit, (across if name == "jumps right" else -across) / 0.15 - 1)
+    return logit, track.first + peak
 
 
 def _together(
