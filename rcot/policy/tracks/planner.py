@@ -41,7 +41,7 @@ class TextChat(LocalChat):
 
     def __init__(self, name: str, trainable: bool = False) -> None:
         self.device = pick_device()
-        base = adapter_base(name) or name
+        base = _base_of(name) or name
 
         self.processor = hub.load(AutoTokenizer, base)
         self.bare = trainable or is_planner(name)
@@ -61,7 +61,7 @@ class TextChat(LocalChat):
     @cached_property
     def model(self) -> Any:  # type: ignore[override]
         """Loaded when first needed, which a plan from the cache never is."""
-        base = adapter_base(self._name)
+        base = _base_of(self._name)
         dtype: Any = "auto"
         if self.bare or base or self.device.type == "cpu":
             dtype = torch.float32  # half precision would round a merged adapter away
@@ -95,6 +95,11 @@ class TextChat(LocalChat):
         texts = [self.prompt("".join(map(str, message))) + prefix for message in messages]
         options = {"padding": True, "padding_side": "left", "add_special_tokens": self.bare}
         return self.tokenizer(texts, return_tensors="pt", **options).to(self.device)
+
+
+def _base_of(name: str) -> str | None:
+    """As `adapter_base`, which would import peft to read the shipped adapter's."""
+    return BASE if name == SHIPPED else adapter_base(name)
 
 
 @torch.no_grad()
@@ -141,7 +146,7 @@ class Planner:
 
             return Planner(ServedChat(spec, timeout))
         name = os.path.expanduser(spec)
-        config = hub.load(AutoConfig, adapter_base(name) or name)
+        config = hub.load(AutoConfig, _base_of(name) or name)
         if config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
             return Planner(LocalChat(name))
         return Planner(TextChat(name))
