@@ -160,9 +160,12 @@ class Table:
         # Nearer things are larger, and stand lower in the picture.
         typical_body = np.average(np.exp(size), weights=weights + 1e-6)
         nearness = size + feet * (2 / self.size[1] + 0.3 / typical_body)
-        distance = distances + 0.3 * size  # people judge partly by bodies and partly by pixels
-        # A brief track's distance allows for what its object did unseen, so its time must too.
-        speed = distance - np.log(np.maximum(self.last - self.first + 1, self.length / 2))
+        # A network guesses at what a covered track did, so a distance is no more than was seen.
+        route = np.dstack([centre(own.edges), 3 * own.growth[..., 1:]])
+        stretches = np.diff(route[:, np.linspace(0, SAMPLES - 1, 5).astype(int)], axis=1)
+        seen = np.log(np.linalg.norm(stretches, axis=-1).sum(axis=1) + 0.15)
+        distance = np.minimum(distances, seen) + 0.3 * size  # partly in bodies, partly in pixels
+        speed = distance - np.log(self.last - self.first + 2)
         return {
             "fastest": speed,
             "slowest": -speed,
