@@ -371,3 +371,19 @@ stages:
         - reports/${item}/15_tracks.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/tracks.json: {persist: true, cache: false}
         - reports/${item}/tracks.json: {persist: true, cache: false}
+
+  cues:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline cues ${item}
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json: ["${item}"]
+      meta: {settings: [cues, seed]}
+      deps:
+        - runs/sources/17_cues.txt
+      outs:
+        - runs/${item}/cues: {persist: true}
+        - reports/${item}/17_cues.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/cues.json: {persist: true, cache: false}
+        - reports/${item}/cues.json: {persist: true, cache: false}

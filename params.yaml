@@ -132,6 +132,14 @@ laptop:
     familiar: 0.3 # the share of GRPO's queries that are in SFT's wording
     val: 64 # queries in GRPO's wording
     test: 160 # queries in each of the three wordings
+  cues: # the weights of the `tracks` policy, from composite videos
+    catalogue: skimage # debian has 128 objects, and needs the packages in docs/composite.md
+    train: 40 # videos
+    test: 10
+    scripts: 20000 # that the model of motion learns from; they need no pictures
+    epochs: 8
+    looks: 2 # that each query gets, the first among them
+    quality: balanced
 
 lesson: # what a notebook runs by default: a few minutes' work, which is too little to show a result
   extends: laptop
@@ -155,6 +163,7 @@ lesson: # what a notebook runs by default: a few minutes' work, which is too lit
   sdrl: {grpo: {steps: 2, batch_size: 2}}
   transfer: {steps: 2, expressions: 6}
   tracks: {sft: {steps: 16, batch_size: 8}, grpo: {steps: 2, batch_size: 2, rollouts: 4, checks: 1}, val: 4, test: 4}
+  cues: {train: 3, test: 1, scripts: 300, epochs: 2, quality: fast}
 
 smoke: # every stage runs, and nothing is learnt
   seed: 0
@@ -238,6 +247,7 @@ smoke: # every stage runs, and nothing is learnt
     familiar: 0.0
     val: 1
     test: 1
+  cues: {catalogue: skimage, train: 1, test: 1, scripts: 10, epochs: 1, looks: 1, quality: draft}
 
 # Real weights on real video, in under an hour on a CPU: a rehearsal for `paper`, and no more.
 smol:

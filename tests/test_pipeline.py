@@ -32,7 +32,7 @@ from rcot.train.fitting import shuffled
 ROOT = Path(__file__).parent.parent
 CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations", "cold_starts")
 RECIPES = ("videorft", "video_thinker", "sdrl")
-STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer", "combined", "tracks")
+STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer", "combined", "tracks", "cues")
 
 
 def copy(folder):

@@ -348,6 +348,16 @@ class Tracks(Section):
     test: Count
 
 
+class Cues(Section):
+    catalogue: Name
+    train: Count
+    test: Count
+    scripts: Count
+    epochs: Count
+    looks: Count
+    quality: Literal["draft", "fast", "balanced", "exact"]
+
+
 class Compute(Section):
     processes: Count = 1
     deepspeed: bool = False
@@ -378,6 +388,7 @@ class Profile(Section):
     sdrl: Sdrl | None = None
     transfer: Transfer | None = None
     tracks: Tracks | None = None
+    cues: Cues | None = None
     # By stage, a folder that later stages take in its place.
     stand_ins: dict[str, Name] | None = None
 

@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat
 
 from rcot.policy.tracks.scene import Array
 from rcot.runtime.io import read_json, validate, write_bytes
 from rcot.runtime.keeping import kept
 
 FILE = "rcot_weights.json"
+MOTION = "motion.safetensors"
 SHIPPED = Path(__file__).parents[2] / "models"
 
 Cues = dict[str, Array]  # by name, a value for each track; NaN where it was not measured
@@ -32,14 +33,20 @@ class Weights(BaseModel):
     confidence: Table  # the log-odds that the chosen tracks are the right ones
     absent_below: FiniteFloat  # the probability of presence under which the outcome is `absent`
     sure_above: FiniteFloat  # the confidence over which it is a plain `found`
+    motion: Path = Field(SHIPPED / MOTION, exclude=True)  # the model of the steps that boxes show
 
     @staticmethod
     def load(folder: Path) -> "Weights":
-        return validate(read_json(folder / FILE, dict), Weights, str(folder / FILE))
+        """The folder may also have a model of motion of its own."""
+        weights = validate(read_json(folder / FILE, dict), Weights, str(folder / FILE))
+        if (folder / MOTION).exists():
+            weights.motion = folder / MOTION
+        return weights
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        content = self.model_dump_json().encode() + self.motion.read_bytes()
+        return hashlib.sha256(content).hexdigest()[:12]
 
     def save(self, folder: Path) -> None:
         write_bytes(folder / FILE, (self.model_dump_json(indent=1) + "\n").encode())
