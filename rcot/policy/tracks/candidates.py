@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import maximum_filter1d
 
 from rcot.policy.detr import Found
 from rcot.policy.tracks import views
@@ -12,8 +13,8 @@ from rcot.policy.tracks.scene import Scene, Track
 from rcot.policy.tracks.store import TrackStore
 from rcot.trace import Box
 
-LEAST = 0.05  # the least confidence at which a new object is followed
-NEAR_BEST = 0.35  # and the least share of the best confidence on its picture
+LEAST = 0.06  # the least confidence at which a new object is followed
+NEAR_BEST = 0.5  # and the least share of the best confidence on its picture
 SAME_BOX = 0.55  # the IoU at which a box is of an object that has a track
 
 
@@ -44,33 +45,38 @@ def find_in(
     return objects
 
 
-def with_new_tracks(
-    store: TrackStore, scene: Scene, frame: int, objects: list[Found], kind: str, most: int
-) -> Scene:
-    """The scene, with a track for each likely object that has none. SAM2 follows them."""
-    tracks = list(scene.tracks)
-    time = scene.time(frame)
-    tried: list[Box] = []
+def untracked(objects: list[Found], scene: Scene, frame: int, kind: str) -> list[Found]:
+    """The likely objects that have no track, the surest first."""
+    known = []
+    for track in scene.tracks:
+        box = track.box(scene.time(frame))
+        # A person's box can be nearly that of what they ride.
+        if box and (track.label != "person" or kind == "person"):
+            known.append(box)
+
+    new = []
     for found in objects:
         is_likely = found.confidence >= max(LEAST, NEAR_BEST * objects[0].confidence)
-        if not is_likely or len(tried) == most:
-            break
-        # A person's box can be nearly that of what they ride.
-        known = [track.box(time) for track in tracks if track.label != "person" or kind == "person"]
-        if found.box.area < 16 or any(
-            box and box.iou(found.box) >= SAME_BOX for box in known + tried
-        ):
-            continue
-        tried.append(found.box)
-        new = store.track_of(store.follow(frame, found.box, scene), found.label, scene)
-        # It is surest where the source saw it, so the tracker will start there.
-        confidence = new.confidence * np.where(
-            np.arange(new.first, new.last + 1) == round(time), 1, 0.9
-        )
-        new = replace(new, kinds={kind: 1.0}, confidence=confidence)
-        if not any(views.are_one(new, track) and len(track) >= len(new) / 2 for track in tracks):
-            tracks.append(new)
-    return replace(scene, tracks=tuple(tracks))
+        is_known = any(box.iou(found.box) >= SAME_BOX for box in known)
+        if is_likely and not is_known and found.box.area >= 16:
+            new.append(found)
+            known.append(found.box)
+    return new
+
+
+def with_track_of(
+    found: Found, frame: int, kind: str, scene: Scene, store: TrackStore, every: int
+) -> Scene:
+    """The scene with a track of the object, which SAM2 follows on one look in `every`."""
+    frames_a_look = scene.frames[1] if len(scene.frames) > 1 else 1
+    boxes = store.follow(frame, found.box, every * frames_a_look)
+    new = store.track_of(boxes, found.label, scene)
+    confidence = 0.9 * maximum_filter1d(new.confidence, every)  # it is not hidden between those
+    confidence[round(scene.time(frame)) - new.first] = 1  # so that its mask starts from here
+    new = replace(new, kinds={kind: 1.0}, confidence=confidence)
+    if any(views.are_one(new, track) and len(track) >= len(new) / 2 for track in scene.tracks):
+        return scene
+    return replace(scene, tracks=(*scene.tracks, new))
 
 
 def confidence_in(track: Track, time: float, objects: list[Found]) -> float | None:

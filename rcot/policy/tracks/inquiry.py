@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rcot.policy.chat import Chat
+from rcot.policy.detr import Found
 from rcot.policy.tracks import candidates, referee, views
 from rcot.policy.tracks.belief import Answer
 from rcot.policy.tracks.candidates import Source
@@ -20,6 +21,8 @@ UNTIMED = {*WORDED, *LINKS, *COUNTS, "moves", "known", "on", "with"}  # for thes
 UNTIMED |= set(RANKS) - {"fastest", "slowest", "busiest"}
 STEADY = 0.85  # the share of its looks on which a glance must find each target
 CONTENDER = 0.03  # a rival with this share of a target's probability gets a closer look too
+SPARSE = 6  # so many looks will do to follow a new object, unless the plan has an event
+UNLIKE = -10  # under this logit of SigLIP's, a new object is not worth following
 GOLDEN = 0.618  # steps of this size around a circle spread any number of points evenly
 
 
@@ -117,10 +120,7 @@ class Inquiry:
         sightings = []
         for frame, region in self._places_to_search(search):
             objects = candidates.find_in(self.store, self.source, wording.noun, frame, region)
-            most = 2 if search.count == 1 else 4
-            self.scene = candidates.with_new_tracks(
-                self.store, self.scene, frame, objects, wording.kind, most
-            )
+            self._follow(objects, frame, search)
             sightings.append((frame, objects))
 
         for track in self.scene.tracks[count_before:]:
@@ -138,6 +138,18 @@ class Inquiry:
         frames = as_stretches([frame for frame, _ in sightings])
         added = len(self.scene.tracks) - count_before
         return [f"Looked for “{wording.noun}” on frames {frames}, and added {added} to the tracks."]
+
+    def _follow(self, objects: list[Found], frame: int, search: Search) -> None:
+        """Make tracks of the likeliest objects that have none. Each costs seconds."""
+        wording = search.wording
+        every = max(len(self.scene.frames) // SPARSE, 1) if _is_untimed(self.plan) else 1
+        most = 2 if search.count == 1 else 4
+        for found in candidates.untracked(objects, self.scene, frame, wording.kind)[:most]:
+            (logit,) = self.judge.logits(wording.noun, [views.View(frame, found.box)])
+            if logit > UNLIKE:
+                self.scene = candidates.with_track_of(
+                    found, frame, wording.kind, self.scene, self.store, every
+                )
 
     def _places_to_search(self, search: Search) -> list[tuple[int, Box | None]]:
         """Frames that earlier looks did not take. A part is sought in a crop of its owner."""

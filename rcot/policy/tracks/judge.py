@@ -51,7 +51,7 @@ class ModelJudge:
             if (text, track) not in self._matches:
                 count = 2 if track in self.scene.tracks[:MAJOR] else 1
                 crops = views.best_views(track, self.scene, count)
-                self._matches[text, track] = self._logits(text, crops).mean()
+                self._matches[text, track] = self.logits(text, crops).mean()
         return np.array([self._matches[text, track] for track in tracks])
 
     def means(self, query: str, tracks: Sequence[Track]) -> Array:
@@ -84,17 +84,17 @@ class ModelJudge:
     def compare(self, wording: Wording, track: Track, view: View) -> None:
         """Measure what tells a track from its look-alikes: more crops, and its mask's colours."""
         more_views = views.best_views(track, self.scene, VIEWS)
-        noun = self._logits(wording.noun, more_views)
-        gains = self._logits(wording.phrase, more_views) - noun
+        noun = self.logits(wording.noun, more_views)
+        gains = self.logits(wording.phrase, more_views) - noun
         self.note(
             wording,
             track,
             "more crops: noun",
-            (noun - self._logits(wording.kind, more_views)).mean(),
+            (noun - self.logits(wording.kind, more_views)).mean(),
         )
         self.note(wording, track, "more crops: phrase", gains.mean())
         for step in wording.steps:
-            gains = self._logits(f"{wording.noun} {step.phrase}", more_views) - noun
+            gains = self.logits(f"{wording.noun} {step.phrase}", more_views) - noun
             if step.negated:
                 self.note(wording, track, "more crops: denied words", -gains.mean())
             else:  # an action may last only a moment
@@ -136,7 +136,8 @@ class ModelJudge:
         self.calls.append(Call("reselect", (frame,), f"{where}\n{question}", reply, seconds))
         return odds
 
-    def _logits(self, text: str, crops: Sequence[View]) -> Array:
+    def logits(self, text: str, crops: Sequence[View]) -> Array:
+        """SigLIP's, for each crop."""
         embeddings = np.array([self.store.embedding(*view) for view in crops])
         siglip = load_siglip(SIGLIP)
         if text not in self._texts:

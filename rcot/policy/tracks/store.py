@@ -103,9 +103,8 @@ class TrackStore:
         tracker = load_tracker(RunOptions.tracker, "balanced")
         return tracker.segment_frame(self.video, frame, [Target(box)]) > 0
 
-    def follow(self, frame: int, box: Box, scene: Scene) -> dict[int, Box]:
-        """By frame, the boxes of an object that SAM2 follows from there, at the scene's rate."""
-        stride = scene.frames[1] if len(scene.frames) > 1 else 1
+    def follow(self, frame: int, box: Box, stride: int) -> dict[int, Box]:
+        """By frame, the boxes of an object that SAM2 follows from there, `stride` frames a step."""
         frames = range(frame % stride, len(self.video), stride)
         sparse = self.video[frames.start :: stride]
         tracker = load_tracker(RunOptions.tracker, "balanced")
