@@ -97,7 +97,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An object that the detector weighed. `score` is the sum of `parts`."""
+    """An object that version 0.1's baseline weighed, as its traces hold. `score` is the sum of `parts`."""
 
     frame: int
     box: Box
@@ -133,7 +133,7 @@ class Proposal:
     Args:
         frame: Its index in the video.
         reasoning: Why the policy chose it.
-        candidates: The detections that the `detector` policy weighed.
+        candidates: In traces of version 0.1, the detections that its baseline weighed.
 
     >>> proposal = Proposal(12, "the dog leaves the ground here")
     """

@@ -84,7 +84,7 @@ def tracks_of_targets(example: Expression, scene: Scene) -> list[set[int]]:
     """For each target, the tracks that are on it at the view from which they would be segmented."""
     labelled = example.labelled()
     masks = {frame: example.mask(frame) for frame in labelled}
-    numbers = sorted({number for mask in masks.values() for number in np.unique(mask)} - {0})
+    numbers = range(1, max(int(mask.max()) for mask in masks.values()) + 1)
     hits: list[set[int]] = [set() for _ in numbers]
     for index, track in enumerate(scene.tracks):
         best_frame = views.best_views(track, scene, 1)[0].frame
