@@ -33,7 +33,7 @@ PULL = 1.0  # of a Gaussian prior on each weight, in queries
 # More of any other cue is evidence for a track, so its weight is kept from going below 0.
 EITHER_WAY = {"1", "new", "hinted", "several", "too few", "has events", "has words"}
 # These cues are log-probabilities already, so their weights are pulled to 1 and not to 0.
-STEPS = {"event", "relation", "place", "rank", "order", "order in line", "is", "of"}
+STEPS = {"event", "relation", "place", "rank", "order", "order in line", "is", "of", "size word"}
 
 
 @dataclass(frozen=True)

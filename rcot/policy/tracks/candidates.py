@@ -48,20 +48,29 @@ def find_in(
 def untracked(objects: list[Found], scene: Scene, frame: int, kind: str) -> list[Found]:
     """The likely objects that have no track, the surest first."""
     known = []
+    namesakes = []
     for track in scene.tracks:
         box = track.box(scene.time(frame))
         # A person's box can be nearly that of what they ride.
         if box and (track.label != "person" or kind == "person"):
             known.append(box)
+        if box and objects and track.label == objects[0].label:
+            namesakes.append(box)
 
     new = []
     for found in objects:
         is_likely = found.confidence >= max(LEAST, NEAR_BEST * objects[0].confidence)
         is_known = any(box.iou(found.box) >= SAME_BOX for box in known)
+        is_known |= any(_are_nested(box, found.box) for box in namesakes)
         if is_likely and not is_known and found.box.area >= 16:
             new.append(found)
-            known.append(found.box)
+            namesakes.append(found.box)
     return new
+
+
+def _are_nested(one: Box, other: Box) -> bool:
+    """As a cup is with and without its saucer."""
+    return one.intersect(other).area > 0.7 * min(one.area, other.area) and one.iou(other) > 0.2
 
 
 def with_track_of(

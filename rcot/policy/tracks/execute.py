@@ -142,8 +142,20 @@ class Search:
         if closer:
             # What was measured of some tracks only moves those against each other.
             centred = {name: np.nan_to_num(cue - np.nanmean(cue)) for name, cue in closer.items()}
+            centred.pop("asked: frame", None)  # which says nothing of any one track
             self._add("a closer look", centred)
+        if self.wording.size:
+            self._by_size()
         self._checks.append(("first look", self.wording.description, seen | closer))
+
+    def _by_size(self) -> None:
+        """A crop does not show that a calf is small, but beside a cow its box does."""
+        step = Step("largest")
+        is_largest = steps.rank(step, self.scene, self.candidacy, 1).probabilities
+        if self.wording.size < 0:
+            step = replace(step, negated=True)
+            is_largest = 1 - is_largest
+        self._add_fit(step, "size word", Fit(0.1 + 0.9 * is_largest, None))
 
     def _measure(self) -> None:
         """The steps that are measured from boxes."""
