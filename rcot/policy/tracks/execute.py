@@ -64,6 +64,7 @@ class Search:
         self.judge = judge
         self.query = query
         self.weights = weights or shipped_weights()
+        self.motion = self.weights.motion
         self.wording = Wording.of(plan)
         counts = [COUNTS[step.name] for step in plan.steps if step.name in COUNTS]
         self.count = counts[-1] if counts else 1  # None for `all`
@@ -122,7 +123,7 @@ class Search:
         """The parts of the plan that are judged from pictures. They go first, so that a rank
         compares only the tracks that fit them."""
         kind = self.plan.kind
-        prominence = subject.prominence(self.scene)
+        prominence = subject.prominence(self.scene, self.motion)
         if any(step.name not in (*WORDED, "known", "moves") for step in self.plan.steps):
             # The plan then says more of which one is meant, so standing out counts for less.
             prominence = {f"{name}, with steps": cue for name, cue in prominence.items()}
@@ -151,7 +152,7 @@ class Search:
     def _by_size(self) -> None:
         """A crop does not show that a calf is small, but beside a cow its box does."""
         step = Step("largest")
-        is_largest = steps.rank(step, self.scene, self.candidacy, 1).probabilities
+        is_largest = steps.rank(step, self.scene, self.candidacy, 1, self.motion).probabilities
         if self.wording.size < 0:
             step = replace(step, negated=True)
             is_largest = 1 - is_largest
@@ -175,19 +176,27 @@ class Search:
             elif step.name in (*EVENTS, *ORDERS) and len(self.scene.frames) < FEWEST:
                 self._skip(step, f"{len(self.scene.frames)} frames show no event")
             elif step.name in ORDERS:
-                fit = steps.order(step, self.scene, self.candidacy, times, self.count or 1)
+                fit = steps.order(
+                    step, self.scene, self.candidacy, times, self.count or 1, self.motion
+                )
                 self._add_fit(step, "order" if times is not None else "order in line", fit)
             elif step.name in EVENTS:
-                times = self._test(step, "event", steps.event(step, self.scene, self.candidacy))
+                times = self._test(
+                    step, "event", steps.event(step, self.scene, self.candidacy, self.motion)
+                )
             else:
                 times = self._relate(step, candidates)
 
     def _rank(self, step: Step, skipped: int) -> None:
         """`skipped` is 1 for "the second largest"."""
         wanted = self.count or 1
-        among_first = steps.rank(step, self.scene, self.candidacy, skipped + wanted).probabilities
+        among_first = steps.rank(
+            step, self.scene, self.candidacy, skipped + wanted, self.motion
+        ).probabilities
         if skipped:
-            too_early = steps.rank(step, self.scene, self.candidacy, skipped).probabilities
+            too_early = steps.rank(
+                step, self.scene, self.candidacy, skipped, self.motion
+            ).probabilities
             among_first = among_first - too_early + steps.LEAST
         self._add_fit(step, "rank", Fit(among_first, None))
 
@@ -214,7 +223,7 @@ class Search:
                 partners = np.isin(range(len(partners)), inner.chosen).astype(float)
 
         if step.name in RELATIONS:
-            fit = steps.relation(step, self.scene, self.candidacy, partners)
+            fit = steps.relation(step, self.scene, self.candidacy, partners, self.motion)
             return self._test(step, "place" if step.name in PLACES else "relation", fit)
         return self._test(step, step.name, link(step.name, self.scene, partners))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -30,7 +31,7 @@ class Judge(Protocol):
         """What further looks have found of these words. It is empty before the first."""
 
 
-def prominence(scene: Scene) -> Cues:
+def prominence(scene: Scene, motion: Path) -> Cues:
     """People mostly ask about what is large, central, long in view and moving."""
     tracks = scene.tracks
     sizes = np.array(
@@ -41,7 +42,7 @@ def prominence(scene: Scene) -> Cues:
         "time in view": np.log([np.count_nonzero(t.confidence) / t.length for t in tracks]),
         "detector's confidence": np.log([t.confidence[t.confidence > 0].mean() for t in tracks]),
         "centrality": np.array([-np.abs(t.centres[:, 0] / t.size[0] - 0.5).mean() for t in tracks]),
-        "movement": steps.event(Step("moves"), scene, np.ones(len(tracks))).probabilities,
+        "movement": steps.event(Step("moves"), scene, np.ones(len(tracks)), motion).probabilities,
     }
 
 

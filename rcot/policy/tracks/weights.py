@@ -11,13 +11,12 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from rcot.policy.tracks import network
 from rcot.policy.tracks.scene import Array
 from rcot.runtime.io import read_json, validate, write_bytes
 from rcot.runtime.keeping import kept
 
 FILE = "rcot_weights.json"
-MOTION = "motion.safetensors"
-SHIPPED = Path(__file__).parents[2] / "models"
 
 Cues = dict[str, Array]  # by name, a value for each track; NaN where it was not measured
 Table = dict[str, FiniteFloat]  # a weight for each cue
@@ -33,14 +32,14 @@ class Weights(BaseModel):
     confidence: Table  # the log-odds that the chosen tracks are the right ones
     absent_below: FiniteFloat  # the probability of presence under which the outcome is `absent`
     sure_above: FiniteFloat  # the confidence over which it is a plain `found`
-    motion: Path = Field(SHIPPED / MOTION, exclude=True)  # the model of the steps that boxes show
+    motion: Path = Field(network.SHIPPED, exclude=True)  # the model of the steps that boxes show
 
     @staticmethod
     def load(folder: Path) -> "Weights":
         """The folder may also have a model of motion of its own."""
         weights = validate(read_json(folder / FILE, dict), Weights, str(folder / FILE))
-        if (folder / MOTION).exists():
-            weights.motion = folder / MOTION
+        if (folder / network.SHIPPED.name).exists():
+            weights.motion = folder / network.SHIPPED.name
         return weights
 
     @property
@@ -54,7 +53,7 @@ class Weights(BaseModel):
 
 @kept()
 def shipped_weights() -> Weights:
-    return Weights.load(SHIPPED)
+    return Weights.load(network.SHIPPED.parent)
 
 
 def weighted(table: Table, cues: Mapping[str, Value]) -> Value | float:
