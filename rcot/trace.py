@@ -97,7 +97,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An object that version 0.1's baseline weighed, as its traces hold. `score` is the sum of `parts`."""
+    """An object that version 0.1's baseline weighed. `score` is the sum of `parts`."""
 
     frame: int
     box: Box

@@ -7,6 +7,7 @@ from rcot.policy.tracks.execute import PLURAL, Search
 from rcot.policy.tracks.weights import weighted
 
 WIDEST = 7.0  # a lead of more than this, in log-odds, says no more
+AT_A_GLANCE = 0.9  # the confidence at which one look is enough
 SURELY_ABSENT = 0.3  # a presence under this share of the threshold needs no further look
 
 
@@ -34,9 +35,10 @@ class Answer:
         if self.confidence < search.weights.sure_above:
             self.doubts.append(_why_unsure(self.weakest))
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether a further look is unlikely to change it."""
+    def is_settled(self, looks_again: int) -> bool:
+        """Whether a further look is unlikely to change it. A first look has to be surer."""
+        if not looks_again:
+            return bool(self.search.chosen) and not self.doubts and self.confidence >= AT_A_GLANCE
         if self.search.chosen:
             return not self.doubts
         limit = SURELY_ABSENT * self.search.weights.absent_below

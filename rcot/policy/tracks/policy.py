@@ -114,10 +114,9 @@ class TracksPolicy:
         inquiry = self.inquiry(episode)
         answer = inquiry.answer
         score = float(inquiry.looks_again)  # a later proposal rests on more evidence
-        if not inquiry.search.chosen and not inquiry.looks_again:
-            return Verdict("B", f"{answer.reason} A first look cannot rule it out.", score)
-        if not answer.is_settled:
-            return Verdict("B", answer.reason, score)
+        if not answer.is_settled(inquiry.looks_again):
+            why = "" if answer.doubts else " That is not yet sure enough."
+            return Verdict("B", answer.reason + why, score)
         if inquiry.search.chosen and not inquiry.shown_on(frame, CLEAR):
             return Verdict("B", f"{answer.reason} It does not show clearly on this frame.", score)
         return Verdict("A", answer.reason, score)

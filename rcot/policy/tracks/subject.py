@@ -52,17 +52,21 @@ def identity(kind: str, wording: Wording, scene: Scene, judge: Judge) -> Cues:
         "kind": np.log([_of_kind(track, kind) for track in scene.tracks]),
         "class": np.array([_named(track, wording.noun) for track in scene.tracks]),
     }
+    if kind == "person":  # the detector is surer of these, and SigLIP less so
+        cues["a person"] = np.ones(len(scene.tracks))
     if wording.phrase == wording.kind:
         return cues
-    noun = match(wording.noun, kind, scene, judge)
-    phrase = match(wording.phrase, kind, scene, judge)
+
     # Some crops match all words well, so a match is also compared with that to fewer words.
-    return cues | {
-        "noun": enough(noun),
-        "phrase": enough(phrase),
-        "noun over kind": noun - match(wording.kind, kind, scene, judge),
-        "phrase over noun": phrase - noun,
-    }
+    noun = match(wording.noun, kind, scene, judge)
+    cues["noun of a person" if kind == "person" else "noun"] = enough(noun)
+    cues["noun over kind"] = noun - match(wording.kind, kind, scene, judge)
+    if wording.phrase != wording.noun:
+        phrase = match(wording.phrase, kind, scene, judge)
+        cues["described"] = np.ones(len(scene.tracks))
+        cues["phrase"] = enough(phrase)
+        cues["phrase over noun"] = phrase - noun
+    return cues
 
 
 def worded(step: Step, kind: str, wording: Wording, scene: Scene, judge: Judge) -> Cues:
@@ -71,7 +75,7 @@ def worded(step: Step, kind: str, wording: Wording, scene: Scene, judge: Judge) 
     gain = with_words - match(wording.noun, kind, scene, judge)
     if step.negated:
         return {"denied words": -gain}
-    return {"words": enough(with_words), "words over noun": gain}
+    return {"worded": np.ones(len(gain)), "words": enough(with_words), "words over noun": gain}
 
 
 def known(query: str, kind: str, scene: Scene, judge: Judge) -> Cues:
