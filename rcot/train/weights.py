@@ -27,13 +27,13 @@ from rcot.runtime.progress import progress
 from rcot.video.masks import bounding_box
 
 HIT = 0.5  # the IoU at which a track's best view is of a target
-FALSE_ABSENCES = 0.025  # the share of present targets that may be reported absent
+FALSE_ABSENCES = 0.025  # the share of detected targets that may be reported absent
 PRECISION = 0.94  # the share of plain `found` results that must be right
 PULL = 1.0  # of a Gaussian prior on each weight, in queries
 # More of any other cue is evidence for a track, so its weight is kept from going below 0.
 EITHER_WAY = {"1", "new", "hinted", "several", "too few", "has events", "has words"}
 EITHER_WAY |= {"a person", "described", "worded"}
-# These cues are log-probabilities already, so their weights are pulled to 1 and not to 0.
+# These cues are log-probabilities already, so their weights are pulled to 1, and harder.
 STEPS = {"event", "relation", "place", "rank", "order", "order in line", "is", "of", "size word"}
 
 
@@ -120,7 +120,7 @@ def fit(samples: Sequence[Sample], start: Weights) -> Weights:
 
     last_look = max(each.looks_again for each in singles)
     final = [each for each in singles if each.looks_again == last_look]
-    presences = [each.search.presence for each in final if each.hits]
+    presences = [each.search.presence for each in final if any(each.hits)]
     absent_below = min(float(np.quantile(presences, FALSE_ABSENCES)), 0.5)
     answered = [each for each in singles if each.search.presence >= absent_below]
     update = {"absent_below": absent_below, "confidence": _fit_confidence(answered)}
@@ -206,7 +206,7 @@ def _sure_above(samples: Sequence[Sample]) -> float:
 
 def _minimise(loss: Callable[[Tensor], Tensor], names: Sequence[str]) -> list[float]:
     prior = torch.tensor([float(name in STEPS) for name in names], dtype=torch.float64)
-    pull = torch.tensor([PULL / 20 if name == "1" else PULL for name in names])
+    pull = torch.tensor([PULL / 20 if name == "1" else PULL for name in names]) * (1 + 4 * prior)
 
     def with_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
         weights = torch.tensor(values, requires_grad=True)

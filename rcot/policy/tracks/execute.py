@@ -176,16 +176,24 @@ class Search:
             elif step.name in (*EVENTS, *ORDERS) and len(self.scene.frames) < FEWEST:
                 self._skip(step, f"{len(self.scene.frames)} frames show no event")
             elif step.name in ORDERS:
-                fit = steps.order(
-                    step, self.scene, self.candidacy, times, self.count or 1, self.motion
-                )
-                self._add_fit(step, "order" if times is not None else "order in line", fit)
+                self._order(step, times)
             elif step.name in EVENTS:
                 times = self._test(
                     step, "event", steps.event(step, self.scene, self.candidacy, self.motion)
                 )
             else:
                 times = self._relate(step, candidates)
+
+    def _order(self, step: Step, times: Array | None) -> None:
+        """Without the times of an event, it is a place in a line of those that move."""
+        takes_part = np.ones(len(self.scores))
+        if times is None:
+            moves = steps.event(Step("moves"), self.scene, self.candidacy, self.motion)
+            takes_part = 0.1 + 0.9 * moves.probabilities / moves.probabilities.max()
+        rivals = self.candidacy * takes_part
+        fit = steps.order(step, self.scene, rivals, times, self.count or 1, self.motion)
+        kind = "order in line" if times is None else "order"
+        self._add_fit(step, kind, Fit(fit.probabilities * takes_part, fit.times))
 
     def _rank(self, step: Step, skipped: int) -> None:
         """`skipped` is 1 for "the second largest"."""
@@ -233,7 +241,8 @@ class Search:
             fit = Fit(1 - fit.probabilities, None)
         # An unlikely candidate is little evidence that it happened.
         support = logit(np.maximum(fit.probabilities * self.candidacy, steps.LEAST))
-        self._checks.append(("not" if step.negated else kind, str(step), {"odds": support}))
+        cues = {"odds": support, "time in view": subject.time_in_view(self.scene)}
+        self._checks.append(("not" if step.negated else kind, str(step), cues))
         self._add_fit(step, kind, fit)
         return fit.times
 

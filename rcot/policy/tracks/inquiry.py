@@ -143,7 +143,8 @@ class Inquiry:
         """Make tracks of the likeliest objects that have none. Each costs seconds."""
         wording = search.wording
         every = max(len(self.scene.frames) // SPARSE, 1) if _is_untimed(self.plan) else 1
-        most = 2 if search.count == 1 else 4
+        needs_rivals = any(step.name not in WORDED for step in search.plan.steps)
+        most = 5 if needs_rivals else 2
         for found in candidates.untracked(objects, self.scene, frame, wording.kind)[:most]:
             (logit,) = self.judge.logits(wording.noun, [views.View(frame, found.box)])
             if logit > UNLIKE:

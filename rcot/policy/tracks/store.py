@@ -13,6 +13,7 @@ from threading import Event
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy import ndimage
 
 from rcot.policy.detr import DETECTOR, load_detector
 from rcot.policy.siglip import SIGLIP, load_siglip
@@ -27,7 +28,7 @@ from rcot.runtime.options import RunOptions
 from rcot.trace import Box, Target
 from rcot.tracking import load_tracker
 from rcot.video import Video
-from rcot.video.masks import bounding_box
+from rcot.video.masks import Mask, bounding_box
 
 
 class TrackStore:
@@ -111,10 +112,19 @@ class TrackStore:
         masks = tracker.track(sparse, {frames.index(frame): {1: Target(box)}})
         boxes = {}
         for index, each in enumerate(frames):
-            around_mask = bounding_box(masks[index], 1)
+            around_mask = _box_of_largest_part(masks[index])
             if around_mask:
                 boxes[each] = around_mask
         return boxes | {frame: box}
+
+
+def _box_of_largest_part(mask: Mask) -> Box | None:
+    """A speck of mask on a look-alike would otherwise stretch the box over both."""
+    parts, count = ndimage.label(mask)
+    if not count:
+        return None
+    largest = np.bincount(parts.ravel())[1:].argmax() + 1
+    return bounding_box((parts == largest).astype(np.uint8), 1)
 
 
 _store_of = kept(most=3)(TrackStore)

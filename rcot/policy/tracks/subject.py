@@ -39,11 +39,16 @@ def prominence(scene: Scene, motion: Path) -> Cues:
     )
     return {
         "size": np.log(sizes / (sizes + 0.25)),
-        "time in view": np.log([np.count_nonzero(t.confidence) / t.length for t in tracks]),
+        "time in view": time_in_view(scene),
         "detector's confidence": np.log([t.confidence[t.confidence > 0].mean() for t in tracks]),
         "centrality": np.array([-np.abs(t.centres[:, 0] / t.size[0] - 0.5).mean() for t in tracks]),
         "movement": steps.event(Step("moves"), scene, np.ones(len(tracks)), motion).probabilities,
     }
+
+
+def time_in_view(scene: Scene) -> Array:
+    """The log of the share of the looks on which each track was detected."""
+    return np.log([np.count_nonzero(track.confidence) / track.length for track in scene.tracks])
 
 
 def identity(kind: str, wording: Wording, scene: Scene, judge: Judge) -> Cues:
