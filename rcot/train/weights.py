@@ -27,8 +27,8 @@ from rcot.runtime.progress import progress
 from rcot.video.masks import bounding_box
 
 HIT = 0.5  # the IoU at which a track's best view is of a target
-FALSE_ABSENCES = 0.025  # the share of detected targets that may be reported absent
-PRECISION = 0.94  # the share of plain `found` results that must be right
+FALSE_ABSENCES = 0.035  # the share of detected targets that may be reported absent
+PRECISION = 0.925  # the share of plain `found` results that must be right
 PULL = 1.0  # of a Gaussian prior on each weight, in queries
 # More of any other cue is evidence for a track, so its weight is kept from going below 0.
 EITHER_WAY = {"1", "new", "hinted", "several", "too few", "has events", "has words"}

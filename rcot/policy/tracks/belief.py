@@ -38,7 +38,8 @@ class Answer:
     def is_settled(self, looks_again: int) -> bool:
         """Whether a further look is unlikely to change it. A first look has to be surer."""
         if not looks_again:
-            return bool(self.search.chosen) and not self.doubts and self.confidence >= AT_A_GLANCE
+            is_sure = not self.doubts and self.confidence >= AT_A_GLANCE
+            return bool(self.search.chosen) and is_sure and not any(map(_is_unnamed, self.items))
         if self.search.chosen:
             return not self.doubts
         limit = SURELY_ABSENT * self.search.weights.absent_below
@@ -73,6 +74,13 @@ def confidence_cues(search: Search) -> dict[str, float]:
         "has events": float(bool(measured_steps)),
         "has words": float(bool(search.wording.steps)),
     }
+
+
+def _is_unnamed(search: Search) -> bool:
+    """Whether it asks for a thing that the detector did not name. A crop of whatever lies beside
+    such a thing matches its words too."""
+    is_a_thing = search.plan.kind in ("thing", "any") and search.wording.is_named
+    return is_a_thing and search.cues["class"][search.best[0]] < 0.5
 
 
 def _confidence(search: Search) -> float:

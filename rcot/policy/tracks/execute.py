@@ -4,6 +4,7 @@ The softmax of the scores says which track is the target, if there is one. Wheth
 a question of its own: the best track has to pass a check for each part of the plan.
 """
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from rcot.policy.tracks import steps, subject, views
+from rcot.policy.tracks.colours import colours_in
 from rcot.policy.tracks.findings import finding
 from rcot.policy.tracks.links import link
 from rcot.policy.tracks.plan import COUNTS, EVENTS, ORDERS, RANKS, RELATIONS, WORDED, Plan, Step
@@ -24,6 +26,7 @@ from rcot.trace import Finding
 PEER = 1.0  # a track whose score is this near the best is as much a candidate as the best
 PLURAL = 2.0  # `all` takes the tracks whose score is this near the best
 FEWEST = 4  # fewer looks than this show no event
+UNSEEN_IN_STILLS = r"\b(backwards?|forwards?|reverse|\w*clockwise|twice|again|times)\b"
 PLACES = {"with", "on", "under", "left of", "right of", "nearest to", "farthest from"}
 
 
@@ -124,20 +127,23 @@ class Search:
         compares only the tracks that fit them."""
         kind = self.plan.kind
         prominence = subject.prominence(self.scene, self.motion)
-        if any(step.name not in (*WORDED, "known", "moves") for step in self.plan.steps):
+        has_steps = any(step.name not in (*WORDED, "known", "moves") for step in self.plan.steps)
+        if has_steps or colours_in(self.wording.phrase):
             # The plan then says more of which one is meant, so standing out counts for less.
-            prominence = {f"{name}, with steps": cue for name, cue in prominence.items()}
+            prominence = {f"{name}, if specific": cue for name, cue in prominence.items()}
         identity = subject.identity(kind, self.wording, self.scene, self.judge)
         self._add(self.plan.subject, prominence | identity)
 
         for step in self.plan.steps:
-            if step.name in WORDED:
+            if step.name == "does" and re.search(UNSEEN_IN_STILLS, step.phrase.lower()):
+                self._skip(step, "neither boxes nor single pictures show this")
+            elif step.name in WORDED:
                 self._add(
                     str(step), subject.worded(step, kind, self.wording, self.scene, self.judge)
                 )
             elif step.name == "known":
                 self._add(str(step), subject.known(self.query, kind, self.scene, self.judge))
-        seen = {name.removesuffix(", with steps"): cue for name, cue in self.cues.items()}
+        seen = {name.removesuffix(", if specific"): cue for name, cue in self.cues.items()}
 
         closer = self.judge.closer(self.wording, self.scene.tracks)
         if closer:
