@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcot.policy.tracks.plan import Plan, Step
 from rcot.policy.tracks.scene import Array
@@ -49,7 +50,7 @@ class TrueTrack:
         return replace(self, boxes=boxes, pan=-self.pan)
 
     @property
-    def shown(self) -> Array:
+    def shown(self) -> NDArray[np.intp]:
         """The frames on which it shows."""
         return np.flatnonzero(~np.isnan(self.x))
 

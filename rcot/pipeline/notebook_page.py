@@ -10,7 +10,7 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 # The library's errors have no base class of their own. It raises the last two on cut-off input.
-BAD_LATEX = (
+BAD_LATEX: tuple[type[Exception], ...] = (
     *(e for e in vars(exceptions).values() if isinstance(e, type)),
     StopIteration,
     IndexError,

@@ -24,7 +24,7 @@ class Owl:
     """The usual `Source` of the candidates that DETR lacks."""
 
     def find(self, picture: Image.Image, name: str) -> list[Found]:
-        about = [repr(picture.size), picture.tobytes()]
+        about: list[bytes | str] = [repr(picture.size), picture.tobytes()]
         slots = cached_answer(OWL, about, lambda: _network().slots(picture))
         words = cached_answer(OWL, [name], lambda: _network().words(name))
         scores = expit((slots.embeddings @ words + slots.shifts) * slots.scales)

@@ -95,7 +95,9 @@ class RoundedByRow(Rounded):
         rows = rows * self.gain
         peaks = rows.abs().amax(1, keepdim=True) + 1e-6
         rounded = torch.fake_quantize_per_tensor_affine(rows / peaks, 1 / 127, 0, -128, 127)
-        outputs = linear(rounded, self._round(self.layer.weight)) * peaks + self.layer.bias
+        outputs = linear(rounded, self._round(self.layer.weight)) * peaks
+        if self.layer.bias is not None:
+            outputs = outputs + self.layer.bias
         return outputs.reshape(*x.shape[:-1], -1)
 
 

@@ -4,7 +4,7 @@ Each query is put to the policy, which is made to look again however sure it is.
 at each look is a `Sample`. The three models are then fitted in turn, by maximum likelihood.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,7 +57,7 @@ class Sample:
         return every_target and len(indices) == len(self.hits)
 
 
-def collect(policy: TracksPolicy, examples: Iterable[Expression], looks: int = 2) -> list[Sample]:
+def collect(policy: TracksPolicy, examples: Sequence[Expression], looks: int = 2) -> list[Sample]:
     """What the policy measures for each query, at each of its first so many looks.
 
     Args:

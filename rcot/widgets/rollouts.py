@@ -103,7 +103,8 @@ class RolloutViewer(WithStill, ipywidgets.VBox):
             least = 0 if picture is None else PICTURE
             heights.append(max(LINE * (len(lines) + 2), least))
         figure = Figure(figsize=(WIDTH, sum(heights)))
-        heading, *panels = figure.subfigures(len(heights), 1, height_ratios=heights, hspace=0)
+        grid = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights, hspace=0)
+        heading, *panels = grid[:, 0]
 
         title, truth = self._heading()
         heading.text(0.01, 0.9, title, va="top", weight="bold", size=12, parse_math=False)

@@ -55,7 +55,7 @@ def write_composite(
     pictures = {split: read_pictures(path, split) for split in videos}
 
     with output.replacing() as staging:
-        casts = {}
+        casts: dict[str, list[dict[str, object]]] = {}
         for split, count in videos.items():
             casts |= _write_split(staging, split, count, seed, pictures[split])
         write_json(staging / CASTS, {**run, "casts": casts})

@@ -58,8 +58,8 @@ VERBS = {
 }
 ADJECTIVES = {rank: rank for rank in RANKS} | {"busiest": "most active", "central": "middle"}
 # People may give either of two colours in one group as the colour of a thing.
-CONFUSABLE = ("red orange pink brown", "yellow orange brown", "white gray", "gray black brown")
-CONFUSABLE += ("blue green", "green yellow", "blue gray black", "white pink")
+CONFUSABLE = ["red orange pink brown", "yellow orange brown", "white gray", "gray black brown"]
+CONFUSABLE += ["blue green", "green yellow", "blue gray black", "white pink"]
 ALL = Step("all")
 
 

@@ -60,7 +60,7 @@ def wobble(rng: Generator, shape: tuple[int, ...], frames: float) -> Array:
 
 
 def pick(rng: Generator, choices: Sequence[str]) -> str:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def draw_actors(rng: Generator, stage: Stage, builds: Sequence[Array]) -> list[Actor]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from rcot.data.scripts import truth
@@ -56,7 +57,7 @@ def questions(script: Script, subject: Plan, other: Plan) -> list[Question]:
     ]
 
 
-Answer = tuple[tuple[Step, ...], Array]
+Answer = tuple[tuple[Step, ...], NDArray[np.number]]
 
 
 def _picked(script: Script, step: Step, degrees: Array, times: Array) -> Iterator[Answer]:

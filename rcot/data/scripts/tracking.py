@@ -68,8 +68,8 @@ def _articulated(script: Script, rng: Generator) -> Array:
     """Limbs, heads and tails move a box's edges, and the detector adds its own error."""
     count, frames, _ = script.boxes.shape
     body = np.sqrt(area(script.boxes))[..., None]
-    liveliness = between(rng, 0.004, 0.03) if rng.random() < 0.3 else between(rng, 0.02, 0.12)
-    liveliness *= np.exp(rng.normal(0, 0.4, (count, 1, 1)))
+    usual = between(rng, 0.004, 0.03) if rng.random() < 0.3 else between(rng, 0.02, 0.12)
+    liveliness = usual * np.exp(rng.normal(0, 0.4, (count, 1, 1)))
     quick = wobble(rng, (frames, count, 4), between(rng, 0.3, 1.2)) * rng.uniform(0.2, 0.8)
     slow = wobble(rng, (frames, count, 4), between(rng, 1.5, 6)) * rng.uniform(0.3, 1)
     shifts = (quick + slow).swapaxes(0, 1) * liveliness * [1, 0.65, 1, 0.3]
@@ -138,7 +138,7 @@ def _estimated_camera(script: Script, rng: Generator) -> tuple[Array, Array]:
     """
     count, frames, _ = script.flow.shape
     gain = rng.choice([rng.normal(1, 0.1), rng.uniform(0.2, 1.6), 0], p=[0.78, 0.15, 0.07])
-    is_found = rng.random(frames) > (0.3 if rng.random() < 0.1 else 0)
+    is_found = np.greater(rng.random(frames), 0.3 if rng.random() < 0.1 else 0)
     is_found[list(script.cuts)] = False
     gains = gain * is_found
 

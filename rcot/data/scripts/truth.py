@@ -229,7 +229,7 @@ def _entrances(script: Script) -> dict[str, Truth]:
         comes_in = is_close * _degree(most_later - shown[:, order], 0.2)
         by_edge = comes_in[..., None] * expit((outside[:, order] - 0.55) / 0.08)
         degrees = by_edge.max(axis=1)
-        time = np.arange(len(script))[order][_first(present)]
+        time = np.arange(len(script), dtype=float)[order][present.argmax(axis=1)]
         truths[verb] = Truth(degrees.max(axis=-1), time)
         for column, edge in enumerate(("left", "top", "right", "bottom")):
             truths[f"{verb} {edge}"] = Truth(degrees[:, column], time)

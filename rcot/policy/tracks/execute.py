@@ -25,7 +25,6 @@ from rcot.trace import Finding
 
 PEER = 1.0  # a track whose score is this near the best is as much a candidate as the best
 PLURAL = 2.0  # `all` takes the tracks whose score is this near the best
-FEWEST = 4  # fewer looks than this show no event
 UNSEEN_IN_STILLS = r"\b(backwards?|forwards?|reverse|\w*clockwise|twice|again|times)\b"
 PLACES = {"with", "on", "under", "left of", "right of", "nearest to", "farthest from"}
 
@@ -179,7 +178,7 @@ class Search:
                 self._rank(step, skipped=steps.SKIPPED.get(after, 0))
             elif step.name in ORDERS and before in RANKS:
                 continue  # the rank has counted it
-            elif step.name in (*EVENTS, *ORDERS) and len(self.scene.frames) < FEWEST:
+            elif step.name in (*EVENTS, *ORDERS) and len(self.scene.frames) < steps.FEWEST:
                 self._skip(step, f"{len(self.scene.frames)} frames show no event")
             elif step.name in ORDERS:
                 self._order(step, times)

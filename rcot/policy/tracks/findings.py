@@ -15,8 +15,8 @@ TRAIL = 40  # the most boxes of a track that a trace keeps
 def finding(step: str, scene: Scene, fit: Fit, before: Array, after: Array) -> Finding:
     """`before` and `after` are each track's probability of being the target."""
     best_first = np.argsort(-after).tolist()
-    leading = {}
-    behind = {}
+    leading: dict[int, float] = {}
+    behind: dict[int, float] = {}
     shares = {}
     for index in best_first:
         if index not in best_first[:2] and max(before[index], after[index]) < LISTED:

@@ -99,7 +99,7 @@ class Inquiry:
     def _has_steady_targets(self) -> bool:
         """A glance cannot say "absent", nor find the best view of a target that comes and goes."""
         detections = [np.count_nonzero(self.scene.tracks[i].confidence) for i in self.search.chosen]
-        return min(detections, default=0) >= STEADY * len(self.scene.frames)
+        return bool(min(detections, default=0) >= STEADY * len(self.scene.frames))
 
     def _take_every_look(self) -> list[str]:
         self.is_glance = False

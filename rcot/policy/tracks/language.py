@@ -43,8 +43,8 @@ def other_language(query: str) -> str | None:
     import fast_langdetect  # few queries come this far
 
     (guess,) = fast_langdetect.detect(text, model="lite", k=1)
-    if guess["lang"] in NAMES and guess["score"] >= SURE:
-        return NAMES[guess["lang"]]
+    if guess["lang"] in NAMES and float(guess["score"]) >= SURE:
+        return NAMES[str(guess["lang"])]
     if is_latin:
         return None
     return "Chinese" if regex.search(r"\p{Han}", text) else "another language"

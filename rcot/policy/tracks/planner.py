@@ -59,7 +59,7 @@ class TextChat(LocalChat):
         self.settings = {"planner": recorded_name}
 
     @cached_property
-    def model(self) -> Any:  # type: ignore[override]
+    def model(self) -> Any:
         """Loaded when first needed, which a plan from the cache never is."""
         base = _base_of(self._name)
         dtype: Any = "auto"

@@ -63,10 +63,10 @@ class TracksPolicy:
         self.judge = judge
         if judge:
             self.settings["judge"] = dict(judge.settings)
+        self.models = self._revisions()
         self._inquiries: WeakKeyDictionary[Episode, Inquiry] = WeakKeyDictionary()
 
-    @property
-    def models(self) -> dict[str, str | None]:
+    def _revisions(self) -> dict[str, str | None]:
         names = (DETECTOR, SIGLIP, OWL, BLIP, READER)
         revisions = {name: hub.revision(name) for name in names}
         return {
@@ -82,6 +82,7 @@ class TracksPolicy:
         """What is known of this episode's query so far. The first call takes the first look."""
         if episode not in self._inquiries:
             self._inquiries[episode] = self._begin(episode)
+        self.models = self._revisions()  # a look may have downloaded one
         return self._inquiries[episode]
 
     def _begin(self, episode: Episode) -> Inquiry:

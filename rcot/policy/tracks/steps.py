@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
@@ -179,7 +180,7 @@ def _spring(name: str, track: Track) -> tuple[float, int]:
 
 
 def _together(
-    name: str, table: Table, wanted: Array, moment: str, model: Path
+    name: str, table: Table, wanted: NDArray[np.bool_], moment: str, model: Path
 ) -> tuple[Array, Array]:
     """For each two tracks, that one of the outputs `TOGETHER`, and its time. The output is NaN
     unless the pair is `wanted`, and in view together. A `moment` is a fifth of the video."""
@@ -218,7 +219,7 @@ def _clearest(
     """
     stretches = [(row, first[row], last[row]) for row in range(len(first))]
     if is_brief:
-        for row in np.flatnonzero(last - first > 1.5 * WINDOW):
+        for row in np.flatnonzero(last - first > 1.5 * WINDOW).tolist():
             count = 1 + (last[row] - first[row]) * 3 // (2 * WINDOW)
             for start in np.linspace(first[row], last[row] - WINDOW, count).astype(int):
                 stretches.append((row, start, start + WINDOW))

@@ -58,4 +58,6 @@ def _episodes(settings: EpisodeSettings) -> Episodes:
     rewards = {}
     for name, weight in settings.rewards.items():
         rewards[name] = Reward(getattr(episode_rewards, name), weight)
-    return Episodes(**dict(settings) | {"rewards": rewards})
+    fields = dict(settings)
+    fields["rewards"] = rewards
+    return Episodes(**fields)
