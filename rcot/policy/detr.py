@@ -26,7 +26,11 @@ SAME_BOX = 0.7  # the IoU at which two boxes are of one object
 
 
 class Found(NamedTuple):
-    """One detected object. `labels` are its likeliest classes with their shares, best first."""
+    """One detected object: its `box`, the `confidence` in it, and its likeliest classes with their
+    shares as `labels`, the best first.
+
+    >>> dog = Found(Box(40, 30, 200, 180), 0.9, {"dog": 0.8, "cat": 0.2})
+    """
 
     box: Box
     confidence: float
