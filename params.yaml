@@ -163,7 +163,7 @@ lesson: # what a notebook runs by default: a few minutes' work, which is too lit
   sdrl: {grpo: {steps: 2, batch_size: 2}}
   transfer: {steps: 2, expressions: 6}
   tracks: {sft: {steps: 16, batch_size: 8}, grpo: {steps: 2, batch_size: 2, rollouts: 4, checks: 1}, val: 4, test: 4}
-  cues: {train: 3, test: 1, scripts: 300, epochs: 2, quality: fast}
+  cues: {test: 1, train: 3, scripts: 300, epochs: 2, quality: fast}
 
 smoke: # every stage runs, and nothing is learnt
   seed: 0

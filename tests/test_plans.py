@@ -106,7 +106,7 @@ def test_a_mirror_changes_sides_and_not_order():
 def test_a_box_that_shrinks_behind_another_is_no_jump():
     hidden = abs(T - 0.5) < 0.1
     covered = actor(200, np.where(hidden, 300, 400), height=np.where(hidden, 40, 120))
-    assert best_fit("any; jumps", replace(covered, clear=1.0 - hidden)) < 0.2
+    assert search("any; jumps", replace(covered, clear=1.0 - hidden)).chosen == []
 
 
 def test_the_camera_s_own_movement_is_not_an_object_s():

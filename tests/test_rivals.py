@@ -66,7 +66,8 @@ def test_a_mended_mask_guides_the_next_frame_and_is_no_keyframe(video, tiny_sam2
 def track(label, lefts, confidence=1.0):
     boxes = np.array([[left, 0, left + 20, 20] for left in lefts], float)
     ones = np.ones(len(lefts))
-    return Track(0, boxes, ones * confidence, ones, np.zeros((3, 2)), {label: 1}, {}, (200, 50), 3)
+    classes = {label: 1}, {"person" if label == "person" else "animal": 1}
+    return Track(0, boxes, ones * confidence, ones, np.zeros((3, 2)), *classes, (200, 50), 3)
 
 
 def test_rivals_are_near_alike_seen_and_not_targets():

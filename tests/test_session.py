@@ -60,6 +60,7 @@ def test_an_error_leaves_the_session():
 def test_no_module_caches_a_model_or_a_video():
     """A new module-level cache must be listed here, which says that it holds neither."""
     harmless = {
+        "queries._sections",
         "answers._scorer",
         "fingerprint._file_hash",
         "hub._reachable",

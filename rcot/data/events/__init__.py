@@ -3,15 +3,17 @@
 import random
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rcot.data.events.queries import Wording, Writer
 from rcot.data.events.scenes import draw
-from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.plan import Plan
 from rcot.policy.tracks.scene import Scene
-from rcot.policy.tracks.subject import Judge
+
+if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
+    from rcot.policy.tracks.subject import Judge
 
 TRIES = 150  # scenes drawn for one query, at most
 FOUND = 3  # how many of its scenes have a target
@@ -23,11 +25,13 @@ class Case:
     """A scene, and the indices of the true targets among its tracks."""
 
     scene: Scene
-    judge: Judge
+    judge: "Judge"
     wanted: frozenset[int]
 
     def score(self, plan: Plan, query: str) -> float:
         """The IoU of the set that the plan picks with the true set; 1 if both are empty."""
+        from rcot.policy.tracks.execute import Search
+
         chosen = set(Search(plan, self.scene, self.judge, query).chosen)
         union = chosen | self.wanted
         if not union:
@@ -46,6 +50,8 @@ class EventQuery:
     @cached_property
     def cases(self) -> list[Case]:
         """Scenes in which the steps matter: the plan's noun phrase alone picks something else."""
+        from rcot.policy.tracks.execute import Search
+
         rng = np.random.default_rng(self.seed)
         adds_absent = rng.random() < ABSENT
         plan_without_steps = Plan(self.plan.kind, self.plan.phrase)

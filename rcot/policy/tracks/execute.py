@@ -126,6 +126,9 @@ class Search:
         compares only the tracks that fit them."""
         kind = self.plan.kind
         prominence = subject.prominence(self.scene, self.motion)
+        movement = prominence["movement"]
+        if any(step.negated or step.name in ("still", "slowest") for step in self.plan.steps):
+            del prominence["movement"]  # it may be asking for the one that does nothing
         has_steps = any(step.name not in (*WORDED, "known", "moves") for step in self.plan.steps)
         if has_steps or colours_in(self.wording.phrase):
             # The plan then says more of which one is meant, so standing out counts for less.
@@ -143,6 +146,7 @@ class Search:
             elif step.name == "known":
                 self._add(str(step), subject.known(self.query, kind, self.scene, self.judge))
         seen = {name.removesuffix(", if specific"): cue for name, cue in self.cues.items()}
+        seen["movement"] = movement
 
         closer = self.judge.closer(self.wording, self.scene.tracks)
         if closer:
