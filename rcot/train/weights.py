@@ -27,7 +27,7 @@ from rcot.runtime.progress import progress
 from rcot.video.masks import bounding_box
 
 HIT = 0.5  # the IoU at which a track's best view is of a target
-FALSE_ABSENCES = 0.035  # the share of detected targets that may be reported absent
+FALSE_ABSENCES = 0.03  # the share of detected targets that may be reported absent
 PRECISION = 0.925  # the share of plain `found` results that must be right
 PULL = 1.0  # of a Gaussian prior on each weight, in queries
 # More of any other cue is evidence for a track, so its weight is kept from going below 0.
@@ -35,6 +35,7 @@ EITHER_WAY = {"1", "new", "hinted", "several", "too few", "has events", "has wor
 EITHER_WAY |= {"a person", "described", "worded"}
 # These cues are log-probabilities already, so their weights are pulled to 1, and harder.
 STEPS = {"event", "relation", "place", "rank", "order", "order in line", "is", "of", "size word"}
+STEPS |= {"faint event"}
 
 
 @dataclass(frozen=True)

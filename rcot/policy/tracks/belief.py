@@ -63,7 +63,9 @@ def confidence_cues(search: Search) -> dict[str, float]:
     weakest = search.best[-1]
     track = search.scene.tracks[weakest]
     size = np.quantile(track.body, 0.75) / np.prod(track.size) ** 0.5
-    measured_steps = {"event", "relation", "order", "order in line"} & set(search.cues)
+    measured_steps = {"event", "faint event", "relation", "order", "order in line"} & set(
+        search.cues
+    )
     return {
         "1": 1.0,
         "lead": _lead(search),

@@ -26,6 +26,9 @@ from rcot.trace import Finding
 PEER = 1.0  # a track whose score is this near the best is as much a candidate as the best
 PLURAL = 2.0  # `all` takes the tracks whose score is this near the best
 UNSEEN_IN_STILLS = r"\b(backwards?|forwards?|reverse|\w*clockwise|twice|again|times)\b"
+# Boxes show these steps poorly. They never make a target absent, but are doubted under CLEAR_EVENT.
+FAINT = {"turns", "rises", "stops", "starts", "moves up", "moves down"}
+CLEAR_EVENT = 0.3
 PLACES = {"with", "on", "under", "left of", "right of", "nearest to", "farthest from"}
 
 
@@ -187,11 +190,21 @@ class Search:
             elif step.name in ORDERS:
                 self._order(step, times)
             elif step.name in EVENTS:
-                times = self._test(
-                    step, "event", steps.event(step, self.scene, self.candidacy, self.motion)
-                )
+                times = self._event(step)
             else:
                 times = self._relate(step, candidates)
+
+    def _event(self, step: Step) -> Array | None:
+        """A step such as `jumps`. It gives when each track does it."""
+        fit = steps.event(step, self.scene, self.candidacy, self.motion)
+        if step.name not in FAINT or step.negated:
+            return self._test(step, "event", fit)
+        support = np.max(fit.probabilities * self.candidacy)
+        self._add_fit(step, "faint event", fit)
+        if support < CLEAR_EVENT:
+            text = f"Not judged: no candidate's boxes show it better than {support:.2f}."
+            self.findings[-1] = replace(self.findings[-1], text=text, judged=False)
+        return fit.times
 
     def _order(self, step: Step, times: Array | None) -> None:
         """Without the times of an event, it is a place in a line of those that move."""
