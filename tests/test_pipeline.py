@@ -278,7 +278,8 @@ def test_an_edit_to_a_docstring_a_page_or_the_command_line_retrains_nothing(
 
     before = experiment("Is it short?")
     edit_what_decides_nothing(project)
-    assert len(before) == 2 and experiment("Whether it is short.") == before
+    assert len(before) == 3  # the weights, the saved rollouts and the scored rows
+    assert experiment("Whether it is short.") == before
 
 
 def test_sft_is_not_trained_again_for_a_reward_or_for_an_area_that_it_does_not_use(
