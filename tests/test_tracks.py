@@ -190,7 +190,7 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
         locate(video, p) for p in ("animal", "animal; moves left", "any: giraffe")
     )
     assert "on 11 frames" in plain.scan.description and "on 31 frames" in event.scan.description
-    assert "Tracked everything on 31 frames" in absent.rounds[1].proposal.reasoning
+    assert "on 31 frames" in absent.scan.description
 
 
 def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkeypatch):

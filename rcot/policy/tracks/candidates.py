@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
 from PIL import Image
 from scipy.ndimage import maximum_filter1d
 
@@ -94,21 +93,3 @@ def confidence_in(track: Track, time: float, objects: list[Found]) -> float | No
     if box is None:
         return None
     return max((found.confidence for found in objects if found.box.iou(box) >= 0.5), default=0.0)
-
-
-def renumbered(new: Scene, old: Scene, store: TrackStore) -> Scene:
-    """The new scene, in which each object of the old one has the number that it had."""
-    remaining = list(new.tracks)
-    ordered = []
-    for track in old.tracks:
-        rows = np.flatnonzero(track.confidence)
-        boxes = {old.frames[track.first + row]: Box(*track.boxes[row].tolist()) for row in rows}
-        same = store.track_of(boxes, track.label, new)
-        same = replace(same, confidence=same.confidence * track.confidence[rows].mean())
-        overlaps = [
-            views.overlap(same, other) * min(len(other) / len(same), 1) for other in remaining
-        ]
-        if max(overlaps, default=0) > 0.25:
-            same = remaining.pop(int(np.argmax(overlaps)))
-        ordered.append(same)
-    return replace(new, tracks=(*ordered, *remaining))

@@ -41,10 +41,13 @@ class Inquiry:
     def __post_init__(self) -> None:
         self.looks_again = 0
         self.proposed: list[int] = []  # the keyframes so far
-        self.is_glance = _is_untimed(self.plan)
-        self.scene = self.store.scene(self.is_glance)
+        is_glance = _is_untimed(self.plan)
+        self.scene = self.store.scene(is_glance)
         self.judge = ModelJudge(self.store, self.scene, self.calls)
         self._run()
+        if is_glance and not self._has_steady_targets():
+            self.scene = self.store.scene()
+            self._run()
 
     def _run(self) -> None:
         self.judge.scene = self.scene
@@ -86,8 +89,6 @@ class Inquiry:
     def look_again(self) -> str:
         """Gather more evidence for every plan within the plan, and say what was done."""
         done = []
-        if self.is_glance and not self._has_steady_targets():
-            done += self._take_every_look()
         for number in range(len(self.search.with_inner())):
             # Each look runs the plan again, so the search is fetched afresh.
             done += self._find_by_name(self.search.with_inner()[number])
@@ -100,16 +101,6 @@ class Inquiry:
         """A glance cannot say "absent", nor find the best view of a target that comes and goes."""
         detections = [np.count_nonzero(self.scene.tracks[i].confidence) for i in self.search.chosen]
         return bool(min(detections, default=0) >= STEADY * len(self.scene.frames))
-
-    def _take_every_look(self) -> list[str]:
-        self.is_glance = False
-        full = self.store.scene()
-        if full.frames == self.scene.frames:
-            return []
-        self.scene = candidates.renumbered(full, self.scene, self.store)
-        self.judge = ModelJudge(self.store, self.scene, self.calls)
-        self._run()
-        return [f"Tracked everything on {len(full.frames)} frames."]
 
     def _find_by_name(self, search: Search) -> list[str]:
         """Have the source look for the plan's noun, and say which tracks bear it."""
