@@ -4,6 +4,7 @@ The softmax of the scores says which track is the target, if there is one. Wheth
 a question of its own: the best track has to pass a check for each part of the plan.
 """
 
+import math
 import re
 from dataclasses import replace
 from typing import NamedTuple
@@ -85,11 +86,11 @@ class Search:
             self._measure()
             self.best = self._best()
         self.checks = self._checks_of(self.best[0]) if self.best else []
-        self.presence = float(np.prod([self.passes(check) for check in self.checks] or [0.0]))
+        self.presence = math.prod(map(self.passes, self.checks)) if self.best else 0.0
 
         self.listed = [self._search(other) for other in plan.also]
-        self.is_present = self.presence >= self.weights.absent_below
-        self.chosen = self.best.copy() if self.is_present else []
+        is_present = self.presence >= self.weights.absent_below
+        self.chosen = self.best.copy() if is_present else []
         for other in self.listed:
             self.findings += other.findings
             self.chosen += [index for index in other.chosen if index not in self.chosen]
@@ -106,7 +107,9 @@ class Search:
 
     def passes(self, check: Check) -> float:
         """The probability that the target passes the check."""
-        return float(expit(weighted(self.weights.presence.get(check.kind, {"1": 4}), check.cues)))
+        if check.kind not in self.weights.presence:  # the fit met no check of this kind
+            return 1.0
+        return float(expit(weighted(self.weights.presence[check.kind], check.cues)))
 
     def with_inner(self) -> list["Search"]:
         """This search, and those of the plans in its list and in its brackets."""
@@ -117,9 +120,8 @@ class Search:
 
     def rivals(self) -> list[int]:
         """The other tracks, the best first, without those that repeat one of the best."""
-        return [
-            index for index in np.argsort(-self.scores).tolist() if self._is_new(index, self.best)
-        ]
+        best_first = np.argsort(-self.scores).tolist()
+        return [index for index in best_first if self._is_new(index, self.best)]
 
     def _search(self, plan: Plan) -> "Search":
         return Search(plan, self.scene, self.judge, self.query, self.weights)
@@ -143,9 +145,8 @@ class Search:
             if step.name == "does" and re.search(UNSEEN_IN_STILLS, step.phrase.lower()):
                 self._skip(step, "neither boxes nor single pictures show this")
             elif step.name in WORDED:
-                self._add(
-                    str(step), subject.worded(step, kind, self.wording, self.scene, self.judge)
-                )
+                cues = subject.worded(step, kind, self.wording, self.scene, self.judge)
+                self._add(str(step), cues)
             elif step.name == "known":
                 self._add(str(step), subject.known(self.query, kind, self.scene, self.judge))
         seen = {name.removesuffix(", if specific"): cue for name, cue in self.cues.items()}
@@ -219,16 +220,14 @@ class Search:
 
     def _rank(self, step: Step, skipped: int) -> None:
         """`skipped` is 1 for "the second largest"."""
-        wanted = self.count or 1
-        among_first = steps.rank(
-            step, self.scene, self.candidacy, skipped + wanted, self.motion
-        ).probabilities
+
+        def among_first(places: int) -> Array:
+            return steps.rank(step, self.scene, self.candidacy, places, self.motion).probabilities
+
+        probabilities = among_first(skipped + (self.count or 1))
         if skipped:
-            too_early = steps.rank(
-                step, self.scene, self.candidacy, skipped, self.motion
-            ).probabilities
-            among_first = among_first - too_early + steps.LEAST
-        self._add_fit(step, "rank", Fit(among_first, None))
+            probabilities = probabilities - among_first(skipped) + steps.LEAST
+        self._add_fit(step, "rank", Fit(probabilities, None))
 
     def _relate(self, step: Step, candidates: Array) -> Array | None:
         """A step that has another object in brackets. It gives when the step holds."""
@@ -245,8 +244,7 @@ class Search:
                 odds = np.full(len(self.scores), logit(np.clip(inner.presence, 0.01, 0.99)))
                 self._checks.append(("partner", str(step), {"odds": odds}))
             if not inner.chosen:
-                if not step.negated:
-                    self._skip(step, f"“{step.other}” was not found")
+                self._skip(step, f"“{step.other}” was not found")
                 return None
             partners = inner.candidacy
             if step.name == "is" or inner.listed:
@@ -304,9 +302,10 @@ class Search:
     def _checks_of(self, index: int) -> list[Check]:
         checks = []
         for kind, text, cues in self._checks:
-            measured = {
-                name: float(cue[index]) for name, cue in cues.items() if np.isfinite(cue[index])
-            }
+            measured = {}
+            for name, cue in cues.items():
+                if np.isfinite(cue[index]):
+                    measured[name] = float(cue[index])
             if "asked: frame" in measured:
                 kind = "closer look"
             checks.append(Check(kind, text, measured | {"1": 1.0}))

@@ -67,6 +67,8 @@ class TrackStore:
         scene = self._scenes[frames]
         for label, boxes in self._given:
             given = self.track_of(boxes, label, scene)
+            # It is in view between its boxes too, but its mask should start from one of them.
+            given = replace(given, confidence=np.maximum(given.confidence, 0.9))
             others = [track for track in scene.tracks if not views.are_one(track, given)]
             scene = replace(scene, tracks=(given, *others))
         return scene

@@ -1,7 +1,7 @@
 """The fitted weights that turn what is measured of a track into probabilities.
 
 A *cue* is one measurement, such as a track's size or how well a crop of it matches some words.
-rcot/train/weights.py fits them.
+The cue named "1" is always 1, so its weight is the intercept. rcot/train/weights.py fits them.
 """
 
 import hashlib
