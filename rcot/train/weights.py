@@ -32,10 +32,10 @@ PRECISION = 0.925  # the share of plain `found` results that must be right
 PULL = 1.0  # of a Gaussian prior on each weight, in queries
 # More of any other cue is evidence for a track, so its weight is kept from going below 0.
 EITHER_WAY = {"1", "new", "hinted", "several", "too few", "has events", "has words"}
-EITHER_WAY |= {"a person", "described", "worded"}
+EITHER_WAY |= {"a person", "described", "worded", "new, if a thing"}
 # These cues are log-probabilities already, so their weights are pulled to 1, and harder.
 STEPS = {"event", "relation", "place", "rank", "order", "order in line", "is", "of", "size word"}
-STEPS |= {"faint event"}
+STEPS |= {"faint event", "found by name, if a thing"}
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from rcot.policy.tracks.execute import PLURAL, Search
+from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.weights import weighted
 
 WIDEST = 7.0  # a lead of more than this, in log-odds, says no more
 AT_A_GLANCE = 0.9  # the confidence at which one look is enough
+LITTLE_DOUBT = 0.9  # a probability above this is not given as the reason for a doubt
 SURELY_ABSENT = 0.3  # a presence under this share of the threshold needs no further look
 
 
@@ -103,10 +104,10 @@ def _lead(search: Search) -> float:
 
 def _why_unsure(search: Search) -> str:
     """The greater of two doubts: that it is another track, or that it is not there at all."""
-    if not search.best or search.presence < expit(_lead(search)):
+    if not search.best or search.presence < min(expit(_lead(search)), LITTLE_DOUBT):
         return _why_absent(search)
     weakest = search.best[-1]
-    if not search.rivals() or _lead(search) > PLURAL:
+    if expit(_lead(search)) > LITTLE_DOUBT:
         return f"Track {weakest + 1} leads clearly, but answers like this one are often wrong."
     rival = search.rivals()[0]
     return (

@@ -89,7 +89,10 @@ class Search:
         self.presence = math.prod(map(self.passes, self.checks)) if self.best else 0.0
 
         self.listed = [self._search(other) for other in plan.also]
-        is_present = self.presence >= self.weights.absent_below
+        absent_below = self.weights.absent_below
+        if any(step.name == "of" for step in plan.steps):
+            absent_below /= 2  # detectors often miss a small part, so not finding it says less
+        is_present = self.presence >= absent_below
         self.chosen = self.best.copy() if is_present else []
         for other in self.listed:
             self.findings += other.findings
@@ -131,9 +134,10 @@ class Search:
         compares only the tracks that fit them."""
         kind = self.plan.kind
         prominence = subject.prominence(self.scene, self.motion)
-        movement = prominence["movement"]
         if any(step.negated or step.name in ("still", "slowest") for step in self.plan.steps):
             del prominence["movement"]  # it may be asking for the one that does nothing
+        if any(step.name == "of" for step in self.plan.steps):
+            prominence["size"] = np.zeros(len(self.scores))  # a part is as likely to be small
         has_steps = any(step.name not in (*WORDED, "known", "moves") for step in self.plan.steps)
         if has_steps or colours_in(self.wording.phrase):
             # The plan then says more of which one is meant, so standing out counts for less.
@@ -150,13 +154,20 @@ class Search:
             elif step.name == "known":
                 self._add(str(step), subject.known(self.query, kind, self.scene, self.judge))
         seen = {name.removesuffix(", if specific"): cue for name, cue in self.cues.items()}
-        seen["movement"] = movement
+        # Standing out says which one is meant, but a thing at rest or at the side is there too.
+        seen.pop("movement", None)
+        del seen["centrality"]
+        if kind == "thing":  # and it may be as small as a cap
+            del seen["size"]
 
         closer = self.judge.closer(self.wording, self.scene.tracks)
         if closer:
             # What was measured of some tracks only moves those against each other.
             centred = {name: np.nan_to_num(cue - np.nanmean(cue)) for name, cue in closer.items()}
             centred.pop("asked: frame", None)  # which says nothing of any one track
+            if kind == "thing":  # DETR knows few of these, so they have weights of their own
+                for name in {"found by name", "new"} & set(centred):
+                    centred[f"{name}, if a thing"] = centred.pop(name)
             self._add("a closer look", centred)
         if self.wording.size:
             self._by_size()

@@ -154,7 +154,7 @@ class Inquiry:
 
         if any(step.name == "of" for step in search.plan.steps):
             for owner in search.partners:
-                for index in owner.chosen[:1]:
+                for index in owner.best[:1]:
                     places.insert(0, self._next_view(index))
         return places
 
