@@ -1,4 +1,4 @@
-"""A GRPO step of 8 rollouts on 16 frames, against trl's trainer."""
+"""A GRPO step of 8 rollouts on 12 frames (768 image tokens), against trl's trainer."""
 
 import random
 import tempfile
@@ -28,7 +28,7 @@ from rcot.train.nano.pretrain import make_codec
 from rcot.train.rubric import Rubric
 from rcot.train.task import Task
 
-VIEW = View(frames=16, scan_side=SIZE, keyframe_side=SIZE, max_new_tokens=32)  # 1,024 image tokens
+VIEW = View(frames=LENGTH, scan_side=SIZE, keyframe_side=SIZE, max_new_tokens=32)
 LORA_RANK = 16
 SETTINGS = Rl(
     steps=4,
@@ -114,4 +114,4 @@ def _task(seed: int, root: Path) -> Task:
     rng = random.Random(f"bench {seed}")
     scene = make_scene(rng)
     expression = ShapesExpression("drawn", "0", scene, choose_queries(scene, seed, rng)[0], root)
-    return Task(expression, tuple(n % LENGTH for n in range(VIEW.frames)), Turn("scan"))
+    return Task(expression, tuple(range(LENGTH)), Turn("scan"))
