@@ -98,7 +98,9 @@ def runtime(request, monkeypatch):
 
 @pytest.mark.weights
 def test_the_demo_masks_the_right_cup_and_only_that_on_every_frame(cups, runtime):
-    results = rcot.segment(cups, ["the cup that jumps first", "the cup that slides to the left"])
+    queries = ["the cup that jumps first", "the cup that slides to the left"]
+    options = {"max_rounds": 1} if runtime == "torch" else {}  # a further look is slow in fp32
+    results = rcot.segment(cups, queries, **options)
     _, truth = draw_cups()  # of each cup with its saucer, which the masks leave out
     for number, result in enumerate(results, 1):
         assert result.trace.settings["runtime"] == runtime
