@@ -27,8 +27,7 @@ class TracksAdvisor(Advisor):
         with filed(episode, "presence"):
             inquiry = self.policy.inquiry(episode)
             if not inquiry.looks_again:
-                inquiry.look_again()
-        self.policy.inquiry(episode)  # which notes the models that the look downloaded
+                self.policy.look_again(episode)
         self.models |= self.policy.models
         odds = logit(np.clip(inquiry.search.presence, 1e-3, 1 - 1e-3))
         return Presence(bool(inquiry.search.chosen), inquiry.answer.reason, float(odds))

@@ -36,9 +36,9 @@ def find_in(
     picture = store.picture(frame)
     if region is None:
         return source.find(picture, name)
-    left, top, _, _ = region = views.grown(region, 0.3, picture.size)
+    left, top, right, bottom = views.grown(region, 0.3, picture.size)
     objects = []
-    for found in source.find(picture.crop(tuple(region)), name):
+    for found in source.find(picture.crop((left, top, right, bottom)), name):
         x0, y0, x1, y1 = found.box
         objects.append(found._replace(box=Box(x0 + left, y0 + top, x1 + left, y1 + top)))
     return objects

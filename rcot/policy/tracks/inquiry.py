@@ -14,6 +14,7 @@ from rcot.policy.tracks.execute import Search
 from rcot.policy.tracks.judge import ModelJudge
 from rcot.policy.tracks.plan import COUNTS, LINKS, RANKS, WORDED, Plan
 from rcot.policy.tracks.store import TrackStore
+from rcot.policy.tracks.survey import looked_at
 from rcot.policy.tracks.weights import Weights
 from rcot.trace import Box, Call, as_stretches
 
@@ -146,10 +147,10 @@ class Inquiry:
     def _places_to_search(self, search: Search) -> list[tuple[int, Box | None]]:
         """Frames that earlier looks did not take. A part is sought in a crop of its owner."""
         count = 2 + len(self.scene.frames) // 60
+        frames = looked_at(self.store.video, glance=True)
         places: list[tuple[int, Box | None]] = []
         for number in range(self.looks_again * count, (self.looks_again + 1) * count):
             share = (0.5 + number * GOLDEN) % 1
-            frames = self.store.scene(glance=True).frames
             places.append((frames[int(share * len(frames))], None))
 
         if any(step.name == "of" for step in search.plan.steps):

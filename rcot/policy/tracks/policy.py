@@ -82,8 +82,14 @@ class TracksPolicy:
         """What is known of this episode's query so far. The first call takes the first look."""
         if episode not in self._inquiries:
             self._inquiries[episode] = self._begin(episode)
-        self.models = self._revisions()  # a look may have downloaded one
+            self.models = self._revisions()  # the look may have downloaded one
         return self._inquiries[episode]
+
+    def look_again(self, episode: Episode) -> str:
+        """Gather more evidence for the episode's query, and say what was done."""
+        what_was_done = self.inquiry(episode).look_again()
+        self.models = self._revisions()
+        return what_was_done
 
     def _begin(self, episode: Episode) -> Inquiry:
         if episode.plan is None:
@@ -124,9 +130,8 @@ class TracksPolicy:
 
     def reselect(self, episode: Episode, description: str, rejected: Sequence[Round]) -> Proposal:
         """Look again. If the same track still leads, the frame that it proposes is the same."""
-        inquiry = self.inquiry(episode)
-        what_was_done = inquiry.look_again()
-        return Proposal(inquiry.keyframe(), what_was_done)
+        what_was_done = self.look_again(episode)
+        return Proposal(self.inquiry(episode).keyframe(), what_was_done)
 
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         """A target is also marked in each other shot, and wherever it returns after an absence."""
