@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rcot.policy.tracks.scene import Array
 from rcot.policy.tracks.sights import Tracklet, evidence, mean_look, votes
+from rcot.policy.tracks.views import shared_areas
 
 SAME_PLACE = 0.4  # the mean IoU from which two tracklets may be on one object
 TOGETHER = 0.4  # two that are both detected on more of their common looks are two objects
@@ -137,7 +138,6 @@ def _log_size(tracklet: Tracklet) -> float:
 
 
 def _ious(one: Array, other: Array) -> Array:
-    shared_sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-    shared = np.maximum(shared_sides, 0).prod(axis=1)
+    shared = shared_areas(one, other)
     areas = (one[:, 2:] - one[:, :2]).prod(axis=1) + (other[:, 2:] - other[:, :2]).prod(axis=1)
     return shared / (areas - shared)
