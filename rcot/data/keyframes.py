@@ -1,6 +1,6 @@
 """Which frames are valid keyframes, for data that has masks and no event log."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -28,6 +28,31 @@ def by_area(expression: Expression) -> tuple[int, ...]:
     if most == 0:
         return ()
     return tuple(frame for frame, count in zip(frames, counts, strict=True) if count == most)
+
+
+def frames_to_try(
+    evidence: Collection[int], scanned: Sequence[int], offered: Collection[int]
+) -> tuple[list[int], list[int]]:
+    """The valid and the invalid frames among those that a teacher would try.
+
+    Those are the scanned frames, unless the evidence lies only between them.
+
+    Args:
+        evidence: The valid keyframes.
+        scanned: The frames that the scan shows.
+        offered: Those that may be asked for, whether scanned or between.
+
+    >>> frames_to_try([4], scanned=[1, 3, 5], offered=[1, 3, 5, 2, 4])
+    ([4], [2])
+    """
+    shown = [frame for frame in offered if frame in scanned]
+    between = [frame for frame in offered if frame not in scanned]
+    tried = shown
+    if set(evidence).isdisjoint(shown) and not set(evidence).isdisjoint(between):
+        tried = between
+    valid = [frame for frame in tried if frame in evidence]
+    invalid = [frame for frame in tried if frame not in evidence]
+    return valid, invalid
 
 
 def agreement(labels: Iterable[tuple[Sequence[int], Sequence[int]]]) -> dict[str, float]:

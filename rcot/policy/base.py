@@ -1,5 +1,6 @@
 """The interface between the loop and whoever answers its questions."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
@@ -10,6 +11,26 @@ from rcot.video import Video
 Reply = Scan | Proposal | Verdict | Grounding
 
 
+def on_offer(frames: Sequence[int], rejected: Sequence[Round] = ()) -> dict[int, str]:
+    """The frames that a model may ask for, with their names.
+
+    The scanned frames come first, numbered from 1. Then comes the frame halfway between each two.
+
+    Args:
+        frames: The scanned frames.
+        rejected: Rounds whose frames are no longer on offer.
+
+    >>> on_offer((0, 10, 11))
+    {0: '1', 10: '2', 11: '3', 5: '1 to 2'}
+    """
+    names = {frame: str(number) for number, frame in enumerate(frames, 1)}
+    for number, (earlier, later) in enumerate(itertools.pairwise(frames), 1):
+        names.setdefault((earlier + later) // 2, f"{number} to {number + 1}")
+    for round_ in rejected:
+        names.pop(round_.frame, None)
+    return names
+
+
 @dataclass(frozen=True, eq=False)
 class Episode:
     """One query on one video.
@@ -17,7 +38,7 @@ class Episode:
     Args:
         video: The video to look through.
         query: The sentence that names the target, or the question.
-        frames: The indices of the sampled frames, from which keyframes are chosen.
+        frames: The indices of the sampled frames, which the scan shows.
         calls: Every question put to a model so far. A policy appends to this as it goes, so that
             a failed run has a trace too.
         plan: A plan that the user gave, which the `tracks` policy runs in place of its planner's.
@@ -42,6 +63,10 @@ class Episode:
         """The number, from 1, of the sampled frame nearest to `frame`."""
         nearest = min(self.frames, key=lambda sampled: abs(sampled - frame))
         return self.frames.index(nearest) + 1
+
+    def name(self, frame: int) -> str:
+        """What a model calls the frame: "3", or "3 to 4" for the one halfway between those."""
+        return on_offer(self.frames).get(frame, str(self.number(frame)))
 
 
 @dataclass(frozen=True)

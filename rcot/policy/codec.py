@@ -9,7 +9,7 @@ from PIL import Image
 from pydantic import Field, JsonValue, PositiveInt, field_validator
 
 from rcot.policy import answers, nano, replies
-from rcot.policy.base import Ask, Episode, Pick, Reply, Turn
+from rcot.policy.base import Ask, Episode, Pick, Reply, Turn, on_offer
 from rcot.policy.prompts import FIELDS, WORDINGS, Prompt, prompt, retry
 from rcot.policy.replies import Canvas
 from rcot.policy.tool import Tool
@@ -28,7 +28,7 @@ class Codec(Section):
     format: Literal[1] = 1
     language: Literal["english", "nano"] = "english"
     coordinates: Literal["pixels", "thousandths", "grid"] | None = None  # None: the family's
-    wording: Literal[1, 2, 3] = 3  # of the English prompts
+    wording: Literal[1, 2, 3, 4] = 4  # of the English prompts
     prompts: dict[str, str] = Field(default={})  # by step, in place of that wording's
     reasoning: bool = True  # whether a <think> comes before the answer
     frames: PositiveInt | None = None  # scanned in training
@@ -105,7 +105,8 @@ class Codec(Section):
         if turn.step == "scan":
             return replies.parse_scan(text, episode.frames)
         if turn.step == "reselect":
-            return replies.parse_proposal(text, episode.frames, episode.untried(turn.rejected))
+            allowed = on_offer(episode.frames, turn.rejected)
+            return replies.parse_proposal(text, episode.frames, allowed)
         if turn.step in ("verify", "presence"):
             return replies.parse_verdict(text)
         return (nano if self.language == "nano" else replies).parse_grounding(text, canvas)
@@ -128,7 +129,7 @@ class Codec(Section):
         elif isinstance(reply, Scan) and reply.absent:
             sections["answer"] = replies.NOTHING
         else:
-            sections["answer"] = str(episode.number(decision.frame))
+            sections["answer"] = episode.name(decision.frame)
         return self._tagged(sections.items())
 
     def _tagged(self, sections: Iterable[tuple[str, str]]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from rcot.policy.base import Ask, Episode, Pick, Turn
+from rcot.policy.base import Ask, Episode, Pick, Turn, on_offer
 from rcot.policy.replies import NOTHING, Canvas
 from rcot.trace import LETTERS
 
@@ -44,7 +44,7 @@ class Form:
             tighter = boxes | {"items": _object({"bbox_2d": corners | _with_area(canvas)})}
             return Form(sections, boxes, tighter)
         if turn.step in ("scan", "reselect"):
-            choices = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
+            choices = list(on_offer(episode.frames, turn.rejected).values())
             if turn.step == "scan":
                 choices.append(NOTHING)
             return Form(sections, _one_of(choices))

@@ -36,7 +36,11 @@ def prompt(episode: Episode, turn: Turn, reasoning: bool) -> Prompt:
         for number, frame in enumerate(episode.frames, 1):
             if frame in untried:
                 parts += [str(number), frame]
-    words = [turn.description, turn.step, query]
+    words = [turn.description]
+    for round_ in turn.rejected:  # a scanned frame is left out instead
+        if round_.frame not in episode.frames:
+            words.append(f"no {episode.name(round_.frame)}")
+    words += [turn.step, query]
     if reasoning:
         words.append("think")
     return [*parts, " ".join(words).strip()]

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from PIL import Image
 
-from rcot.policy.base import Ask, Episode, Pick, Turn
+from rcot.policy.base import Ask, Episode, Pick, Turn, on_offer
 from rcot.policy.replies import NOTHING, Canvas
 from rcot.trace import LETTERS, Segment
 
@@ -78,9 +78,9 @@ _THIRD = _FIRST | {
         "from everything like it. "
     ),
 }
-# A checkpoint keeps the wording that it was trained on. In the first, a scan must name a frame, and
-# only in the third are the frames timed.
-WORDINGS = {1: _FIRST, 2: _FIRST, 3: _THIRD}
+# A checkpoint keeps the wording that it was trained on. In the first, a scan must name a frame.
+# From the third, the frames are timed. The fourth also offers the frames between those shown.
+WORDINGS = {1: _FIRST, 2: _FIRST, 3: _THIRD, 4: _THIRD}
 FIELDS = "query description count number rejected width height hint question".split()
 
 
@@ -123,7 +123,7 @@ def _rejections(episode: Episode, turn: Turn) -> str:
     lines = []
     for round_ in turn.rejected:
         reason = round_.verdict.reasoning or "no reason given"
-        lines.append(f"- Frame {episode.number(round_.frame)}: {reason}\n")
+        lines.append(f"- Frame {episode.name(round_.frame)}: {reason}\n")
     return "".join(lines)
 
 
@@ -157,15 +157,25 @@ def _answer(episode: Episode, turn: Turn, wording: int) -> str:
         return f"a list of numbers from 1 to {len(turn.candidates)}"
     if turn.step == "scan":
         answer = f"a frame number from 1 to {len(episode.frames)}"
+        answer += _between(episode, turn, wording)
         if wording > 1:
             answer += f", or {NOTHING} if the target is not there"
         return answer
     if turn.step == "reselect":
         numbers = [str(episode.number(frame)) for frame in episode.untried(turn.rejected)]
-        return f"one of {', '.join(numbers)}"
+        return f"one of {', '.join(numbers)}{_between(episode, turn, wording)}"
     if turn.step == "ground":
         return BOXES
     return "A or B"
+
+
+def _between(episode: Episode, turn: Turn, wording: int) -> str:
+    """The offer of a frame that was not shown, if the video has any."""
+    offered = on_offer(episode.frames, turn.rejected)
+    unseen = [name for frame, name in offered.items() if frame not in episode.frames]
+    if wording < 4 or not unseen:
+        return ""
+    return f", or two neighbours, as in {unseen[0]}, for the frame halfway between them"
 
 
 def with_options(query: str, options: Sequence[str]) -> str:

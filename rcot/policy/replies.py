@@ -21,12 +21,14 @@ from pydantic import (
     ValidationError,
 )
 
+from rcot.policy.base import on_offer
 from rcot.trace import Box, Grounding, Point, Proposal, Scan, Target, Verdict
 from rcot.video.masks import MAX_TARGETS
 
 NOTHING = "nothing"  # a scan's answer where it sees no target
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"  # in LaTeX's braces, up to three deep
 _BOXED = re.compile(rf"\\boxed ?\{{(?P<inside>(?:[^{{}}]|{_GROUP})*)\}}")
+_PAIR = r"[\s*]*(?:frames? )?(\d{1,9}) to (?:frame )?(\d{1,9})[\s*.]*"
 _UNSTYLED = re.compile(r"^\s*\\(?:text|math)\w*\{([^{}]*)\}\s*$")
 
 
@@ -87,7 +89,10 @@ def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
     """The video's description, and which of the sampled `frames` is proposed as the keyframe."""
     reasoning, answer = split(reply)
     absent = answer.strip("*.").lower() in (NOTHING, "none")
-    proposal = Proposal(frames[0], reasoning) if absent else parse_proposal(reply, frames, frames)
+    if absent:
+        proposal = Proposal(frames[0], reasoning)
+    else:
+        proposal = parse_proposal(reply, frames, on_offer(frames))
     described = section("description").search(reply)
     description = described[2].strip() if described else ""
     if not description and not proposal.reasoning:
@@ -96,21 +101,30 @@ def parse_scan(reply: str, frames: Sequence[int]) -> Scan:
 
 
 def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) -> Proposal:
-    """The frame that the reply names by its place, from 1, among the sampled `frames`."""
+    """The frame that the reply names by its place, from 1, among the sampled `frames`.
+
+    "3 to 4" names the frame halfway between those two.
+    """
     reasoning, answer = split(reply)
     answer = conclusion(answer)
+    pair = re.fullmatch(_PAIR, answer, re.I)
+    name = f"{int(pair[1])} to {int(pair[2])}" if pair else _frame_number(answer)
+    by_name = {name: frame for frame, name in on_offer(frames).items()}
+    if name not in by_name:
+        raise MalformedReply(f"there is no frame {name}")
+    if by_name[name] not in allowed:
+        raise MalformedReply(f"frame {name} was already rejected")
+    return Proposal(by_name[name], reasoning)
+
+
+def _frame_number(answer: str) -> str:
     alone = r"[\s*(\[]*(\d{1,9})[\s*)\].]*"
     aside = r"(?: (?:of|out of|/) \d+)?(?:,? \(?at [\d.]+)?"  # "frame 3 of 12, at 1.5 s"
     in_a_sentence = rf"\D*frame[\s:#]*(\d{{1,9}}){aside}\D*"
     match = re.fullmatch(alone, answer) or re.fullmatch(in_a_sentence, answer, re.I)
     if not match or re.search(r"\b(no|not|none)\b", answer, re.I):
         raise MalformedReply("the <answer> is not one frame number")
-    number = int(match[1])
-    if not 1 <= number <= len(frames):
-        raise MalformedReply(f"there is no frame {number}")
-    if frames[number - 1] not in allowed:
-        raise MalformedReply(f"frame {number} was already rejected")
-    return Proposal(frames[number - 1], reasoning)
+    return str(int(match[1]))
 
 
 def parse_verdict(reply: str) -> Verdict:

@@ -98,6 +98,7 @@ class Data(Section):
     val: Split
     test: Split
     hops: bool = False
+    subtle: bool = False
 
     @property
     def splits(self) -> dict[str, int | tuple[Source, ...]]:
@@ -297,9 +298,10 @@ class Qa(Section):
     test_batch: Count = 1
 
     @model_validator(mode="after")
-    def _has_no_hops(self) -> Self:
-        if self.data.hops:
-            raise ValueError("data.hops is for segmentation, and questions have none")
+    def _has_only_questions(self) -> Self:
+        for name in ("hops", "subtle"):
+            if getattr(self.data, name):
+                raise ValueError(f"data.{name} is for segmentation, and questions have none")
         return self
 
 

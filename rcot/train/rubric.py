@@ -10,7 +10,7 @@ import numpy as np
 
 from rcot import rewards
 from rcot.metrics import answers
-from rcot.policy.base import Turn
+from rcot.policy.base import Turn, on_offer
 from rcot.policy.tool import Tool
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.errors import InputError
@@ -223,5 +223,5 @@ def accuracy_reward(attempt: Attempt) -> float:
 
 def valid_frames(expression: Any, frames: Sequence[int], turn: Turn) -> list[int]:
     """The valid keyframes that are still on offer."""
-    on_offer = set(frames) - {round_.frame for round_ in turn.rejected}
-    return [frame for frame in expression.evidence if frame in on_offer]
+    offered = on_offer(frames, turn.rejected)
+    return [frame for frame in expression.evidence if frame in offered]

@@ -14,6 +14,7 @@ from rcot.data.shapes.hops import all_hops
 from rcot.data.shapes.queries import Query, choose_queries
 from rcot.data.shapes.scene import Scene, SceneVideo
 from rcot.data.shapes.script import make_scene
+from rcot.data.shapes.subtle import subtle_queries, with_subtle_events
 from rcot.runtime.errors import InputError
 from rcot.runtime.io import is_rcots, read_lines, to_line, write_text
 from rcot.trace import Target
@@ -96,7 +97,13 @@ class ShapesExpression:
         return left_to_right([target_of(ids, n + 1, label(n, frame)) for n in self.facts.targets])
 
 
-def write_world(root: str | Path, videos: Mapping[str, int], seed: int, hops: bool = False) -> None:
+def write_world(
+    root: str | Path,
+    videos: Mapping[str, int],
+    seed: int,
+    hops: bool = False,
+    subtle: bool = False,
+) -> None:
     """Write a dataset of drawn videos, which `shapes` reads.
 
     Training videos are many, and are drawn when they are read; the others are also saved as frames.
@@ -106,6 +113,7 @@ def write_world(root: str | Path, videos: Mapping[str, int], seed: int, hops: bo
         videos: How many each split has.
         seed: From it, each video gets a random stream of its own.
         hops: Whether to add queries of two and three hops. Some compositions stay out of `train`.
+        subtle: Whether each video also has two events that a scan cannot settle, and their queries.
 
     >>> write_world("runs/world", {"train": 40, "val": 10}, seed=0)
     """
@@ -119,9 +127,12 @@ def write_world(root: str | Path, videos: Mapping[str, int], seed: int, hops: bo
             rng = random.Random(f"{split} {seed} {index}")
             name = f"{split}-{index:05}"
             scene = make_scene(rng)
+            if subtle:
+                scene = with_subtle_events(scene, rng)
             queries = choose_queries(scene, index, rng)
             if hops:
                 queries += all_hops(scene, held_out=split != "train")
+            queries += subtle_queries(scene)
             lines.append(to_line(Record(1, name, scene, tuple(queries))))
             if split != "train":
                 save_frames(scene, root / "videos" / name)

@@ -119,7 +119,8 @@ def absent(scene: Scene, rng: random.Random) -> list[Query]:
     """Queries with no target, each of which could have been asked of another scene."""
     actions = {event.action for event in scene.events}
     # The look-alikes' own colour counts as used, because one that turns then turns back to it.
-    used_colours = {scene.things[0].colour} | {event.colour for event in scene.events}
+    used_colours: set[str | None] = {scene.things[0].colour}
+    used_colours |= {event.colour for event in scene.events + scene.subtle}
     unused_colours = [colour for colour in COLOURS if colour not in used_colours]
     deeds = [f"turns {rng.choice(unused_colours)}"]
     deeds += [action for action in ("grows", "enters") if action not in actions]

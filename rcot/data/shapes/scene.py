@@ -27,15 +27,21 @@ OUTLINES = {
     "square": np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]]),
     "triangle": np.array([[0.0, -1], [1, 1], [-1, 1]]),
 }
-STATES = {"grows": "big", "hits": "touching"}  # the word for a thing while this happens to it
+# The word for a thing while this happens to it.
+STATES = {"grows": "big", "hits": "touching", "shimmers": "checked"}
 CLEAR = 0.8  # the share of a thing that must show for it to be in view
 GROWTH = (1.5, 1.15)  # a growing thing's scale during the event, and one frame outside it
 
 # Qwen's vision encoder has no absolute positions, so the backdrop's shading tells it where it is.
 _Y, _X = np.mgrid[:SIZE, :SIZE] / SIZE
 BACKDROP = np.stack([10 + 70 * _X, np.full_like(_X, 35), 10 + 70 * _Y], axis=2).astype(np.uint8)
+LIT_BACKDROP = BACKDROP + np.array([0, 45, 0], np.uint8)  # in green, which tells no position
+CONTRAST = 25  # how much lighter or darker a square of the check is, at most
+_ROWS, _COLUMNS = np.mgrid[:SIZE, :SIZE]
+CHECK = np.where((_ROWS // 2 + _COLUMNS // 2) % 2, 1, -1)  # squares of two pixels
 
 Action = Literal["turns", "grows", "hits", "hides", "enters"]
+SubtleAction = Literal["shimmers", "flashes"]
 
 
 @dataclass(frozen=True)
@@ -51,9 +57,10 @@ class Event:
     """Something that happens to `thing` from frame `first` to `last`. Afterwards all is as before.
 
     It "turns" to `colour`, "grows", "hits" `other`, "hides" behind `other`, or "enters" the view.
+    A subtle event is that it "shimmers", or "flashes" in `colour`.
     """
 
-    action: Action
+    action: Action | SubtleAction
     thing: int
     first: int
     last: int
@@ -77,6 +84,8 @@ class Scene:
 
     things: tuple[Thing, ...]
     events: tuple[Event, ...]
+    subtle: tuple[Event, ...] = ()  # events that a scan cannot settle
+    lit: tuple[int, ...] = ()  # the frames on which the backdrop is brighter
 
     def name(self, thing: int) -> str:
         """What the thing usually looks like: "red square"."""
@@ -86,7 +95,7 @@ class Scene:
         """The thing's state (or ""), colour and shape on one frame."""
         state = ""
         colour = self.things[thing].colour
-        for event in self.events:
+        for event in self.events + self.subtle:
             if thing in (event.thing, event.other) and event.distance(frame) == 0:
                 state = STATES.get(event.action, state)
                 if event.colour:
@@ -120,10 +129,13 @@ class Scene:
         return ids
 
     def draw(self, frame: int) -> Frame:
-        image = BACKDROP.copy()
+        backdrop = LIT_BACKDROP if frame in self.lit else BACKDROP
+        image = backdrop.copy()
         for thing in reversed(range(len(self.things))):
-            _, colour, _ = self.look(thing, frame)
+            state, colour, _ = self.look(thing, frame)
             self._fill(image, thing, frame, COLOURS[colour])
+            if state == "checked":
+                self._fill_checked(image, thing, frame, COLOURS[colour])
         return image
 
     def in_view(self, thing: int, frame: int) -> bool:
@@ -138,6 +150,14 @@ class Scene:
         # With shift=4, OpenCV takes whole numbers of sixteenths of a pixel.
         corners = np.rint(self.outline(thing, frame) * 16).astype(np.int32)
         cv2.fillConvexPoly(image, corners, value, shift=4)
+
+    def _fill_checked(self, image: Frame, thing: int, frame: int, value: tuple[int, ...]) -> None:
+        """The squares' mean is the thing's own colour, so from afar nothing has changed."""
+        inside = np.zeros((SIZE, SIZE), np.uint8)
+        self._fill(inside, thing, frame, (1,))
+        pixels = inside.nonzero()
+        contrast = [min(CONTRAST, channel, 255 - channel) for channel in value]
+        image[pixels] = value + np.outer(CHECK[pixels], contrast)
 
 
 class SceneVideo(Video):

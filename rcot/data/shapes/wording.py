@@ -1,5 +1,6 @@
 """The sentences from which the world's template reasoning is made."""
 
+import bisect
 from collections.abc import Sequence
 
 from rcot.data.shapes.scene import SIZE, Scene
@@ -8,11 +9,27 @@ from rcot.policy.nano import GRID
 NOTHING = "nothing fits"
 
 
+def numbers_of(scanned: Sequence[int], frames: Sequence[int]) -> list[int]:
+    """The numbers of the scanned frames, from 1, that are among these frames or enclose one."""
+    enclosing = set()
+    for frame in frames:
+        enclosing.add(bisect.bisect_right(scanned, frame))  # the last that is not later
+        enclosing.add(bisect.bisect_left(scanned, frame) + 1)  # the first that is not earlier
+    return sorted(enclosing)
+
+
 def shows(cue: str, numbers: Sequence[int]) -> str:
     """Which of the numbered frames show the cue."""
     if not numbers:
         return seen(cue, False)
     return f"the {cue} : frames {numbers[0]} to {numbers[-1]}"
+
+
+def perhaps(cue: str, numbers: Sequence[int]) -> str:
+    """As `shows`, for a cue that the scan cannot make out."""
+    if not numbers:
+        return seen(cue, False)
+    return f"the {cue} : perhaps frames {numbers[0]} to {numbers[-1]}"
 
 
 def seen(cue: str, is_here: bool) -> str:

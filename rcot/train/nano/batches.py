@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from rcot.data.shapes.scene import LENGTH, Scene, SceneVideo
 from rcot.data.shapes.script import make_scene
+from rcot.data.shapes.subtle import with_subtle_events
 from rcot.policy.codec import PATCH, Codec
 from rcot.trace import Step
 from rcot.train.nano import lessons
@@ -22,6 +23,7 @@ from rcot.train.nano.model import END, IDS, IMAGE, PAD, REPLY, START
 
 IGNORED = -100  # the label of a token that is not trained on
 SHARED = 0  # the lesson number of the frames' tokens, which every lesson may attend to
+LARGER = 0.2  # the share of clips with twice the frames, and also the share at the keyframe's size
 
 Shot = tuple[Scene, int]  # a scene, and one of its frames
 
@@ -72,7 +74,7 @@ class Batches(torch.utils.data.Dataset[Any]):
     def __getitem__(self, step: int) -> tuple[Pictures, ...] | tuple[Questions, ...]:
         is_vision_phase = self.encoder is None
         rng = random.Random(f"pretraining {self.seed} {is_vision_phase} {step}")
-        scenes = [make_scene(rng) for _ in range(self.scenes)]
+        scenes = [with_subtle_events(make_scene(rng), rng) for _ in range(self.scenes)]
         if is_vision_phase:
             small = self.pictures(_shots(scenes, rng), "scan")
             large = self.pictures(_shots(scenes, rng), "ground")
@@ -81,8 +83,13 @@ class Batches(torch.utils.data.Dataset[Any]):
         return self.clips(scenes[:half], rng), self.frames(scenes, rng)
 
     def clips(self, scenes: Sequence[Scene], rng: random.Random) -> Questions:
-        """Lessons about several numbered frames of each scene."""
-        sampled = SceneVideo(scenes[0]).sample(self.codec.frames or LENGTH)
+        """Lessons about several numbered frames of each scene.
+
+        Some scans are larger than usual, so that the base also suits a model that scans more.
+        """
+        usual = self.codec.frames or LENGTH
+        sampled = SceneVideo(scenes[0]).sample(2 * usual if rng.random() < LARGER else usual)
+        size: Step = "ground" if rng.random() < LARGER else "scan"
         left_out = rng.choice((0, 0, 1, 2))  # as after keyframes have been rejected
         count = max(len(sampled) - left_out, 1)
         shown_frames = [sorted(rng.sample(sampled, count)) for _ in scenes]
@@ -94,7 +101,7 @@ class Batches(torch.utils.data.Dataset[Any]):
             shots += [(scene, frame) for frame in shown]
             numbers.append([sampled.index(frame) + 1 for frame in shown])
             asked.append(lessons.about_clip(scene, sampled, shown, self.codec, rng))
-        pictures = self.pictures(shots, "scan", list(chain.from_iterable(numbers)))
+        pictures = self.pictures(shots, size, list(chain.from_iterable(numbers)))
         return self.questions(pictures, numbers, asked)
 
     def frames(self, scenes: Sequence[Scene], rng: random.Random) -> Questions:

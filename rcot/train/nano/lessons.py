@@ -13,13 +13,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rcot.data.shapes import hops, queries, wording
+from rcot.data.keyframes import frames_to_try
+from rcot.data.shapes import hops, queries, subtle, wording
 from rcot.data.shapes.scene import COLOURS, LENGTH, OUTLINES, SIZE, STATES, Scene, SceneVideo
-from rcot.policy.base import Episode, Reply, Turn
+from rcot.policy.base import Episode, Reply, Turn, on_offer
 from rcot.policy.codec import Codec
 from rcot.policy.nano import GRID
 from rcot.policy.replies import Canvas
-from rcot.trace import Grounding, Proposal, Scan, Step, Verdict
+from rcot.trace import Grounding, Proposal, Round, Scan, Step, Verdict
 from rcot.video.masks import Mask
 from rcot.video.targets import left_to_right, target_of
 
@@ -27,16 +28,17 @@ CANVAS = Canvas(GRID, GRID, SIZE, SIZE)
 # The words of a look, such as "big red square": its state, its colour and its shape.
 LOOKS = [["", *STATES.values()], list(COLOURS), list(OUTLINES)]
 
-# How many classes each label of an image token has. In all but the frame's number, the last class
-# means "nothing here".
+# How many classes each label of an image token has. In a label about a thing, the last class means
+# "nothing here".
 CLASSES = [
     *(len(words) + 1 for words in LOOKS),  # the state, colour and shape of the thing in the cell
+    2,  # whether the backdrop is lit
     len(COLOURS) + 1,  # the colour that it had at first
     3,  # whether it is a thing that enters
     LENGTH,  # the frame's number
 ]
-SEEN = slice(0, 3)  # the labels that the frame itself shows
-REMEMBERED = slice(3, 6)  # those that only earlier tokens can tell
+SEEN = slice(0, 4)  # the labels that the frame itself shows
+REMEMBERED = slice(4, 7)  # those that only earlier tokens can tell
 
 NEIGHBOURS = 3  # the most lessons about neighbours on one frame
 REACH = 0.4  # how far past a cell's edge a thing's centre may lie, as a share of the cell's side
@@ -59,9 +61,10 @@ def cell_labels(
 
     >>> classes, boxes = cell_labels(scene, frame=5, cells=4)
     >>> classes.shape, boxes.shape
-    ((16, 6), (16, 4))
+    ((16, 7), (16, 4))
     """
     entering = [event.thing for event in scene.events if event.action == "enters"]
+    is_lit = int(frame in scene.lit)
     classes = []
     boxes = []
     for index, thing in enumerate(scene.things):
@@ -70,14 +73,14 @@ def cell_labels(
         look = scene.look(index, frame)
         look_classes = [words.index(word) for words, word in zip(LOOKS, look, strict=True)]
         first_colour = list(COLOURS).index(thing.colour)
-        classes.append([*look_classes, first_colour, int(index in entering), number - 1])
+        classes.append([*look_classes, is_lit, first_colour, int(index in entering), number - 1])
         outline = scene.outline(index, frame).clip(0, SIZE) / SIZE * 2 - 1
         boxes.append([*outline.min(axis=0), *outline.max(axis=0)])
     nearest = _nearest_box(boxes, cells)
 
     # The labels of an empty cell go last, where its index of -1 finds them.
-    nothing_here = [count - 1 for count in CLASSES[:-1]]
-    classes.append([*nothing_here, number - 1])
+    no_look = [len(words) for words in LOOKS]
+    classes.append([*no_look, is_lit, len(COLOURS), 2, number - 1])
     boxes.append([np.nan] * 4)
     return np.array(classes)[nearest], np.array(boxes, np.float32)[nearest]
 
@@ -104,8 +107,8 @@ def about_frame(scene: Scene, frame: int, codec: Codec, rng: random.Random) -> l
     >>> question, reply = about_frame(scene, 5, make_codec(view), random.Random(0))[0]
     """
     mask = scene.ids(frame)
-    two_things = rng.sample(range(len(scene.things)), 2)
-    cues = _cues(scene, [frame], rng) + [scene.name(index) for index in two_things]
+    cues = _cues(scene, [frame], rng) + [scene.name(rng.randrange(len(scene.things)))]
+    cues += [query.cue for query in subtle.subtle_queries(scene)]
 
     lessons = []
     for cue in dict.fromkeys(cues):  # each only once
@@ -148,6 +151,8 @@ def about_clip(
     some_are_rejected = len(shown) < len(sampled)
     lessons = []
     for cue in _cues(scene, sampled, rng):
+        if cue.startswith(STATES["shimmers"]):  # which `_guesses` asks about
+            continue
         frames_with_cue = [frame for frame in shown if queries.matching(scene, cue, frame)]
         thought = wording.shows(cue, [sampled.index(frame) + 1 for frame in frames_with_cue])
         is_absent = not frames_with_cue
@@ -159,8 +164,32 @@ def about_clip(
             description = f"there is no {cue}" if is_absent else f"there is a {cue}"
             scan = Scan(description, proposal, is_absent)
             lessons.append(_lesson(scene, sampled, cue, "scan", scan, codec, rng))
+    lessons += _guesses(scene, sampled, shown, codec, rng)
     lessons += _descriptions(scene, shown, rng)
     return rng.sample(lessons, len(lessons))
+
+
+def _guesses(
+    scene: Scene, sampled: tuple[int, ...], shown: Sequence[int], codec: Codec, rng: random.Random
+) -> list[Lesson]:
+    """Where to look for the look of each subtle event, which the frames may not show."""
+    offered = [frame for frame in on_offer(sampled) if frame in shown or frame not in sampled]
+    lessons = []
+    for query in subtle.subtle_queries(scene):
+        valid, invalid = frames_to_try(query.evidence, sampled, offered)
+        if not valid:
+            continue
+        # A guess between two scanned frames may have been wrong before.
+        near_misses = [f for f in invalid if f not in sampled and abs(f - valid[0]) <= 2]
+        tried = rng.sample(near_misses, rng.randint(0, len(near_misses)))
+        rejected = tuple(Round(Proposal(frame), Verdict("B")) for frame in tried)
+
+        thought = wording.perhaps(query.cue, wording.numbers_of(sampled, valid))
+        proposal = Proposal(rng.choice(valid), thought)
+        lessons.append(
+            _lesson(scene, sampled, query.cue, "reselect", proposal, codec, rng, rejected=rejected)
+        )
+    return lessons
 
 
 def _descriptions(scene: Scene, shown: Sequence[int], rng: random.Random) -> list[Lesson]:
@@ -247,6 +276,7 @@ def _lesson(
     codec: Codec,
     rng: random.Random,
     before: str = "",
+    rejected: tuple[Round, ...] = (),
 ) -> Lesson:
     """One step of the loop as text. Its query is the words `before`, "the" and the cue."""
     # Half of the lessons have reasoning, so that the base model favours neither side of the
@@ -257,5 +287,6 @@ def _lesson(
     if step != "scan" and rng.random() < 0.15:
         description = f"there is a {cue}"
     episode = Episode(SceneVideo(scene), f"{before}the {cue}", frames)
-    text_after_frames = codec.prompt(episode, Turn(step, description), CANVAS)[-1]
+    turn = Turn(step, description, rejected=rejected)
+    text_after_frames = codec.prompt(episode, turn, CANVAS)[-1]
     return str(text_after_frames), codec.write(reply, episode, CANVAS)

@@ -38,6 +38,7 @@ WORDS = [  # a checkpoint may lack the last ones; new words go last, so that no 
     *"move moves makes turn back why vanish for seconds it hides leaves left right up".split(),
     *"down and then from so i see well watch question about look on order count".split(),
     *"direction duration cause of above below".split(),
+    *"shimmers flashes checked perhaps".split(),
 ]
 IDS = {word: index for index, word in enumerate(WORDS)}
 HEAD = 32  # the width of an attention head
