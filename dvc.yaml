@@ -54,10 +54,10 @@ stages:
             - ${item}.view
             - ${item}.base
       deps:
-        - runs/sources/01b_nano_base.txt
+        - runs/sources/02_nano_base.txt
       outs:
         - runs/${item}/base: {persist: true}
-        - reports/${item}/01b_nano_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/02_nano_base.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/base.json: {persist: true, cache: false}
 
   cot:
@@ -72,11 +72,11 @@ stages:
             - ${item}.view.frames
             - ${item}.cot
       deps:
-        - runs/sources/02_cot_generation.txt
+        - runs/sources/03_cot_generation.txt
         - runs/${item}/data/shapes
       outs:
         - runs/${item}/cot: {persist: true}
-        - reports/${item}/02_cot_generation.ipynb: {persist: true, cache: false}
+        - reports/${item}/03_cot_generation.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/cot.json: {persist: true, cache: false}
         - reports/${item}/cot.json: {persist: true, cache: false}
 
@@ -93,13 +93,13 @@ stages:
             - ${item}.base
             - ${item}.sft
       deps:
-        - runs/sources/03_sft.txt
+        - runs/sources/04_sft.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
         - runs/${item}/cot
       outs:
         - runs/${item}/sft: {persist: true}
-        - reports/${item}/03_sft.ipynb: {persist: true, cache: false}
+        - reports/${item}/04_sft.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/sft.json: {persist: true, cache: false}
         - reports/${item}/plots/sft.png: {persist: true, cache: false}
       metrics:
@@ -120,13 +120,13 @@ stages:
             - ${item}.view
             - ${item}.grpo
       deps:
-        - runs/sources/04_grpo.txt
+        - runs/sources/05_grpo.txt
         - runs/${item}/data/shapes
         - runs/${item}/cot
         - runs/${item}/sft
       outs:
         - runs/${item}/grpo: {persist: true}
-        - reports/${item}/04_grpo.ipynb: {persist: true, cache: false}
+        - reports/${item}/05_grpo.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/grpo.json: {persist: true, cache: false}
         - reports/${item}/plots/grpo.png: {persist: true, cache: false}
       metrics:
@@ -144,12 +144,12 @@ stages:
             - ${item}.data.test
             - ${item}.eval
       deps:
-        - runs/sources/05_eval.txt
+        - runs/sources/07_eval.txt
         - runs/${item}/data/shapes
         - runs/${item}/grpo
       outs:
         - runs/${item}/eval: {persist: true}
-        - reports/${item}/05_eval.ipynb: {persist: true, cache: false}
+        - reports/${item}/07_eval.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/eval.json: {persist: true, cache: false}
         - reports/${item}/traces: {persist: true, cache: false}
         - reports/${item}/benchmarks.json: {persist: true, cache: false}
@@ -175,7 +175,7 @@ stages:
             - ${item}.eval
             - ${item}.ablations
       deps:
-        - runs/sources/06_ablations.txt
+        - runs/sources/08_ablations.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
         - runs/${item}/cot
@@ -183,7 +183,7 @@ stages:
         - runs/${item}/grpo
       outs:
         - runs/${item}/ablations: {persist: true}
-        - reports/${item}/06_ablations.ipynb: {persist: true, cache: false}
+        - reports/${item}/08_ablations.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/ablations.json: {persist: true, cache: false}
         - reports/${item}/ablations.json: {persist: true, cache: false}
         - reports/${item}/plots/ablations.png: {persist: true, cache: false}
@@ -205,7 +205,7 @@ stages:
             - ${item}.eval
             - ${item}.ablations
       deps:
-        - runs/sources/06b_cold_starts.txt
+        - runs/sources/09_cold_starts.txt
         - runs/${item}/data/shapes
         - runs/${item}/base
         - runs/${item}/cot
@@ -213,7 +213,7 @@ stages:
         - runs/${item}/grpo
       outs:
         - runs/${item}/cold_starts: {persist: true}
-        - reports/${item}/06b_cold_starts.ipynb: {persist: true, cache: false}
+        - reports/${item}/09_cold_starts.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/cold_starts.json: {persist: true, cache: false}
         - reports/${item}/cold_starts.json: {persist: true, cache: false}
         - reports/${item}/plots/cold_starts.png: {persist: true, cache: false}
@@ -229,12 +229,12 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [agent, data.test, view, eval]}
       deps:
-        - runs/sources/07_agent_rvos.txt
+        - runs/sources/10_agent_rvos.txt
         - runs/${item}/data/shapes
         - runs/${item}/grpo
       outs:
         - runs/${item}/agent: {persist: true}
-        - reports/${item}/07_agent_rvos.ipynb: {persist: true, cache: false}
+        - reports/${item}/10_agent_rvos.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/agent.json: {persist: true, cache: false}
         - reports/${item}/agent_ablations.json: {persist: true, cache: false}
 
@@ -247,12 +247,12 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [qa.view, qa.base, seed]}
       deps:
-        - runs/sources/07b_qa_base.txt
+        - runs/sources/11_qa_base.txt
         - runs/${item}/base
       outs:
         - runs/${item}/qa_base: {persist: true}
         - runs/${item}/qa_data: {persist: true}
-        - reports/${item}/07b_qa_base.ipynb: {persist: true, cache: false}
+        - reports/${item}/11_qa_base.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/qa_base.json: {persist: true, cache: false}
 
   videorft:
@@ -264,12 +264,12 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - runs/sources/08_videorft.txt
+        - runs/sources/12_videorft.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
       outs:
         - runs/${item}/videorft: {persist: true}
-        - reports/${item}/08_videorft.ipynb: {persist: true, cache: false}
+        - reports/${item}/12_videorft.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/videorft.json: {persist: true, cache: false}
         - reports/${item}/videorft_ablations.json: {persist: true, cache: false}
 
@@ -282,12 +282,12 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - runs/sources/09_video_thinker.txt
+        - runs/sources/13_video_thinker.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
       outs:
         - runs/${item}/video_thinker: {persist: true}
-        - reports/${item}/09_video_thinker.ipynb: {persist: true, cache: false}
+        - reports/${item}/13_video_thinker.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/video_thinker.json: {persist: true, cache: false}
         - reports/${item}/video_thinker_ablations.json: {persist: true, cache: false}
 
@@ -300,12 +300,12 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - runs/sources/10_sdrl.txt
+        - runs/sources/14_sdrl.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
       outs:
         - runs/${item}/sdrl: {persist: true}
-        - reports/${item}/10_sdrl.ipynb: {persist: true, cache: false}
+        - reports/${item}/14_sdrl.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/sdrl.json: {persist: true, cache: false}
         - reports/${item}/sdrl_ablations.json: {persist: true, cache: false}
 
@@ -318,7 +318,7 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [transfer, videorft, video_thinker, sdrl, seed, data, view, grpo, eval, ablations.expressions]}
       deps:
-        - runs/sources/11_side_by_side.txt
+        - runs/sources/15_side_by_side.txt
         - runs/${item}/data/shapes
         - runs/${item}/cot
         - runs/${item}/sft
@@ -327,7 +327,7 @@ stages:
         - runs/${item}/sdrl
       outs:
         - runs/${item}/transfer: {persist: true}
-        - reports/${item}/11_side_by_side.ipynb: {persist: true, cache: false}
+        - reports/${item}/15_side_by_side.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/transfer.json: {persist: true, cache: false}
         - reports/${item}/recipes.json: {persist: true, cache: false}
         - reports/${item}/transfer_ablations.json: {persist: true, cache: false}
@@ -341,7 +341,7 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [videorft, video_thinker, sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
       deps:
-        - runs/sources/12_combined.txt
+        - runs/sources/16_combined.txt
         - runs/${item}/qa_data
         - runs/${item}/qa_base
         - runs/${item}/videorft
@@ -349,7 +349,7 @@ stages:
         - runs/${item}/sdrl
       outs:
         - runs/${item}/combined: {persist: true}
-        - reports/${item}/12_combined.ipynb: {persist: true, cache: false}
+        - reports/${item}/16_combined.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/combined.json: {persist: true, cache: false}
         - reports/${item}/combined_ablations.json: {persist: true, cache: false}
 
@@ -362,13 +362,13 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [tracks, seed]}
       deps:
-        - runs/sources/15_tracks.txt
+        - runs/sources/17_tracks.txt
         - rcot/data/events/wording.yaml
         - rcot/data/events/words.yaml
         - rcot/data/events/sentences.yaml
       outs:
         - runs/${item}/tracks: {persist: true}
-        - reports/${item}/15_tracks.ipynb: {persist: true, cache: false}
+        - reports/${item}/17_tracks.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/tracks.json: {persist: true, cache: false}
         - reports/${item}/tracks.json: {persist: true, cache: false}
 
@@ -381,9 +381,9 @@ stages:
         - runs/params.json: ["${item}"]
       meta: {settings: [cues, seed]}
       deps:
-        - runs/sources/17_cues.txt
+        - runs/sources/18_cues.txt
       outs:
         - runs/${item}/cues: {persist: true}
-        - reports/${item}/17_cues.ipynb: {persist: true, cache: false}
+        - reports/${item}/18_cues.ipynb: {persist: true, cache: false}
         - reports/${item}/provenance/cues.json: {persist: true, cache: false}
         - reports/${item}/cues.json: {persist: true, cache: false}

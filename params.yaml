@@ -11,8 +11,9 @@ laptop:
   data: # videos of the shapes world in each split; every three have eight queries
     train: 3000
     val: 45
-    test: 84
+    test: 60
     hops: true # adds about as many queries again, of two and three hops
+    subtle: true # adds two queries to each video, whose evidence the scan cannot show
   view: # what the model sees; sides are in pixels, and are multiples of 28
     frames: 6 # scanned
     scan_side: 84
@@ -25,8 +26,8 @@ laptop:
       layers: 4
       vision_width: 96
       vision_layers: 3
-      vision_steps: 2500
-      language_steps: 4000
+      vision_steps: 2200
+      language_steps: 3200
       scenes: 8 # new scenes in each step
       learning_rate: 3.0e-3
   cot:
@@ -167,7 +168,7 @@ lesson: # what a notebook runs by default: a few minutes' work, which is too lit
 
 smoke: # every stage runs, and nothing is learnt
   seed: 0
-  data: {train: 6, val: 1, test: 3, hops: true}
+  data: {train: 6, val: 1, test: 3, hops: true, subtle: true}
   view: {frames: 4, scan_side: 56, keyframe_side: 84}
   base:
     model: nano

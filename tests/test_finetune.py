@@ -69,7 +69,7 @@ def test_a_reward_is_compared_with_the_plain_recipe_from_a_wheel(tmp_path, tiny_
 @pytest.mark.slow
 def test_the_notebook_runs_from_a_wheel_outside_the_checkout(tmp_path, tiny_sam2):
     env = install_wheel(tmp_path)
-    text = (ROOT / "notebooks/13_your_own_data.ipynb").read_text("utf-8")
+    text = (ROOT / "notebooks/19_your_own_data.ipynb").read_text("utf-8")
     tracker = f'quality=\\"draft\\", tracker={tiny_sam2!r}'
     (tmp_path / "own.ipynb").write_text(text.replace('quality=\\"draft\\"', tracker), "utf-8")
     given = json.dumps({"videos": {"train": 2, "val": 1}, "settings": TINY})

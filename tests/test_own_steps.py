@@ -101,7 +101,7 @@ def test_sft_teaches_a_tool_s_reply_as_it_is_given(nano, train, smoke):
 @pytest.mark.slow
 def test_the_notebook_trains_a_zoom(tmp_path, tiny_sam2):
     root = Path(__file__).parent.parent
-    notebook = nbformat.read(root / "notebooks/16_your_own_tool.ipynb", 4)
+    notebook = nbformat.read(root / "notebooks/21_your_own_tool.ipynb", 4)
     parameters, *cells = (cell.source for cell in notebook.cells if cell.cell_type == "code")
     made = {"__name__": "__main__"}
     exec(parameters, made)

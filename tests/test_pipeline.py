@@ -202,7 +202,7 @@ def test_dvc_is_told_of_exactly_the_stages_that_an_edit_bears_on(project, monkey
     root = use_own_data(project)
     listed = {}
     changed()
-    notebook = project / "notebooks/12_combined.ipynb"
+    notebook = project / "notebooks/16_combined.ipynb"
     edit_notebook(notebook, '"# ', '"# On ')
     edit_notebook(notebook, "def summary(attempt):", "def summary(attempt):  # a note")
     assert changed() == set()
@@ -220,7 +220,7 @@ def test_a_module_that_dvc_does_not_watch_is_named(project, monkeypatch, capsys)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     (project / "outer.py").write_text("def reward():\n    import inner")
     (project / "inner.py").write_text("LIMIT = 1")
-    edit_notebook(project / "notebooks/10_sdrl.ipynb", "import inspect", "import inspect, outer")
+    edit_notebook(project / "notebooks/14_sdrl.ipynb", "import inspect", "import inspect, outer")
     assert main(["sources"]) == 2
     assert "a change to inner.py, outer.py; add each to the deps" in capsys.readouterr().err
     before = your_modules(["outer"])
@@ -427,7 +427,7 @@ def test_a_lesson_makes_the_inputs_that_it_lacks_and_keeps_the_committed_models(
     (project / "reports").mkdir()
     shutil.copytree(ROOT / "reports/checkpoints", project / "reports/checkpoints")
     make = "Stage({!r}, profile).run(lambda folder: (folder / 'shapes').mkdir())"
-    for stage, name in (("data", "01_data_prep"), ("cot", "02_cot_generation")):
+    for stage, name in (("data", "01_data_prep"), ("cot", "03_cot_generation")):
         cells = ("profile = None", "from rcot.pipeline import Stage", make.format(stage))
         write_notebook(project / f"notebooks/{name}.ipynb", *cells)
     out = Stage("sft", "lesson").run(lambda folder: (folder / "model.safetensors").touch())
@@ -439,7 +439,7 @@ def test_a_lesson_makes_the_inputs_that_it_lacks_and_keeps_the_committed_models(
 
 @pytest.mark.slow
 def test_the_notebooks_that_are_no_stage_join_the_report(project):
-    for name in ("00_quickstart", "13_your_own_data", "14_your_own_reward", "16_your_own_tool"):
+    for name in ("00_quickstart", "19_your_own_data", "20_your_own_reward", "21_your_own_tool"):
         (project / f"notebooks/{name}.ipynb").unlink()
     write_notebook(project / "notebooks/20_mine.ipynb", "import os", "os.getcwd()")
     run(project, "python", "-m", "rcot.pipeline", "extras")
@@ -543,7 +543,7 @@ def test_a_profile_without_the_optional_sections_skips_their_stages(project):
 @pytest.mark.slow
 def test_a_named_model_skips_pretraining(project, tiny_qwen):
     edit(project, "    model: nano", f"    model: {tiny_qwen}")
-    notebook = project / "notebooks/01b_nano_base.ipynb"
+    notebook = project / "notebooks/02_nano_base.ipynb"
     papermill.execute_notebook(
         notebook, project / "out.ipynb", {"profile": None}, cwd=notebook.parent, progress_bar=False
     )
@@ -608,7 +608,7 @@ class TestSmoke:
         assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
 
     def test_widgets_leave_their_pictures(self, finished):
-        for name, count in {"04_grpo": 3, "05_eval": 3, "06_ablations": 1}.items():
+        for name, count in {"05_grpo": 3, "07_eval": 3, "08_ablations": 1}.items():
             cells = nbformat.read(finished / f"reports/smoke/{name}.ipynb", 4).cells
             shown = [o.data for cell in cells for o in cell.get("outputs", ()) if "data" in o]
             views = [
@@ -677,7 +677,7 @@ class TestSmoke:
     def test_an_edited_cell_trains_again_only_if_the_training_uses_it(self, finished, tmp_path):
         folder = shutil.copytree(finished, tmp_path / "copy")
         path, weights = (
-            folder / "notebooks/03_sft.ipynb",
+            folder / "notebooks/04_sft.ipynb",
             folder / "runs/smoke/sft/model.safetensors",
         )
         before = weights.read_bytes()

@@ -5,7 +5,7 @@ again. tests/test_areas.py fails if an area's reference values change and its nu
 dvc.yaml reads this file, so each number must stay a plain assignment.
 """
 
-DATA = 2  # drawn videos and queries, the readers of datasets, and the teachers' traces
-TRAINING = 2  # prompts, rewards, pretraining, SFT and GRPO
-TRACKING = 2  # from a query to masks or an answer: loops, policies, plans and trackers
+DATA = 3  # drawn videos and queries, the readers of datasets, and the teachers' traces
+TRAINING = 3  # prompts, rewards, pretraining, SFT and GRPO
+TRACKING = 3  # from a query to masks or an answer: loops, policies, plans and trackers
 SCORING = 1  # metrics, and their intervals

@@ -36,7 +36,7 @@ GROWTH = (1.5, 1.15)  # a growing thing's scale during the event, and one frame 
 _Y, _X = np.mgrid[:SIZE, :SIZE] / SIZE
 BACKDROP = np.stack([10 + 70 * _X, np.full_like(_X, 35), 10 + 70 * _Y], axis=2).astype(np.uint8)
 LIT_BACKDROP = BACKDROP + np.array([0, 45, 0], np.uint8)  # in green, which tells no position
-CONTRAST = 25  # how much lighter or darker a square of the check is, at most
+CONTRAST = 15  # how much lighter or darker a square of the check is, at most
 _ROWS, _COLUMNS = np.mgrid[:SIZE, :SIZE]
 CHECK = np.where((_ROWS // 2 + _COLUMNS // 2) % 2, 1, -1)  # squares of two pixels
 
