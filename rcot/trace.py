@@ -113,6 +113,7 @@ class Call:
     `step` is one of `Step`, or any name that a loop of your own gives it.
     `error` says why a reply could not be used. `tokens` are the prompt's and the reply's.
     `notes` say how a server departed from what was asked, as by refusing a temperature of 0.
+    `image_tokens` are those of the prompt that stood for pictures. Only a local model counts them.
     """
 
     step: str
@@ -124,6 +125,7 @@ class Call:
     tokens: tuple[int, int] | None = None
     constrained: bool = False
     notes: tuple[str, ...] = ()
+    image_tokens: int | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ def reasoning_figures(expression: Expression, trace: Trace) -> Row:
     Neither applies to a keyframe that nobody labelled. A failed run scores 0.
     """
     row: Row = {"rounds": float(len(trace.rounds)), "keyframe_hit": None, "box_iou": None}
+    counted = [call.image_tokens for call in trace.calls if call.image_tokens is not None]
+    if counted:
+        row["image_tokens"] = float(sum(counted))
     if trace.keyframe is not None and trace.keyframe not in expression.labelled():
         return row
     evidence = expression.evidence

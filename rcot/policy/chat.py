@@ -12,6 +12,7 @@ class Written(str):
     """A reply's text, with what the back end knows of how it was written."""
 
     tokens: tuple[int, int] | None = None  # the prompt's, and its own
+    image_tokens: int | None = None  # those of the prompt that stood for pictures
     cut_off = False  # by the limit on its length
     schema_refused = False  # so it was written freely, though a form was asked for
     notes: tuple[str, ...] = ()  # how the back end departed from what was asked

@@ -122,13 +122,19 @@ class LocalChat(BatchChat):
         start = 1 if self.model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         replies = until_end(output[:, start:], self.end_tokens)
         prompt_lengths = inputs["attention_mask"].sum(1).tolist()
+        image_tokens = self.image_tokens(inputs)
         written = []
-        for ids, prompt_length in zip(replies, prompt_lengths, strict=True):
+        for row, ids in enumerate(replies):
             cut_off = ids[-1] not in self.end_tokens
-            written.append(
-                Written.of(opening + self.decode(ids), (prompt_length, len(ids)), cut_off)
-            )
+            reply = Written.of(opening + self.decode(ids), (prompt_lengths[row], len(ids)), cut_off)
+            reply.image_tokens = image_tokens[row]
+            written.append(reply)
         return written
+
+    def image_tokens(self, inputs: Any) -> list[int]:
+        """For each message of a batch, how many of its tokens stand for pictures."""
+        placeholder = getattr(self.model.config, "image_token_id", -1)  # not every model has one
+        return (inputs["input_ids"] == placeholder).sum(1).tolist()
 
     def decode(self, ids: Sequence[int]) -> str:
         """A reply's text: with its tags, and without any control token."""

@@ -252,4 +252,5 @@ def _call(
         tokens=reply.tokens,
         constrained=form is not None and not reply.schema_refused,
         notes=reply.notes,
+        image_tokens=reply.image_tokens,
     )

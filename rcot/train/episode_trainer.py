@@ -6,6 +6,7 @@ the model's passes are rcot's, as each reply follows a prompt of its own.
 """
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,6 +26,8 @@ from rcot.train.playing import play
 from rcot.train.prefix_cache import skipped_rollouts
 from rcot.train.rubric import Rubric
 from rcot.train.task import Task
+
+PADDED = 1.25  # a batch's longest row is at most so many times its shortest
 
 
 class EpisodeTrainer(GRPOTrainer):
@@ -134,12 +137,15 @@ class EpisodeTrainer(GRPOTrainer):
         return log_probs, entropies, None
 
     def _batches(self, episodes: Sequence[FinishedEpisode]) -> list[list[SampledReply]]:
-        """The episodes' replies. Prompts with as many pictures go together, to save padding."""
+        """The episodes' replies. Rows of about the same length go together, to save padding."""
         replies = [reply for episode in episodes for reply in episode.replies]
         if self.accelerator.num_processes > 1:  # each must run the model as often as the others
             return [replies]
-        by_pictures = defaultdict(list)
+        by_prompt = defaultdict(list)
         for reply in replies:
-            pictures = sum(not isinstance(part, str) for part in reply.prompt.message)
-            by_pictures[pictures].append(reply)
-        return list(by_pictures.values())
+            by_prompt[reply.prompt].append(reply)
+        by_length = defaultdict(list)
+        for answers in by_prompt.values():
+            length = self.passes.row_length(answers)
+            by_length[round(math.log(length, PADDED))] += answers
+        return list(by_length.values())

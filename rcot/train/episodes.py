@@ -27,6 +27,10 @@ class EncodedMessage:
     inputs: Any
     image_tokens: int
 
+    @property
+    def length(self) -> int:
+        return self.inputs["input_ids"].shape[1]
+
 
 @dataclass(frozen=True, eq=False)
 class SampledReply:

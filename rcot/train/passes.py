@@ -1,5 +1,7 @@
 """The model's two passes over an episode's replies: sampling them, and scoring their tokens."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,6 +42,10 @@ class Passes:
         longest = targets.shape[1]
         return _by_reply(output.log_probs[:, -longest:], output.entropy[:, -longest:], replies)
 
+    def row_length(self, replies: Sequence[SampledReply]) -> int:
+        """The tokens in a row of `score`, for these replies to one prompt."""
+        return replies[0].prompt.length + max(len(reply.ids) for reply in replies)
+
     def _padded(self, replies: Sequence[SampledReply]) -> Tensor:
         rows = [torch.tensor(reply.ids, device=self.student.chat.device) for reply in replies]
         return pad_sequence(rows, batch_first=True, padding_value=packing.PADDING)
@@ -50,7 +56,9 @@ class SharedPasses(Passes):
 
     @torch.no_grad()
     def sample(self, model: Any, prompts: Sequence[EncodedMessage], config: Any) -> list[list[int]]:
-        batch, owner = self._distinct(prompts)
+        # Every row pays for as many replies as the fullest has, so a busy prompt gets several rows.
+        per_row = math.ceil(len(prompts) / len(set(prompts)))
+        batch, owner = self._rows(prompts, per_row)
         sequences = model.generate(
             input_ids=batch["input_ids"][owner],
             attention_mask=batch["attention_mask"][owner],
@@ -62,19 +70,31 @@ class SharedPasses(Passes):
         return until_end(sequences[:, batch["input_ids"].shape[1] :], config.eos_token_id)
 
     def score(self, model: Any, replies: Sequence[SampledReply]) -> list[Tensor]:
-        batch, owner = self._distinct([reply.prompt for reply in replies])
+        batch, owner = self._rows([reply.prompt for reply in replies], len(replies))
         targets = self._padded(replies)
         packed, places = packing.pack(batch, owner, targets, self.student.model.dtype)
         output = model(**packed, fused_lm_head=True)
         return _by_reply(output.log_probs[places], output.entropy[places], replies)
 
-    def _distinct(self, prompts: Sequence[EncodedMessage]) -> tuple[dict[str, Tensor], Tensor]:
-        """The distinct prompts as one batch, and for each of the given ones its row there."""
+    def row_length(self, replies: Sequence[SampledReply]) -> int:
+        beginnings = {reply.ids[: end + 1] for reply in replies for end in range(len(reply.ids))}
+        return replies[0].prompt.length + len(beginnings)
+
+    def _rows(
+        self, prompts: Sequence[EncodedMessage], per_row: int
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """A batch in which up to `per_row` equal prompts share a row, and each prompt's row."""
+        placed: Counter[EncodedMessage] = Counter()
+        rows: dict[tuple[EncodedMessage, int], int] = {}
+        owner = []
+        for prompt in prompts:
+            copy_number = placed[prompt] // per_row
+            owner.append(rows.setdefault((prompt, copy_number), len(rows)))
+            placed[prompt] += 1
         chat = self.student.chat
-        rows = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
-        inputs = [prompt.inputs for prompt in rows]
+        inputs = [prompt.inputs for prompt, _ in rows]
         batch = packing.as_batch(inputs, chat.tokenizer.pad_token_id, chat.model.model)
-        return batch, torch.tensor([rows[prompt] for prompt in prompts], device=chat.device)
+        return batch, torch.tensor(owner, device=chat.device)
 
 
 def _by_reply(

@@ -122,14 +122,15 @@ class _SamplingChat(BatchChat):
         key = digest(message)
         if key not in self._encoded:
             inputs = self.local.encode(message)
-            is_image = inputs["input_ids"] == self.local.model.config.image_token_id
-            self._encoded[key] = EncodedMessage(message, inputs, int(is_image.sum()))
+            (image_tokens,) = self.local.image_tokens(inputs)
+            self._encoded[key] = EncodedMessage(message, inputs, image_tokens)
         return self._encoded[key]
 
     def _written(self, reply: SampledReply) -> _Sampled:
         written = _Sampled(self.local.decode(reply.ids))
         written.reply = reply
-        written.tokens = (reply.prompt.inputs["input_ids"].shape[1], len(reply.ids))
+        written.tokens = (reply.prompt.length, len(reply.ids))
+        written.image_tokens = reply.prompt.image_tokens
         written.cut_off = reply.ids[-1] not in self.local.end_tokens
         return written
 

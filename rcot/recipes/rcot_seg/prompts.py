@@ -9,21 +9,23 @@ from functools import partial
 from rcot.data.example import spread
 from rcot.data.expression import Expression
 from rcot.data.faults import usable
-from rcot.data.shapes import hops
-from rcot.policy.base import Episode, Turn
+from rcot.data.keyframes import frames_to_try
+from rcot.data.shapes import hops, subtle
+from rcot.policy.base import Episode, Turn, on_offer
 from rcot.policy.batching import Batcher
 from rcot.policy.custom import usual_frames
 from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import Grpo, Training
 from rcot.runtime.errors import UnusableReplies
-from rcot.trace import Proposal, Round, Verdict
+from rcot.trace import Proposal, Round, Scan, Verdict
 from rcot.train.task import Task
 
 BATCH = 32  # scans at once
 PROMPTS = 4  # about so many come of an expression
 # Most mistakes are in grounding, so it is asked on two frames, and other turns only now and then.
 GROUNDINGS = 2
-SHARES = {"ground": 1.0, "verify": 0.4, "reselect": 0.2}
+VERIFIED = 0.4  # the chance of a prompt for each of the two verdicts
+RESELECTED = 0.2  # the chance of a reselection, if the model's own first pick was right
 ABSENT = 1 / 3  # of the expressions, if there are so many; with few, GRPO unlearns how to refuse
 
 
@@ -32,7 +34,8 @@ def unseen(
 ) -> Sequence[Expression | Task]:
     """GRPO's data: enough expressions that no prompt repeats, from videos that were not `taught`.
 
-    Each number of hops gets the same share, or the long chains would be too rare to learn.
+    Each number of hops, and each kind of subtle event, gets the same share. Otherwise the long
+    chains would be too rare to learn.
     If the teacher was asked about every video, its questions serve again.
 
     Args:
@@ -49,17 +52,17 @@ def unseen(
     if not trains_episodes:
         needed = math.ceil(needed / PROMPTS)
     absent = spread([e for e in others if not e.has_target], math.ceil(needed * ABSENT))
-    by_hops = defaultdict(list)
+    by_kind = defaultdict(list)
     for expression in others:
         if expression.has_target:
-            kind = expression.kind if expression.kind in hops.KINDS else "one hop"
-            by_hops[kind].append(expression)
+            kind = expression.kind if expression.kind in hops.KINDS + subtle.KINDS else "one hop"
+            by_kind[kind].append(expression)
 
     # The rarest kind goes first, so that the others can make up for what it lacks.
     present: list[Expression] = []
-    for done, expressions in enumerate(sorted(by_hops.values(), key=len)):
+    for done, expressions in enumerate(sorted(by_kind.values(), key=len)):
         missing = needed - len(absent) - len(present)
-        kinds_left = len(by_hops) - done
+        kinds_left = len(by_kind) - done
         present += spread(expressions, max(missing // kinds_left, 1))
     return usable([*present, *absent]) or taught
 
@@ -71,37 +74,42 @@ def make_prompts(
     tasks = [item for item in data if isinstance(item, Task) and _answerable(item)]
     expressions = [item for item in data if not isinstance(item, Task)]
     scans = Batcher(BATCH).run([partial(_scan, policy, expression) for expression in expressions])
-    for expression, (frames, description) in zip(expressions, scans, strict=True):
+    for expression, (frames, scan) in zip(expressions, scans, strict=True):
         tasks.append(Task(expression, frames, Turn("scan")))
-        if description is None:
+        if scan is None:
             continue  # the loop would have stopped here
-        for turn in _later_turns(expression, frames, description, rng):
-            if rng.random() < SHARES[turn.step]:
-                tasks.append(Task(expression, frames, turn))
+        for turn in _later_turns(expression, frames, scan, rng):
+            tasks.append(Task(expression, frames, turn))
     return tasks
 
 
-def _scan(policy: VLMPolicy, expression: Expression) -> tuple[tuple[int, ...], str | None]:
+def _scan(policy: VLMPolicy, expression: Expression) -> tuple[tuple[int, ...], Scan | None]:
     video = expression.open()
     episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
     try:
-        return episode.frames, policy.scan(episode).description
+        return episode.frames, policy.scan(episode)
     except UnusableReplies:
         return episode.frames, None
 
 
 def _later_turns(
-    expression: Expression, frames: tuple[int, ...], description: str, rng: random.Random
+    expression: Expression, frames: tuple[int, ...], scan: Scan, rng: random.Random
 ) -> Iterator[Turn]:
-    valid = [frame for frame in frames if frame in expression.evidence]
-    invalid = [frame for frame in frames if frame not in valid]
-    if invalid:
-        wrong = rng.choice(invalid)
-        yield Turn("verify", description, wrong)
-        if len(frames) > 1:
-            yield Turn("reselect", description, rejected=(Round(Proposal(wrong), Verdict("B")),))
-    if valid:
-        yield Turn("verify", description, rng.choice(valid))
+    description = scan.description
+    valid, invalid = frames_to_try(expression.evidence, frames, on_offer(frames))
+    for side in (invalid, valid):
+        if side and rng.random() < VERIFIED:
+            yield Turn("verify", description, rng.choice(side))
+
+    wrong = rng.sample(invalid, min(rng.choice((1, 2)), len(invalid)))
+    picked = scan.proposal.frame
+    has_missed = bool(valid) and picked not in expression.evidence
+    if has_missed and picked not in wrong:
+        wrong = [picked, *wrong[1:]]
+    if 0 < len(wrong) < len(frames) and (has_missed or rng.random() < RESELECTED):
+        rejected = tuple(Round(Proposal(frame), Verdict("B")) for frame in wrong)
+        yield Turn("reselect", description, rejected=rejected)
+
     shown = expression.evidence or frames
     for frame in rng.sample(shown, min(GROUNDINGS, len(shown))):
         yield Turn("ground", description, frame)

@@ -1,20 +1,23 @@
 """Who writes the reasoning: a VLM that sees the frames, or templates filled from the truth."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from rcot.data.shapes import wording
+from rcot.data.keyframes import frames_to_try
+from rcot.data.shapes import subtle, wording
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import Query
 from rcot.data.shapes.scene import LENGTH, Scene
 from rcot.policy import NO_VLM, load_policy
+from rcot.policy.base import Episode, Turn, on_offer
 from rcot.policy.prompts import SECTIONS
 from rcot.policy.vlm import VLMPolicy
 from rcot.recipes.rcot_seg.samples import Sample
 from rcot.runtime.errors import InputError, UnusableReplies
 from rcot.trace import Grounding, Proposal, Scan, Verdict
-from rcot.train.rubric import accuracy_reward, valid_frames
+from rcot.train.rubric import accuracy_reward
 from rcot.train.task import Attempt, Task
 
 AGREEMENT = 0.7  # a kept reply has the right frame or verdict, or boxes of this mean IoU
@@ -100,8 +103,9 @@ class TemplateTeacher:
         turn = task.turn
         if turn.frame is None:
             episode = task.episode()
-            valid = valid_frames(expression, episode.frames, turn)
-            think = wording.shows(facts.cue, [episode.number(frame) for frame in valid])
+            valid = _worth_trying(facts.evidence, episode, turn)
+            say = wording.perhaps if facts.kind in subtle.KINDS else wording.shows
+            think = say(facts.cue, wording.numbers_of(episode.frames, valid))
             proposal = Proposal(rng.choice(valid or episode.untried(turn.rejected)[:1]), think)
             scan = Scan(facts.account, proposal, absent=not facts.targets)
             return Sample(turn, scan if turn.step == "scan" else proposal)
@@ -112,6 +116,12 @@ class TemplateTeacher:
         if facts.ways and evident:
             think += " " + wording.hops(expression.scene, facts.path, facts.ways, turn.frame)
         return Sample(turn, Grounding(expression.targets(turn.frame), think))
+
+
+def _worth_trying(evidence: Sequence[int], episode: Episode, turn: Turn) -> list[int]:
+    offered = on_offer(episode.frames, turn.rejected)
+    valid, _ = frames_to_try(evidence, episode.frames, offered)
+    return valid
 
 
 def mistaken(scene: Scene, facts: Query, rng: random.Random) -> Query:
@@ -156,7 +166,7 @@ class MaskTeacher:
         """A scan, or a reselection."""
         turn = task.turn
         episode = task.episode()
-        valid = valid_frames(task.example, episode.frames, turn)
+        valid = _worth_trying(task.example.evidence, episode, turn)
         keyframe = rng.choice(valid or episode.untried(turn.rejected)[:1])
 
         evidence = task.example.evidence
@@ -166,7 +176,7 @@ class MaskTeacher:
         else:
             listed = ", ".join(map(str, numbers)) or "none"
             description = f"The frames that show the target well: {listed}."
-            think = f"I will try frame {episode.number(keyframe)}."
+            think = f"I will try frame {episode.name(keyframe)}."
         proposal = Proposal(keyframe, think)
         if turn.step == "scan":
             return Sample(turn, Scan(description, proposal, absent=not task.example.has_target))

@@ -12,7 +12,7 @@ from rcot.data.expression import Expression
 from rcot.data.faults import find_faults
 from rcot.data.real import RealExpression
 from rcot.policy import batch_of
-from rcot.policy.base import Reply, Turn
+from rcot.policy.base import Reply, Turn, on_offer
 from rcot.policy.batching import Batcher, batches
 from rcot.recipes.rcot_seg.samples import Record, Sample, keep, read_samples
 from rcot.recipes.rcot_seg.teachers import Teacher, VLMTeacher, load_teacher
@@ -193,8 +193,7 @@ def teach(
             return rng.choice(borrowable)
         return scanned
 
-    valid = [frame for frame in frames if frame in expression.evidence]
-    invalid = [frame for frame in frames if frame not in valid]
+    valid, invalid = keyframes.frames_to_try(expression.evidence, frames, on_offer(frames))
     rng.shuffle(invalid)
     if valid and rng.random() < HARD:
         invalid.sort(key=lambda frame: min(abs(frame - good) for good in valid))

@@ -107,7 +107,8 @@ def about_frame(scene: Scene, frame: int, codec: Codec, rng: random.Random) -> l
     >>> question, reply = about_frame(scene, 5, make_codec(view), random.Random(0))[0]
     """
     mask = scene.ids(frame)
-    cues = _cues(scene, [frame], rng) + [scene.name(rng.randrange(len(scene.things)))]
+    cues = _cues(scene, [frame], rng)
+    cues.append(scene.name(rng.randrange(len(scene.things))))
     cues += [query.cue for query in subtle.subtle_queries(scene)]
 
     lessons = []
