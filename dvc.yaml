@@ -134,6 +134,36 @@ stages:
       plots:
         - reports/${item}/plots/grpo.csv: {persist: true, cache: false, x: step, y: reward}
 
+  episodes:
+    foreach: ["${profile}"]
+    do:
+      cmd: python -m rcot.pipeline episodes ${item}
+      params:
+        - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
+        - runs/params.json:
+            - ${item}.seed
+            - ${item}.data
+            - ${item}.view
+            - ${item}.base
+            - ${item}.cot
+            - ${item}.sft
+            - ${item}.grpo
+            - ${item}.eval
+            - ${item}.ablations
+      deps:
+        - runs/sources/06_episodes.txt
+        - runs/${item}/data/shapes
+        - runs/${item}/base
+        - runs/${item}/cot
+        - runs/${item}/sft
+        - runs/${item}/grpo
+      outs:
+        - runs/${item}/episodes: {persist: true}
+        - reports/${item}/06_episodes.ipynb: {persist: true, cache: false}
+        - reports/${item}/provenance/episodes.json: {persist: true, cache: false}
+        - reports/${item}/episodes.json: {persist: true, cache: false}
+        - reports/${item}/plots/episodes.png: {persist: true, cache: false}
+
   eval:
     foreach: ["${profile}"]
     do:

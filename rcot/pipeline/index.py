@@ -32,6 +32,8 @@ QUESTIONS = {  # what the gain of `full` over each variant answers
     "answer_only": "Does reasoning help?",
     "middle_frame": "Does the choice of keyframe matter?",
     "no_aks": "Does judging the keyframe (AKS) help?",
+    "episodes": "Do rewards for single steps beat those for whole episodes?",
+    "step_rewards": "Do rewards for whole episodes beat those for single steps?",
     "separate_models": "Does one model beat two?",
     "no_hungarian": "Does Hungarian matching help?",
 }

@@ -175,9 +175,11 @@ class Stage:
     ) -> Results:
         """`rcot.run_variants` in `out`, with the profile's options and test set by default."""
         params = self.params
+        # A model is a stage's folder, or one of its variants'.
+        trained = [*self.runs.glob("*/"), *self.runs.glob("*/[!.]*/")]
         options: dict[str, Any] = {
             "processes": params.ablations.workers,
-            "reuse": sorted(self.runs.glob("*/")),
+            "reuse": sorted(path for path in trained if path.parent != self.out),
         }
         if test is None:
             test = self.test_sample(params.ablations.expressions)

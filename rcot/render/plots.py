@@ -43,6 +43,31 @@ def ablations(result: Mapping[str, Any]) -> Figure:
     return figure
 
 
+def image_tokens(models: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Figure:
+    """J&F, with its 95% interval, against the image tokens that a query takes.
+
+    Args:
+        models: For each kind of model, which gets a colour, the summary of each by its label.
+
+    >>> image_tokens({"Looks again": {"no cost": results.summary("full")}})
+    """
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = _axes(figure, 1, 1, 1)
+    for (kind, rows), colour in zip(models.items(), (BLUE, ORANGE, GREEN), strict=False):
+        tokens = [row["image_tokens"] for row in rows.values()]
+        scores = [row["JF"] for row in rows.values()]
+        lows, highs = np.transpose([row["interval"] for row in rows.values()])
+        axes.vlines(tokens, lows, highs, color=colour, alpha=0.35)
+        axes.plot(tokens, scores, "o", color=colour, label=kind)
+        for label, x, low in zip(rows, tokens, lows, strict=True):
+            axes.text(x, low, f"{label} ", c=colour, size=8, rotation=90, ha="center", va="top")
+    axes.margins(x=0.08, y=0.45)
+    axes.set_xlabel("image tokens for a query", fontsize=9)
+    axes.set_title("J&F", fontsize=10)
+    axes.legend(fontsize=9)
+    return figure
+
+
 def cold_starts(curve: Mapping[int, Any]) -> Figure:
     """Box IoU before and after GRPO, and the gain with its interval, by the number of samples."""
     figure = Figure(figsize=(8, 3), layout="constrained")

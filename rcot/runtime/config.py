@@ -283,6 +283,18 @@ class Ablations(Section):
     expressions: Count | None = None
     rejection_rate: Rate | None = None
     cold_starts: tuple[ColdStart, ...] = ()
+    episodes: Grpo | None = None
+    look_costs: tuple[Real, ...] = ()
+    look_steps: Count = 30
+    scans: tuple[View, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_episodes(self) -> Self:
+        if self.episodes and not self.episodes.episodes:
+            raise ValueError("episodes is a grpo section, which needs `episodes` of its own")
+        if self.look_costs and not self.episodes:
+            raise ValueError("look_costs are trained with the settings in `episodes`; add those")
+        return self
 
 
 class Agent(Section):

@@ -1,18 +1,40 @@
 """The changes to RCoT-Seg's loop and policy that its ablations make."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rcot.data.expression import Expression
 from rcot.loop import Run
 from rcot.policy.base import Policy
+from rcot.recipes.base import Recipe
+from rcot.recipes.rcot_seg.prompts import make_prompts
 from rcot.runtime.config import Training
 from rcot.runtime.errors import InputError
 from rcot.trace import Grounding, Step
 from rcot.train.rubric import Steps, as_steps
+from rcot.train.task import Task
 
 TVR: tuple[Step, ...] = ("scan", "verify", "reselect")  # temporal video reasoning
 KTP: tuple[Step, ...] = ("ground",)  # keyframe target perception
+
+
+def one_look(recipe: Recipe) -> Recipe:
+    """The recipe for a model that never judges a keyframe. Run that model with `max_rounds=0`.
+
+    Args:
+        recipe: RCoT-Seg's, on single replies or on episodes.
+
+    >>> Model(one_look(RCOT_SEG), params.sft, without_checks(samples), base, params.view)
+    """
+    episodes = replace(recipe.episodes, max_rounds=0) if recipe.episodes else None
+    return recipe.but(prompts=partial(make_prompts, aks=False), episodes=episodes)
+
+
+def without_checks(samples: Sequence[tuple[Task, Any]]) -> list[tuple[Task, Any]]:
+    """SFT's samples of the two steps that a model with one look takes."""
+    return [(task, reply) for task, reply in samples if task.turn.step in ("scan", "ground")]
 
 
 def middle_frame(run: Run) -> None:

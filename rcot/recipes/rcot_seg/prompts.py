@@ -68,9 +68,12 @@ def unseen(
 
 
 def make_prompts(
-    data: Sequence[Expression | Task], policy: VLMPolicy, rng: random.Random
+    data: Sequence[Expression | Task], policy: VLMPolicy, rng: random.Random, aks: bool = True
 ) -> list[Task]:
-    """The policy scans each expression first. Any ready tasks are kept, if they can be answered."""
+    """The policy scans each expression first. Any ready tasks are kept, if they can be answered.
+
+    Without `aks`, they are for a model that grounds on the first frame that it picks.
+    """
     tasks = [item for item in data if isinstance(item, Task) and _answerable(item)]
     expressions = [item for item in data if not isinstance(item, Task)]
     scans = Batcher(BATCH).run([partial(_scan, policy, expression) for expression in expressions])
@@ -78,8 +81,14 @@ def make_prompts(
         tasks.append(Task(expression, frames, Turn("scan")))
         if scan is None:
             continue  # the loop would have stopped here
-        for turn in _later_turns(expression, frames, scan, rng):
-            tasks.append(Task(expression, frames, turn))
+        if aks:
+            turns = list(_checking_turns(expression, frames, scan, rng))
+        else:  # it has to make the best of its own pick, with or without the evidence
+            turns = [Turn("ground", scan.description, scan.proposal.frame)]
+        shown = expression.evidence or frames
+        for frame in rng.sample(shown, min(GROUNDINGS, len(shown))):
+            turns.append(Turn("ground", scan.description, frame))
+        tasks += [Task(expression, frames, turn) for turn in turns]
     return tasks
 
 
@@ -92,7 +101,7 @@ def _scan(policy: VLMPolicy, expression: Expression) -> tuple[tuple[int, ...], S
         return episode.frames, None
 
 
-def _later_turns(
+def _checking_turns(
     expression: Expression, frames: tuple[int, ...], scan: Scan, rng: random.Random
 ) -> Iterator[Turn]:
     description = scan.description
@@ -109,10 +118,6 @@ def _later_turns(
     if 0 < len(wrong) < len(frames) and (has_missed or rng.random() < RESELECTED):
         rejected = tuple(Round(Proposal(frame), Verdict("B")) for frame in wrong)
         yield Turn("reselect", description, rejected=rejected)
-
-    shown = expression.evidence or frames
-    for frame in rng.sample(shown, min(GROUNDINGS, len(shown))):
-        yield Turn("ground", description, frame)
 
 
 def _answerable(task: Task) -> bool:
