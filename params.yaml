@@ -18,7 +18,7 @@ laptop:
     frames: 6 # scanned
     scan_side: 84
     keyframe_side: 112
-    # For other models than nano, also `max_new_tokens` and `prompts`: see docs/policies.md.
+    # For other models than nano, also `max_new_tokens` and `prompts`: see docs/vlm.md.
   base:
     model: nano # or a hub name or a folder, which skips pretraining
     nano:
@@ -56,13 +56,7 @@ laptop:
     rejection: false # true imitates each group's best rollouts instead: rejection sampling
     trl: {loss_type: dapo} # any option of trl's GRPOConfig; dapo weighs all tokens alike
     checks: 5 # on the validation split, besides the one at the start; 0 for none
-    # With `episodes`, a rollout is a whole run of the loop, and a prompt is an expression:
-    # episodes:
-    #   rewards: {keyframe_iou: 1, looks: -0.02} # weights; also j_and_f and image_tokens
-    #   step_rewards: true # false leaves out the rewards for single replies
-    #   failure: -1 # the whole reward of an episode that fails
-    #   max_rounds: 3 # λ in training
-    #   tracker: null # as under eval; j_and_f needs one
+    # With `episodes`, as under ablations, a rollout is a whole run of the loop.
   eval:
     tracker:
       model: facebook/sam2.1-hiera-tiny
@@ -75,7 +69,31 @@ laptop:
     control_steps: 1500 # more SFT, in place of GRPO; set it to take as long
     rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
     cold_starts: [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}] # others to try GRPO from
-    max_rounds: [0, 1, 2, 3, 4] # the sweep of λ
+    max_rounds: [0, 2, 3, 4, 8] # the sweep of λ
+    episodes: # GRPO on whole episodes, in place of `grpo`; set `steps` to take as long
+      steps: 60
+      batch_size: 12 # expressions
+      accumulation: 1
+      learning_rate: 5.0e-4
+      optimizer: adamw
+      lora_rank: 0
+      rollouts: 8
+      temperature: 1.0
+      kl: 0.0
+      hungarian: true
+      masks: null
+      trl: {loss_type: dapo, scale_rewards: batch} # by group, a small cost would count as much as a large one
+      episodes:
+        rewards: {keyframe_iou: 1} # weights; also j_and_f, and the costs looks and image_tokens
+        step_rewards: true # false leaves out the rewards for single replies
+        failure: -1 # the whole reward of an episode that fails
+        max_rounds: 3 # λ in training
+        tracker: null # as under eval; j_and_f needs one
+    look_costs: [0.02, 0.1, 0.3] # for each, the model of `grpo` goes on with those settings and that cost
+    look_steps: 30
+    scans: # for models with one look, which spend their image tokens on a larger scan
+      - {frames: 12, scan_side: 84, keyframe_side: 112}
+      - {frames: 6, scan_side: 112, keyframe_side: 112}
     workers: 2 # processes; use 1 on a GPU
   # The sections below are optional. A profile without one skips its stage.
   agent: # AgentRVOS, with the model that grpo trained
@@ -134,7 +152,7 @@ laptop:
     val: 64 # queries in GRPO's wording
     test: 160 # queries in each of the three wordings
   cues: # the weights of the `tracks` policy, from composite videos
-    catalogue: skimage # debian has 128 objects, and needs the packages in docs/composite.md
+    catalogue: skimage # debian has 128 objects, and needs the packages in docs/training.md
     train: 40 # videos
     test: 10
     scripts: 20000 # that the model of motion learns from; they need no pictures
@@ -156,7 +174,8 @@ lesson: # what a notebook runs by default: a few minutes' work, which is too lit
   sft: {steps: 20}
   grpo: {steps: 6, batch_size: 8, checks: 2}
   ablations: {seeds: 1, control_steps: 10, cold_starts: [{expressions: 20, steps: 10}], max_rounds: [0, 3],
-              workers: 1, expressions: 8}
+              workers: 1, expressions: 8, episodes: {steps: 2, batch_size: 4}, look_costs: [0.1], look_steps: 2,
+              scans: [{frames: 12, scan_side: 84, keyframe_side: 112}]}
   agent: {expressions: 6}
   qa: {data: {train: 8, val: 3, test: 4}, base: {steps: 8}}
   videorft: {sft: {steps: 48}, grpo: {steps: 2, batch_size: 4}}
@@ -206,7 +225,18 @@ smoke: # every stage runs, and nothing is learnt
     tracker: {model: facebook/sam2.1-hiera-tiny, quality: draft}
     max_rounds: 2
     batch: 8
-  ablations: {seeds: 2, control_steps: 2, max_rounds: [0, 2], workers: 1, cold_starts: [{expressions: 4, steps: 2}]}
+  ablations:
+    seeds: 2
+    control_steps: 2
+    max_rounds: [0, 2]
+    workers: 1
+    cold_starts: [{expressions: 4, steps: 2}]
+    episodes: {steps: 1, batch_size: 1, accumulation: 1, learning_rate: 1.0e-4, optimizer: adamw, lora_rank: 0,
+               rollouts: 2, temperature: 1.0, kl: 0.0, hungarian: true, masks: null,
+               episodes: {rewards: {keyframe_iou: 1}, max_rounds: 2}}
+    look_costs: [0.1]
+    look_steps: 1
+    scans: [{frames: 6, scan_side: 56, keyframe_side: 84}]
   agent: {anchors: 2, expressions: 3}
   qa:
     data: {train: 3, val: 1, test: 2}
@@ -379,6 +409,6 @@ paper: # RCoT-Seg's models and benchmarks. The other settings are rcot's own.
     processes: 8 # one for each GPU
     deepspeed: true # ZeRO stage 2; false is plain data parallelism
     checkpointing: true # recompute activations; null does so only on a GPU
-    vllm: false # rollouts by vLLM; see docs/full-size.md
+    vllm: false # rollouts by vLLM; see docs/benchmarks.md
     gpu_gb: 70 # refuse to start with less on each GPU; 40 does for the 3B stages, and 0 lets a CPU do
     disk_gb: 700 # or with less room for runs/; 250 does for the 3B stages

@@ -462,7 +462,7 @@ class Draft:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Trace:
-    """All that happened in one run. docs/formats.md says more about each field.
+    """All that happened in one run. docs/reference.md says more about each field.
 
     Args:
         format: The version of trace.json.

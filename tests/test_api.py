@@ -1,4 +1,4 @@
-"""docs/api.md: its names exist and are documented, and the docs' examples need no others."""
+"""The public API: its names exist and are documented, and the docs' examples need no others."""
 
 import ast
 import doctest
@@ -12,7 +12,8 @@ import pytest
 import rcot
 
 ROOT = Path(__file__).parent.parent
-PUBLIC = re.findall(r"`(rcot\.[\w.]+)`", (ROOT / "docs/api.md").read_text("utf-8"))
+_, API, *_ = (ROOT / "docs/reference.md").read_text("utf-8").split("\n## ")
+PUBLIC = re.findall(r"`(rcot\.[\w.]+)`", API)
 
 
 def test_the_page_has_every_name_of_the_top_level():

@@ -46,7 +46,7 @@ def install_wheel(tmp_path):
 
 @pytest.mark.slow
 def test_a_reward_is_compared_with_the_plain_recipe_from_a_wheel(tmp_path, tiny_sam2):
-    page = (ROOT / "docs/training.md").read_text("utf-8")
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
     example = re.findall(r"```python\n(.*?)```", page, re.S)[0]
     assert len([line for line in example.splitlines() if line]) <= 15
     for old, new in {

@@ -64,7 +64,7 @@ def test_the_core_loads_nothing_of_datasets_pages_training_or_dvc():
 
 
 def examples(page):
-    return "".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
 
 
 @pytest.mark.weights
@@ -72,15 +72,28 @@ def test_the_additions_in_the_docs(tmp_path, monkeypatch):
     for name in ("params.yaml", "reports"):
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)
-    exec(examples(ROOT / "docs/architecture.md"), made := {"__name__": "__main__"})
+    code = "".join(examples(ROOT / "docs/extending.md")[:-1])  # test_recipes runs the last
+    code = code.replace('"train": 40, "val": 10', '"train": 4, "val": 1')
+    code = code.replace("steps=20", "steps=1, batch_size=4")
+    exec(code, made := {"__name__": "__main__"})
     assert made["results"].history("mine").curve("rewards/right_count/mean")[1]
     assert made["result"].trace.keyframe == 11 and 0 < made["metrics"]["area"] < 0.2
 
 
-def test_every_link_in_the_docs_leads_to_a_file():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_in_the_docs_leads_to_a_file_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")]:
+        links = re.findall(
+            r"(?<!\w)\[[^\]\n]+\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")
+        )
+        for file, anchor in links:
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
 
 
 @pytest.mark.slow
@@ -141,8 +154,9 @@ def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
     for module in ("inference", "tracking"):
         monkeypatch.setattr(f"rcot.{module}.load_tracker", lambda _, q: Sam2Tracker(tiny_sam2, q))
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
-        exec(example, names)
+    for example in examples(ROOT / page):
+        if "rcot.widgets" not in example:  # which opens folders of the reader's own
+            exec(example, names)
     assert names["result"].trace.outcome == "found"
 
 

@@ -30,7 +30,7 @@ from rcot.runtime.config import read_yaml
 from rcot.train.fitting import shuffled
 
 ROOT = Path(__file__).parent.parent
-CORE = ("data", "base", "cot", "sft", "grpo", "eval", "ablations", "cold_starts")
+CORE = ("data", "base", "cot", "sft", "grpo", "episodes", "eval", "ablations", "cold_starts")
 RECIPES = ("videorft", "video_thinker", "sdrl")
 STAGES = (*CORE, "agent", "qa_base", *RECIPES, "transfer", "combined", "tracks", "cues")
 
@@ -207,13 +207,13 @@ def test_dvc_is_told_of_exactly_the_stages_that_an_edit_bears_on(project, monkey
     edit_notebook(notebook, "def summary(attempt):", "def summary(attempt):  # a note")
     assert changed() == set()
     edit_notebook(notebook, "return right * accuracy", "return 2 * right * accuracy")
-    assert changed() == {"12"}
+    assert changed() == {"16"}
     with (root / "masks/train-000/annotations.xml").open("a") as export:
         export.write("\n")
-    assert changed() == {"01", "02", "03", "04", "06", "06b", "11"}
+    assert changed() == {"01", "03", "04", "05", "06", "08", "09", "15"}
     with (root / "masks/test-000/annotations.xml").open("a") as export:
         export.write("\n")
-    assert changed() == {"01", "05", "06", "06b", "07", "11"}
+    assert changed() == {"01", "06", "07", "08", "09", "10", "15"}
 
 
 def test_a_module_that_dvc_does_not_watch_is_named(project, monkeypatch, capsys):
@@ -508,7 +508,7 @@ def test_real_layouts_through_the_notebooks(project, tiny_qwen, tiny_sam2):
     (project / "params.yaml").write_text(
         json.dumps({"profile": "own", "videos": "notebooks/videos", "own": own})
     )
-    for stage in CORE[:-2]:
+    for stage in ("data", "base", "cot", "sft", "grpo", "eval"):
         run(project, sys.executable, "-m", "rcot.pipeline", stage, "own")
 
     def report(name):
@@ -517,7 +517,7 @@ def test_real_layouts_through_the_notebooks(project, tiny_qwen, tiny_sam2):
     assert report("data")["faults"]["mevis train"] == report("cot")["skipped"] == 2
     scores = report("benchmarks")["benchmarks"]
     assert [scores[name]["count"] for name in ("revos", "ref-youtube-vos")] == [7, 2]
-    assert "val/box_iou" in report("grpo") and "Not run yet: ablations" in (
+    assert "val/box_iou" in report("grpo") and "Not run yet: episodes, ablations" in (
         project / "reports/own/index.html"
     ).read_text("utf-8")
 
@@ -583,12 +583,24 @@ class TestSmoke:
         assert {trace.keyframe for trace in results.traces("middle_frame")} - {None} == {6}
         assert not any(trace.rounds for trace in results.traces("no_aks"))
         report = json.loads((reports / "ablations.json").read_text())
-        counts = [report["hops"][group]["full"]["count"] for group in ("one hop", "several hops")]
+        groups = ("subtle events", "one hop", "several hops")
+        counts = [report["hops"][group]["full"]["count"] for group in groups]
         assert all(counts) and sum(counts) == variants["full"]["count"]
         small, usual = json.loads((reports / "cold_starts.json").read_text())["samples"].values()
         assert usual["full"] == json.loads((reports / "eval.json").read_text())["box_iou"]
         assert small["gain"] == pytest.approx(small["full"] - small["sft"], abs=2e-4)
         assert not any("think" in c.prompt for t in results.traces("answer_only") for c in t.calls)
+
+    def test_looks_and_scans_are_compared_by_their_image_tokens(self, finished):
+        variants = json.loads((finished / "reports/smoke/episodes.json").read_text())["variants"]
+        assert list(variants) == ["full", "cost-0.1", "no_aks", "scan-6x56"]
+        scans = [
+            trace.calls[0].image_tokens
+            for name in ("no_aks", "scan-6x56")
+            for trace in Results(finished / "runs/smoke/episodes").traces(name)[:1]
+        ]
+        assert scans == [4 * 4, 6 * 4]  # a frame of 56 pixels is 2 x 2 tokens
+        assert not (finished / "runs/smoke/ablations/no_aks").exists()  # that stage's is used
 
     def test_the_other_papers_report_their_rows(self, finished):
         def rows(name):
@@ -625,7 +637,7 @@ class TestSmoke:
         assert f"{score:.3f}" in page.get_by_role("row", name="oracle").inner_text()
         assert (
             page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)")
-            == [True] * 3
+            == [True] * 4
         )
         links = [link.get_attribute("href") for link in page.locator("td a").all()]
         assert len(links) == len(STAGES) and all((reports / link).is_file() for link in links)

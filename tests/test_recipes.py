@@ -265,9 +265,8 @@ def test_rcot_seg_takes_both_ideas_by_its_settings(nano, taught, smoke, view, tm
 
 @pytest.mark.slow
 def test_the_example_in_the_docs(tmp_path, monkeypatch, capsys):
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"), re.S
-    )
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    code = re.findall(r"```python\n(.*?)```", page, re.S)[-1]
     assert len(code.splitlines()) < 30
     for name in ("params.yaml", "reports"):
         (tmp_path / name).symlink_to(ROOT / name)

@@ -69,7 +69,7 @@ def test_the_paper_profile_runs_end_to_end():
 
     assert report("benchmarks")["benchmarks"].keys() == {s["dataset"] for s in own["data"]["test"]}
     assert len(list(folder.glob("runs/paper/eval/*/submission.zip"))) == 2
-    counts = {"ablations": 11, "agent_ablations": 12, "transfer_ablations": 4}
+    counts = {"ablations": 12, "episodes": 2, "agent_ablations": 12, "transfer_ablations": 4}
     counts |= {"videorft_ablations": 7, "video_thinker_ablations": 8, "sdrl_ablations": 8}
     assert {name: len(report(name)["variants"]) for name in counts} == counts
     assert report("videorft_ablations")["yields"]["kept"] >= 2

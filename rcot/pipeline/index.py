@@ -105,6 +105,7 @@ def write_index(reports: Path, notebooks: Mapping[str, str]) -> Path:
         causes=figures("eval_by_kind").get("causes", {}),
         confident=confident,
         variants=with_seeds(figures("ablations").get("variants", {})),
+        looks=figures("episodes").get("variants", {}),
         cold_starts=figures("cold_starts").get("samples", {}),
         planner=figures("tracks").get("models", {}),
         more={name: with_seeds(figures(name).get("variants", {})) for name in titles},

@@ -1,4 +1,4 @@
-"""The five papers, each a `Recipe` in a file or folder of its own. docs/recipes.md has more."""
+"""The five papers, each a `Recipe` in a file or folder of its own. See docs/training.md."""
 
 from rcot.loop import Loop
 from rcot.policy.vlm import VLMPolicy

@@ -114,7 +114,7 @@ def _file(entry: _Photograph, folder: Path) -> Path:
 
 def _open(file: Path) -> Image.Image:
     if not file.is_file():
-        raise InputError(f"{file}: no such file; docs/composite.md names the packages to install")
+        raise InputError(f"{file}: no such file; docs/training.md names the packages to install")
     with open_image(file) as image:
         return ImageOps.exif_transpose(image).convert("RGBA")
 

@@ -3,7 +3,7 @@
 #   apt-get install --no-install-recommends tuxpaint-stamps-default tuxpaint-data \
 #     mate-backgrounds lomiri-wallpapers-16.04 plasma-workspace-wallpapers
 #
-# docs/composite.md has their licences, and the meaning of each field.
+# docs/training.md has their licences, and the meaning of each field.
 format: 1
 object_folder: /usr/share/tuxpaint/stamps
 background_folder: /usr/share

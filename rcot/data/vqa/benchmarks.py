@@ -1,4 +1,4 @@
-"""The question files of the video QA benchmarks. docs/questions.md has their layouts."""
+"""The question files of the video QA benchmarks. docs/vlm.md has their layouts."""
 
 import re
 from pathlib import Path
