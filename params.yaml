@@ -42,7 +42,7 @@ laptop:
     optimizer: muon # or adamw
     lora_rank: 0 # 0 trains all but the vision encoder
   grpo:
-    steps: 600
+    steps: 400
     batch_size: 16 # prompts
     accumulation: 1
     learning_rate: 2.0e-4
@@ -66,7 +66,7 @@ laptop:
     # `policy: {temperature: 0.6, batch: 8}` would give the model such settings on the test sets.
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all, for the recipes too
-    control_steps: 1500 # more SFT, in place of GRPO; set it to take as long
+    control_steps: 1000 # more SFT, in place of GRPO; set it to take as long
     rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
     cold_starts: [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}] # others to try GRPO from
     max_rounds: [0, 2, 3, 4, 8] # the sweep of λ

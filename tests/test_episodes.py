@@ -397,18 +397,17 @@ def test_a_loop_for_questions(settings, tmp_path):
     assert rcot.load_policy(tmp_path / "model").codec.sections == ("think",)
 
 
-def test_params_turn_episodes_on(train, settings, tmp_path):
-    lines = (ROOT / "params.yaml").read_text("utf-8").splitlines(keepends=True)
-    first = lines.index("    # episodes:\n")
-    for number in range(first, first + 6):
-        lines[number] = lines[number].replace("# ", "", 1)
-    (tmp_path / "params.yaml").write_text("".join(lines), "utf-8")
-    params = load_params(tmp_path / "params.yaml", "laptop").profile
-    recipe = from_settings(params.grpo)
-    assert recipe.episodes == Episodes(
+def test_params_turn_episodes_on(train):
+    params = load_params(ROOT / "params.yaml", "laptop").profile
+    settings = params.ablations.episodes.but(
+        steps=1, batch_size=8, episodes={"rewards": {"keyframe_iou": 1, "looks": -0.02}}
+    )
+    assert from_settings(settings).episodes == Episodes(
         {"keyframe_iou": rcot.Reward(keyframe_iou), "looks": rcot.Reward(looks, -0.02)}
     )
-    assert len(unseen(train, [], params.grpo.but(steps=1, batch_size=8))) == 8
+    assert len(unseen(train, [], settings)) == 8
+    with pytest.raises(ValueError, match="look_costs are trained with the settings in `episodes`"):
+        params.ablations.but(episodes=None)
     with pytest.raises(ValueError, match="j_and_f needs a tracker"):
         params.grpo.but(episodes={"rewards": {"j_and_f": 1}})
 

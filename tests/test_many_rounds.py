@@ -37,8 +37,18 @@ def test_a_model_that_names_a_rejected_frame_is_shown_only_the_others(video, max
     assert len(last.frames) == 6 and set(last.frames) == set(trace.frames[len(trace.rounds) - 1 :])
 
 
+def test_a_model_that_names_a_rejected_frame_between_two_gets_another(video):
+    class Between(Stubborn):
+        def reply(self, message, max_new_tokens):
+            return super().reply(message, max_new_tokens).replace("> 1 <", "> 1 to 2 <")
+
+    trace = locate(VLMPolicy(Between(), codec=Codec(language="nano")), video, "it", max_rounds=2)
+    first, second = (round_.frame for round_ in trace.rounds)
+    assert first not in trace.frames and second != first
+
+
 def test_the_committed_model_judges_every_frame_of_a_video_with_no_target(nano, train):
     expression = next(e for e in train if not e.has_target)
     trace = locate(rcot.load_policy(nano), expression.open(), expression.query, max_rounds=8)
     assert trace.outcome == "absent"
-    assert sorted(round_.frame for round_ in trace.rounds) == list(trace.frames)
+    assert len({round_.frame for round_ in trace.rounds}) == len(trace.frames)

@@ -176,7 +176,8 @@ def test_a_retry_asks_for_structured_output(run, server):
     scan = json.dumps({"think": "so", "description": "Bars.", "answer": "2"})
     trace = run("A nice video.", scan, ACCEPT, NOTHING).trace
     schema = sent(server, "response_format")[1]["json_schema"]["schema"]
-    assert schema["properties"]["answer"]["enum"] == [*map(str, range(1, 13)), "nothing"]
+    between = [f"{number} to {number + 1}" for number in range(1, 12)]
+    assert schema["properties"]["answer"]["enum"] == [*map(str, range(1, 13)), *between, "nothing"]
     assert [call.constrained for call in trace.calls] == [False, True, False, False]
     assert (trace.keyframe, trace.scan.description) == (3, "Bars.")
 

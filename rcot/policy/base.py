@@ -11,10 +11,17 @@ from rcot.video import Video
 Reply = Scan | Proposal | Verdict | Grounding
 
 
+def frames_by_name(frames: Sequence[int]) -> dict[str, int]:
+    """The scanned frames, numbered from 1; and then the frame halfway between each two."""
+    named = {str(number): frame for number, frame in enumerate(frames, 1)}
+    for number, (earlier, later) in enumerate(itertools.pairwise(frames), 1):
+        if later - earlier > 1:
+            named[f"{number} to {number + 1}"] = (earlier + later) // 2
+    return named
+
+
 def on_offer(frames: Sequence[int], rejected: Sequence[Round] = ()) -> dict[int, str]:
     """The frames that a model may ask for, with their names.
-
-    The scanned frames come first, numbered from 1. Then comes the frame halfway between each two.
 
     Args:
         frames: The scanned frames.
@@ -23,12 +30,8 @@ def on_offer(frames: Sequence[int], rejected: Sequence[Round] = ()) -> dict[int,
     >>> on_offer((0, 10, 11))
     {0: '1', 10: '2', 11: '3', 5: '1 to 2'}
     """
-    names = {frame: str(number) for number, frame in enumerate(frames, 1)}
-    for number, (earlier, later) in enumerate(itertools.pairwise(frames), 1):
-        names.setdefault((earlier + later) // 2, f"{number} to {number + 1}")
-    for round_ in rejected:
-        names.pop(round_.frame, None)
-    return names
+    tried = {round_.frame for round_ in rejected}
+    return {frame: name for name, frame in frames_by_name(frames).items() if frame not in tried}
 
 
 @dataclass(frozen=True, eq=False)

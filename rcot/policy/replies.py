@@ -21,7 +21,7 @@ from pydantic import (
     ValidationError,
 )
 
-from rcot.policy.base import on_offer
+from rcot.policy.base import frames_by_name, on_offer
 from rcot.trace import Box, Grounding, Point, Proposal, Scan, Target, Verdict
 from rcot.video.masks import MAX_TARGETS
 
@@ -109,7 +109,7 @@ def parse_proposal(reply: str, frames: Sequence[int], allowed: Collection[int]) 
     answer = conclusion(answer)
     pair = re.fullmatch(_PAIR, answer, re.I)
     name = f"{int(pair[1])} to {int(pair[2])}" if pair else _frame_number(answer)
-    by_name = {name: frame for frame, name in on_offer(frames).items()}
+    by_name = frames_by_name(frames)
     if name not in by_name:
         raise MalformedReply(f"there is no frame {name}")
     if by_name[name] not in allowed:

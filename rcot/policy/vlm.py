@@ -3,13 +3,14 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from rcot.policy import batching, nano
-from rcot.policy.base import Episode, Pick, Turn
+from rcot.policy.base import Episode, Pick, Turn, on_offer
 from rcot.policy.chat import BatchChat, Chat, Message, Written
 from rcot.policy.codec import Codec
 from rcot.policy.form import Form
@@ -91,7 +92,11 @@ class VLMPolicy:
         if len(rejected) <= nano.REJECTIONS:
             with suppress(UnusableReplies):  # the trace has each of them, with its fault
                 return self.ask(episode, turn)
-        return self.ask(nano.only_untried(episode, rejected), Turn("reselect", description))
+        proposal = self.ask(nano.only_untried(episode, rejected), Turn("reselect", description))
+        # The frame between two on that list may be one that was rejected.
+        offered = on_offer(episode.frames, rejected)
+        nearest = min(offered, key=lambda frame: abs(frame - proposal.frame))
+        return replace(proposal, frame=nearest)
 
     def ground(self, episode: Episode, description: str, frame: int) -> Grounding:
         if self.codec.grounding == "boxes":
