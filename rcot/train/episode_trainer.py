@@ -144,7 +144,7 @@ class EpisodeTrainer(GRPOTrainer):
         by_prompt = defaultdict(list)
         for reply in replies:
             by_prompt[reply.prompt].append(reply)
-        by_length = defaultdict(list)
+        by_length: dict[int, list[SampledReply]] = defaultdict(list)
         for answers in by_prompt.values():
             length = self.passes.row_length(answers)
             by_length[round(math.log(length, PADDED))] += answers
