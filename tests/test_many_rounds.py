@@ -42,9 +42,9 @@ def test_a_model_that_names_a_rejected_frame_between_two_gets_another(video):
         def reply(self, message, max_new_tokens):
             return super().reply(message, max_new_tokens).replace("> 1 <", "> 1 to 2 <")
 
-    trace = locate(VLMPolicy(Between(), codec=Codec(language="nano")), video, "it", max_rounds=2)
-    first, second = (round_.frame for round_ in trace.rounds)
-    assert first not in trace.frames and second != first
+    trace = locate(VLMPolicy(Between(), codec=Codec(language="nano")), video, "it", max_rounds=8)
+    tried = [round_.frame for round_ in trace.rounds]
+    assert trace.outcome == "absent" and tried[0] not in trace.frames and len(set(tried)) == 6
 
 
 def test_the_committed_model_judges_every_frame_of_a_video_with_no_target(nano, train):

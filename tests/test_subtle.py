@@ -150,12 +150,12 @@ def test_the_teacher_s_replies_are_right_and_in_the_nano_model_s_words(world):
 
 def test_a_miss_is_followed_by_a_reselection_or_with_one_look_by_a_guess(world):
     flashes = of_kind(world, "flashes")[:10]
-    chat = Scripted("<description>a flash</description><answer>1</answer>")
-    policy = VLMPolicy(chat, codec=Codec(frames=6))
+    scan = "<description>a flash</description><answer>1</answer>"
+    policy = VLMPolicy(Scripted(*[scan, "<answer>4</answer>"] * 10, scan), codec=Codec(frames=6))
 
     tasks = RCOT_SEG.prompts(flashes, policy, random.Random(0))
     reselections = [task.turn for task in tasks if task.turn.step == "reselect"]
-    assert [turn.rejected[0].frame for turn in reselections] == [1] * 10
+    assert [[r.frame for r in turn.rejected] for turn in reselections] == [[1], [1, 7]] * 10
 
     tasks = one_look(RCOT_SEG).prompts(flashes, policy, random.Random(0))
     assert {task.turn.step for task in tasks} == {"scan", "ground"}

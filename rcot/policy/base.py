@@ -15,7 +15,7 @@ def frames_by_name(frames: Sequence[int]) -> dict[str, int]:
     """The scanned frames, numbered from 1; and then the frame halfway between each two."""
     named = {str(number): frame for number, frame in enumerate(frames, 1)}
     for number, (earlier, later) in enumerate(itertools.pairwise(frames), 1):
-        if later - earlier > 1:
+        if later != earlier + 1:
             named[f"{number} to {number + 1}"] = (earlier + later) // 2
     return named
 

@@ -14,7 +14,7 @@ from rcot.video import Video
 
 GRID = 32  # coordinates run from x0 and y0 to x32 and y32
 ACCOUNT = "describe the video"
-REJECTIONS = 2  # the most that a reselection has in training
+REJECTIONS = 2  # the most scanned frames that a reselection leaves out in training
 _TARGET = re.compile(r"([a-z ]*?) ?x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?) x(\d\d?) y(\d\d?)")
 
 

@@ -89,7 +89,8 @@ class VLMPolicy:
 
         # No grammar can be made of the nano model's words. So where it has not learnt which numbers
         # are left, or keeps naming others, it gets a list in which all of them are.
-        if len(rejected) <= nano.REJECTIONS:
+        left_out = [round_ for round_ in rejected if round_.frame in episode.frames]
+        if len(left_out) <= nano.REJECTIONS:
             with suppress(UnusableReplies):  # the trace has each of them, with its fault
                 return self.ask(episode, turn)
         proposal = self.ask(nano.only_untried(episode, rejected), Turn("reselect", description))

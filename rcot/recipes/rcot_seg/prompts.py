@@ -4,6 +4,8 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from rcot.data.example import spread
@@ -18,14 +20,16 @@ from rcot.policy.vlm import VLMPolicy
 from rcot.runtime.config import Grpo, Training
 from rcot.runtime.errors import UnusableReplies
 from rcot.trace import Proposal, Round, Scan, Verdict
+from rcot.train.rubric import valid_frames
 from rcot.train.task import Task
 
-BATCH = 32  # scans at once
+BATCH = 64  # scans at once
 PROMPTS = 4  # about so many come of an expression
 # Most mistakes are in grounding, so it is asked on two frames, and other turns only now and then.
 GROUNDINGS = 2
 VERIFIED = 0.4  # the chance of a prompt for each of the two verdicts
 RESELECTED = 0.2  # the chance of a reselection, if the model's own first pick was right
+MISSES = 2  # the most of its own wrong picks in a row that each get a reselection
 ABSENT = 1 / 3  # of the expressions, if there are so many; with few, GRPO unlearns how to refuse
 
 
@@ -70,54 +74,73 @@ def unseen(
 def make_prompts(
     data: Sequence[Expression | Task], policy: VLMPolicy, rng: random.Random, aks: bool = True
 ) -> list[Task]:
-    """The policy scans each expression first. Any ready tasks are kept, if they can be answered.
+    """The policy scans each expression first, so later prompts have its own words and mistakes.
 
+    Any ready tasks are kept, if they can be answered.
     Without `aks`, they are for a model that grounds on the first frame that it picks.
     """
     tasks = [item for item in data if isinstance(item, Task) and _answerable(item)]
     expressions = [item for item in data if not isinstance(item, Task)]
-    scans = Batcher(BATCH).run([partial(_scan, policy, expression) for expression in expressions])
-    for expression, (frames, scan) in zip(expressions, scans, strict=True):
-        tasks.append(Task(expression, frames, Turn("scan")))
-        if scan is None:
-            continue  # the loop would have stopped here
-        if aks:
-            turns = list(_checking_turns(expression, frames, scan, rng))
-        else:  # it has to make the best of its own pick, with or without the evidence
-            turns = [Turn("ground", scan.description, scan.proposal.frame)]
-        shown = expression.evidence or frames
-        for frame in rng.sample(shown, min(GROUNDINGS, len(shown))):
-            turns.append(Turn("ground", scan.description, frame))
-        tasks += [Task(expression, frames, turn) for turn in turns]
+    searches = Batcher(BATCH).run([partial(_search, policy, e, aks) for e in expressions])
+    for expression, search in zip(expressions, searches, strict=True):
+        turns = [Turn("scan"), *_later_turns(expression, search, aks, rng)]
+        tasks += [Task(expression, search.frames, turn) for turn in turns]
     return tasks
 
 
-def _scan(policy: VLMPolicy, expression: Expression) -> tuple[tuple[int, ...], Scan | None]:
+@dataclass
+class _Search:
+    """What the policy makes of one expression before training."""
+
+    frames: tuple[int, ...]
+    scan: Scan | None = None  # None if its replies could not be read
+    misses: tuple[Round, ...] = ()  # its picks before the first valid one
+
+
+def _search(policy: VLMPolicy, expression: Expression, aks: bool) -> _Search:
     video = expression.open()
     episode = Episode(video, expression.query, video.sample(usual_frames(policy)))
-    try:
-        return episode.frames, policy.scan(episode)
-    except UnusableReplies:
-        return episode.frames, None
+    search = _Search(episode.frames)
+    can_succeed = bool(valid_frames(expression, episode.frames, Turn("scan")))
+    most_misses = min(MISSES, len(episode.frames) - 1) if aks and can_succeed else 0
+    with suppress(UnusableReplies):  # the loop would stop there too; the prompt is still trained on
+        search.scan = policy.scan(episode)
+        proposal = search.scan.proposal
+        while proposal.frame not in expression.evidence and len(search.misses) < most_misses:
+            search.misses += (Round(proposal, Verdict("B")),)
+            if len(search.misses) < most_misses:
+                proposal = policy.reselect(episode, search.scan.description, search.misses)
+    return search
+
+
+def _later_turns(
+    expression: Expression, search: _Search, aks: bool, rng: random.Random
+) -> Iterator[Turn]:
+    if search.scan is None:
+        return
+    description = search.scan.description
+    if aks:
+        yield from _checking_turns(expression, search, description, rng)
+    else:  # it has to make the best of its own pick, with or without the evidence
+        yield Turn("ground", description, search.scan.proposal.frame)
+    shown = expression.evidence or search.frames
+    for frame in rng.sample(shown, min(GROUNDINGS, len(shown))):
+        yield Turn("ground", description, frame)
 
 
 def _checking_turns(
-    expression: Expression, frames: tuple[int, ...], scan: Scan, rng: random.Random
+    expression: Expression, search: _Search, description: str, rng: random.Random
 ) -> Iterator[Turn]:
-    description = scan.description
-    valid, invalid = frames_to_try(expression.evidence, frames, on_offer(frames))
+    valid, invalid = frames_to_try(expression.evidence, search.frames, on_offer(search.frames))
     for side in (invalid, valid):
         if side and rng.random() < VERIFIED:
             yield Turn("verify", description, rng.choice(side))
 
-    wrong = rng.sample(invalid, min(rng.choice((1, 2)), len(invalid)))
-    picked = scan.proposal.frame
-    has_missed = bool(valid) and picked not in expression.evidence
-    if has_missed and picked not in wrong:
-        wrong = [picked, *wrong[1:]]
-    if 0 < len(wrong) < len(frames) and (has_missed or rng.random() < RESELECTED):
-        rejected = tuple(Round(Proposal(frame), Verdict("B")) for frame in wrong)
-        yield Turn("reselect", description, rejected=rejected)
+    misses = search.misses
+    if not misses and invalid and len(search.frames) > 1 and rng.random() < RESELECTED:
+        misses = (Round(Proposal(rng.choice(invalid)), Verdict("B")),)
+    for count in range(1, len(misses) + 1):
+        yield Turn("reselect", description, rejected=misses[:count])
 
 
 def _answerable(task: Task) -> bool:
