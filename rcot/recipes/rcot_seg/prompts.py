@@ -30,7 +30,10 @@ GROUNDINGS = 2
 VERIFIED = 0.4  # the chance of a prompt for each of the two verdicts
 RESELECTED = 0.2  # the chance of a reselection, if the model's own first pick was right
 MISSES = 2  # the most of its own wrong picks in a row that each get a reselection
-ABSENT = 1 / 3  # of the expressions, if there are so many; with few, GRPO unlearns how to refuse
+REPEATS = 2  # of such a prompt, as they are rare
+# The share of the expressions that have no target. With fewer, GRPO unlearns how to refuse, and
+# with more it learns to refuse targets that are there.
+ABSENT = 1 / 6
 
 
 def unseen(
@@ -140,7 +143,10 @@ def _checking_turns(
     if not misses and invalid and len(search.frames) > 1 and rng.random() < RESELECTED:
         misses = (Round(Proposal(rng.choice(invalid)), Verdict("B")),)
     for count in range(1, len(misses) + 1):
-        yield Turn("reselect", description, rejected=misses[:count])
+        turn = Turn("reselect", description, rejected=misses[:count])
+        yield from [turn] * (REPEATS if search.misses else 1)
+    if len(search.misses) == MISSES:  # if every look fails, the loop grounds on the first
+        yield Turn("ground", description, misses[0].frame)
 
 
 def _answerable(task: Task) -> bool:
