@@ -46,7 +46,7 @@ laptop:
     batch_size: 16 # prompts
     accumulation: 1
     learning_rate: 2.0e-4
-    optimizer: adamw
+    optimizer: muon
     lora_rank: 0
     rollouts: 8 # for each prompt
     temperature: 1.0
@@ -66,16 +66,16 @@ laptop:
     # `policy: {temperature: 0.6, batch: 8}` would give the model such settings on the test sets.
   ablations:
     seeds: 3 # SFT and GRPO are trained this many times in all, for the recipes too
-    control_steps: 1000 # more SFT, in place of GRPO; set it to take as long
+    control_steps: 900 # more SFT, in place of GRPO; set it to take as long
     rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
     cold_starts: [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}] # others to try GRPO from
     max_rounds: [0, 2, 3, 4, 8] # the sweep of λ
     episodes: # GRPO on whole episodes, in place of `grpo`; set `steps` to take as long
-      steps: 60
+      steps: 65
       batch_size: 12 # expressions
       accumulation: 1
-      learning_rate: 5.0e-4
-      optimizer: adamw
+      learning_rate: 2.0e-4
+      optimizer: muon
       lora_rank: 0
       rollouts: 8
       temperature: 1.0
@@ -85,12 +85,12 @@ laptop:
       trl: {loss_type: dapo, scale_rewards: batch} # by group, a small cost would count as much as a large one
       episodes:
         rewards: {keyframe_iou: 1} # weights; also j_and_f, and the costs looks and image_tokens
-        step_rewards: true # false leaves out the rewards for single replies
+        step_rewards: false # true adds the rewards for single replies
         failure: -1 # the whole reward of an episode that fails
         max_rounds: 3 # λ in training
         tracker: null # as under eval; j_and_f needs one
     look_costs: [0.02, 0.1, 0.3] # for each, the model of `grpo` goes on with those settings and that cost
-    look_steps: 30
+    look_steps: 40
     scans: # for models with one look, which spend their image tokens on a larger scan
       - {frames: 12, scan_side: 84, keyframe_side: 112}
       - {frames: 6, scan_side: 112, keyframe_side: 112}

@@ -79,8 +79,8 @@ def make_prompts(
 ) -> list[Task]:
     """The policy scans each expression first, so later prompts have its own words and mistakes.
 
-    Any ready tasks are kept, if they can be answered.
-    Without `aks`, they are for a model that grounds on the first frame that it picks.
+    Any ready tasks are kept, if they can be answered. Without `aks`, the prompts are for a model
+    that grounds on the first frame that it picks.
     """
     tasks = [item for item in data if isinstance(item, Task) and _answerable(item)]
     expressions = [item for item in data if not isinstance(item, Task)]
