@@ -61,7 +61,7 @@ laptop:
     tracker:
       model: facebook/sam2.1-hiera-tiny
       quality: draft
-    max_rounds: 3 # λ
+    max_rounds: 5 # λ
     batch: 64 # expressions answered at once, in validation and the ablations
     # `policy: {temperature: 0.6, batch: 8}` would give the model such settings on the test sets.
   ablations:
@@ -69,7 +69,7 @@ laptop:
     control_steps: 900 # more SFT, in place of GRPO; set it to take as long
     rejection_rate: null # the learning rate of rejection sampling; null is GRPO's
     cold_starts: [{expressions: 100, steps: 60}, {expressions: 4000, steps: 800}] # others to try GRPO from
-    max_rounds: [0, 2, 3, 4, 8] # the sweep of λ
+    max_rounds: [0, 2, 3, 5, 8] # the sweep of λ
     episodes: # GRPO on whole episodes, in place of `grpo`; set `steps` to take as long
       steps: 65
       batch_size: 12 # expressions
@@ -90,7 +90,7 @@ laptop:
         max_rounds: 3 # λ in training
         tracker: null # as under eval; j_and_f needs one
     look_costs: [0.02, 0.1, 0.3] # for each, the model of `grpo` goes on with those settings and that cost
-    look_steps: 40
+    look_steps: 30
     scans: # for models with one look, which spend their image tokens on a larger scan
       - {frames: 12, scan_side: 84, keyframe_side: 112}
       - {frames: 6, scan_side: 112, keyframe_side: 112}
