@@ -38,7 +38,7 @@ TOLERANCE = {"DATA": 1e-3, "TRAINING": 5e-3, "TRACKING": 2e-2, "SCORING": 1e-4} 
 
 
 def drawn(folder):
-    write_world(folder / "world", {"train": 2}, seed=0, hops=True)
+    write_world(folder / "world", {"train": 2}, seed=0, hops=True, subtle=True)
     return read_shapes(folder / "world", "train")
 
 

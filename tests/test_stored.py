@@ -16,6 +16,7 @@ from rcot.recipes import curation
 from rcot.recipes.rcot_seg import samples
 from rcot.runtime.io import read_lines, to_line
 from rcot.train.history import History
+from rcot.train.saved_rollouts import SavedGroup
 from rcot.video.masks import read_mask
 
 STORED = Path(__file__).parent / "stored"
@@ -38,6 +39,7 @@ def holds(now, then):
         ("cot_v1.jsonl", samples.Record),
         ("traces_v1.jsonl", curation.Record),
         ("checkpoint_v1/history.json", History),
+        ("rollouts_v1.jsonl", SavedGroup),
     ],
 )
 def test_records(name, kind):
