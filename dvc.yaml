@@ -292,7 +292,7 @@ stages:
       params:
         - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
         - runs/params.json: ["${item}"]
-      meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      meta: {settings: [videorft, qa.view, qa.data, qa.base, qa.taught, qa.test_frames, qa.test_batch, seed]}
       deps:
         - runs/sources/12_videorft.txt
         - runs/${item}/qa_data
@@ -310,7 +310,7 @@ stages:
       params:
         - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
         - runs/params.json: ["${item}"]
-      meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      meta: {settings: [video_thinker, qa.view, qa.data, qa.base, qa.taught, qa.test_frames, qa.test_batch, seed]}
       deps:
         - runs/sources/13_video_thinker.txt
         - runs/${item}/qa_data
@@ -369,7 +369,7 @@ stages:
       params:
         - rcot/runtime/areas.py: [DATA, TRAINING, TRACKING, SCORING]
         - runs/params.json: ["${item}"]
-      meta: {settings: [videorft, video_thinker, sdrl, qa.view, qa.data, qa.base, qa.test_frames, qa.test_batch, seed]}
+      meta: {settings: [videorft, video_thinker, sdrl, qa.view, qa.data, qa.base, qa.taught, qa.test_frames, qa.test_batch, seed]}
       deps:
         - runs/sources/16_combined.txt
         - runs/${item}/qa_data

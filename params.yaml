@@ -100,7 +100,8 @@ laptop:
     anchors: 3
     expressions: 120 # of the test split, spread evenly; null is all
   qa: # what the three question-answering recipes share
-    data: {train: 300, val: 30, test: 100} # drawn videos, with about four questions each
+    data: {train: 470, val: 30, test: 100} # drawn videos, with about four questions each
+    taught: 300 # training videos that get traces, which leaves GRPO the others; null is all
     view: {frames: 6, scan_side: 84, keyframe_side: 84, max_new_tokens: 96}
     base: {model: nano, steps: 1500, scenes: 8, learning_rate: 3.0e-3} # nano goes on from `base`
     test_frames: null # null is as in training
@@ -110,8 +111,8 @@ laptop:
     reasoner: templates
     reviser: base
     sft: {steps: 128, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
-    grpo: {steps: 48, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.0}
+    grpo: {steps: 48, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: muon, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0, trl: {loss_type: dapo}}
     semantic: {model: google/siglip-base-patch16-224, scale: 2.0, frames: 1} # w, and frames encoded
   video_thinker:
     captioned: 100 # training videos that are also given as captions alone; or a list of datasets
@@ -121,12 +122,12 @@ laptop:
     retries: 3
     min_frames: 12
     sft: {steps: 128, batch_size: 16, accumulation: 1, learning_rate: 2.0e-3, optimizer: muon, lora_rank: 0}
-    grpo: {steps: 48, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.0}
+    grpo: {steps: 48, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: muon, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0, trl: {loss_type: dapo}}
     frames: [2, 3, 12] # to test with, besides the usual number
   sdrl: # 64 steps of 128 rollouts are as many sequences as the others' SFT and GRPO together
-    grpo: {steps: 64, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.0}
+    grpo: {steps: 64, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: muon, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0, trl: {loss_type: dapo}}
     weights:
       cvk: self # or supervised, or "off"
       dvr: dynamic # or static, or "off"
@@ -177,7 +178,7 @@ lesson: # what a notebook runs by default: a few minutes' work, which is too lit
               workers: 1, expressions: 8, episodes: {steps: 2, batch_size: 4}, look_costs: [0.1], look_steps: 2,
               scans: [{frames: 12, scan_side: 84, keyframe_side: 112}]}
   agent: {expressions: 6}
-  qa: {data: {train: 8, val: 3, test: 4}, base: {steps: 8}}
+  qa: {data: {train: 8, val: 3, test: 4}, taught: 6, base: {steps: 8}}
   videorft: {sft: {steps: 48}, grpo: {steps: 2, batch_size: 4}}
   video_thinker: {captioned: 4, sft: {steps: 48}, grpo: {steps: 2, batch_size: 4}, frames: [2]}
   sdrl: {grpo: {steps: 2, batch_size: 2}}
@@ -242,6 +243,7 @@ smoke: # every stage runs, and nothing is learnt
     data: {train: 3, val: 1, test: 2}
     view: {frames: 3, scan_side: 56, keyframe_side: 56, max_new_tokens: 64}
     base: {model: nano, steps: 150, scenes: 2, learning_rate: 1.0e-2}
+    taught: 2
     test_batch: 8
   videorft:
     describer: templates

@@ -616,6 +616,8 @@ class TestSmoke:
             assert not any(call.frames for t in results.traces("no_video") for call in t.calls)
             for table in ("recipes", "combined_ablations"):
                 assert rows(table)[recipe]["accuracy"] == own["full"]["accuracy"]
+        for recipe in ("videorft", "video_thinker", "combined"):
+            assert {"sft", "true_traces"} < rows(f"{recipe}_ablations").keys()
         assert rows("agent_ablations")["rcot_seg_both"]["gain_of"] == "rcot_seg_both over rcot_seg"
         assert {"token_weights", "semantic_reward"} < rows("transfer_ablations").keys()
 

@@ -236,6 +236,15 @@ def test_a_failing_reward_raises(questions, settings, view, tmp_path, reward):
         replace(GRPO, rewards={"mine": reward}).grpo(BASE, questions, tmp_path, settings, view)
 
 
+def test_grpo_gets_the_videos_that_were_not_taught(questions):
+    taught, fresh = curation.divide(questions, 2)
+    assert len({q.video for q in taught}) == 2
+    assert {q.video for q in taught}.isdisjoint(q.video for q in fresh)
+    assert len(taught) + len(fresh) == len(questions)
+    for videos in (None, 1000):  # which leave no other video
+        assert curation.divide(questions, videos) == (list(questions), list(questions))
+
+
 @pytest.mark.weights
 def test_the_semantic_reward_on_real_siglip(real, tmp_path):
     from clips import save_frames

@@ -155,7 +155,12 @@ def test_a_miss_is_followed_by_a_reselection_or_with_one_look_by_a_guess(world):
 
     tasks = RCOT_SEG.prompts(flashes, policy, random.Random(0))
     reselections = [task.turn for task in tasks if task.turn.step == "reselect"]
-    assert [[r.frame for r in turn.rejected] for turn in reselections] == [[1], [1], [1, 7], [1, 7]] * 10
+    assert [[r.frame for r in turn.rejected] for turn in reselections] == [
+        [1],
+        [1],
+        [1, 7],
+        [1, 7],
+    ] * 10
 
     assert sum(task.turn.step == "ground" and task.turn.frame == 1 for task in tasks) == 10
 

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from rcot.data.example import spread
 from rcot.data.question import Clip, Question
 from rcot.metrics.answers import RIGHT, accuracy
 from rcot.policy import batch_of, load_vlm, nano, prompts
@@ -113,6 +114,25 @@ class Record:
     attempts: int = 1
     dropped: str | None = None  # why the trace is not trained on
     raw: str = ""  # any reply that could not be read
+
+
+def divide(train: Sequence[Question], videos: int | None) -> tuple[list[Question], list[Question]]:
+    """The questions that get traces for SFT, and the questions for GRPO.
+
+    A model mostly repeats the traces that it was taught, so GRPO learns more from other videos.
+    If there are no others, the same questions serve for both.
+
+    Args:
+        train: The training split's questions.
+        videos: How many videos are for SFT, spread evenly over the split. None is all.
+
+    >>> taught, fresh = divide(questions, params.qa.taught)
+    """
+    all_videos = list(dict.fromkeys(question.source for question in train))
+    chosen = set(spread(all_videos, videos))
+    taught = [question for question in train if question.source in chosen]
+    fresh = [question for question in train if question.source not in chosen]
+    return taught, fresh or taught
 
 
 def curate(clips: Sequence[Clip], pipeline: Any, path: Path) -> None:

@@ -306,6 +306,7 @@ class Qa(Section):
     data: Data
     view: View
     base: QaBase
+    taught: Count | None = None
     test_frames: Count | None = None
     test_batch: Count = 1
 

@@ -35,7 +35,7 @@ class Quality:
 
 
 QUALITIES = {
-    "draft": Quality(size=192, memories=3, guard=False),  # for small, plain videos
+    "draft": Quality(size=192, memories=3, int8=True, guard=False),  # for small, plain videos
     "fast": Quality(288, 3, context=1.5, keyframe_size=448, stride=4, agreement=0.65, int8=True),
     "balanced": Quality(384, 3, 1.75, keyframe_size=672, stride=3, agreement=0.83, int8=True),
     "exact": Quality(size=None, memories=None),

@@ -150,7 +150,7 @@ def compile_parts(model: Any, tracker: "Sam2Tracker", stock: Callable[[], "Sam2T
 
     _route(model, lambda kind, *inputs: part(kind)(*inputs))
     part(Encoder)
-    if tracker.settings.context:
+    if tracker.settings.memories:  # or it is only for keyframes
         for kind in (Memorise, Recall, Decoder):
             part(kind)
 

@@ -3,12 +3,14 @@
 import functools
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch.nn.functional import normalize
-from transformers import AutoModel, AutoProcessor, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 
+from rcot.policy.siglip import Vectors, load_siglip
 from rcot.runtime import hub
-from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.device import pick_device
 from rcot.video import Video
 
 CACHED_TEXTS = 4096  # how many texts' embeddings are kept
@@ -25,37 +27,24 @@ class Siglip:
     """
 
     def __init__(self, name: str, frames: int) -> None:
-        self.device = pick_device()
         self.frames = frames
-        self.processor = hub.load(AutoProcessor, name)
-        self.model = hub.load_model(AutoModel, name, dtype=pick_dtype(self.device)).to(self.device)
-        self.videos: dict[Path, torch.Tensor] = {}
+        self.encoder = load_siglip(name)
+        self.videos: dict[Path, Vectors] = {}
         self._text = functools.lru_cache(CACHED_TEXTS)(self._encode_text)
 
-    @torch.no_grad()
     def cosine(self, text: str, video: Video) -> float:
         """The cosine similarity of the two. SigLIP reads only the text's first 64 tokens."""
         if video.path not in self.videos:
             self.videos[video.path] = self._encode_video(video)
         return float(self._text(text) @ self.videos[video.path])
 
-    def _encode_video(self, video: Video) -> torch.Tensor:
+    def _encode_video(self, video: Video) -> Vectors:
         images = [video[frame] for frame in video.sample(self.frames)]
-        inputs = self.processor(images=images, return_tensors="pt")
-        output = self.model.get_image_features(**inputs.to(self.device, self.model.dtype))
-        frame_embeddings = normalize(output.pooler_output.float())
-        return normalize(frame_embeddings.mean(0), dim=0)
+        mean = self.encoder.embed(images).mean(axis=0)
+        return mean / np.linalg.norm(mean)
 
-    def _encode_text(self, text: str) -> torch.Tensor:
-        inputs = self.processor(
-            text=[text.lower()],
-            padding="max_length",  # as SigLIP was trained
-            max_length=self.model.config.text_config.max_position_embeddings,
-            truncation=True,
-            return_tensors="pt",
-        )
-        output = self.model.get_text_features(**inputs.to(self.device))
-        return normalize(output.pooler_output.float())[0]
+    def _encode_text(self, text: str) -> Vectors:
+        return self.encoder.embed_texts([text])[0]
 
 
 class SentenceBert:
