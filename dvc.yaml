@@ -376,7 +376,6 @@ stages:
         - runs/${item}/qa_base
         - runs/${item}/videorft
         - runs/${item}/video_thinker
-        - runs/${item}/sdrl
       outs:
         - runs/${item}/combined: {persist: true}
         - reports/${item}/16_combined.ipynb: {persist: true, cache: false}

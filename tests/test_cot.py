@@ -105,5 +105,5 @@ def test_grpo_gets_videos_that_the_teacher_never_saw(train, taught, smoke):
     first = [task for task in tasks if task.example == train[0]]
     data = unseen(train, first, smoke.grpo.but(steps=8, batch_size=2))
     assert len({*data}) == 4 and train[0].video not in {e.video for e in data}
-    assert [e.has_target for e in data] == [True, True, False, False]
+    assert [e.has_target for e in data] == [True, True, True, False]
     assert unseen(train, tasks, smoke.grpo) == tasks

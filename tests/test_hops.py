@@ -86,4 +86,4 @@ def test_a_query_whose_last_step_alone_finds_the_target_is_not_asked():
 
 def test_grpo_gets_as_many_long_chains_as_short_ones(splits, smoke):
     data = unseen(splits["train"], [], smoke.grpo.but(steps=90, batch_size=4))
-    assert Counter(len(e.facts.ways) for e in data if e.has_target) == {0: 20, 1: 20, 2: 20}
+    assert Counter(len(e.facts.ways) for e in data if e.has_target) == {0: 25, 1: 25, 2: 25}

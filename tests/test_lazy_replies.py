@@ -4,11 +4,9 @@ import random
 from statistics import fmean
 
 import pytest
-from scripted import ScriptedChat
 
 import rcot
 from rcot.data.shapes.dataset import read_shapes, write_world
-from rcot.policy.vlm import VLMPolicy
 from rcot.recipes import RCOT_SEG
 from rcot.recipes.rcot_seg.teachers import TemplateTeacher
 
@@ -43,8 +41,7 @@ def policy(nano):
 @pytest.fixture(scope="module")
 def prompts(policy, tmp_path_factory):
     write_world(root := tmp_path_factory.mktemp("lazy"), {"train": 40}, 0, hops=True)
-    scanner = VLMPolicy(ScriptedChat([scan(1)] * 300), codec=policy.codec)
-    return RCOT_SEG.prompts(read_shapes(root, "train"), scanner, random.Random(0))
+    return RCOT_SEG.prompts(read_shapes(root, "train"), policy, random.Random(0))
 
 
 def right(task, policy):

@@ -25,7 +25,7 @@ TEXT = PARAMS.read_text(encoding="utf-8")
         ("    rollouts: 4", "\trollouts: 4", r"line \d+"),
         ("quality: draft}", "quality: daft}", "smoke.eval.tracker: unknown quality 'daft'"),
         ("scan_side: 56", "scan_side: 60", "smoke.view.scan_side: .*multiple of 28"),
-        ("optimizer: adamw", "optimizer: sgd", "laptop.grpo.optimizer: .*'adamw' or 'muon'"),
+        ("optimizer: muon", "optimizer: sgd", "laptop.sft.optimizer: .*'adamw' or 'muon'"),
         ("profile: laptop", "profile: lapotp", "no profile 'lapotp'; choose from laptop, lesson"),
         ("{train: 6,", "{train: [],", "smoke.data.train: list one dataset or more"),
         ("{train: 6,", "{train: 0,", "smoke.data.train: .*1, not 0"),

@@ -614,8 +614,9 @@ class TestSmoke:
             right = [row["answer"] == row["true"] for row in answered]
             assert own["full"]["accuracy"] == pytest.approx(fmean(right), abs=1e-4)
             assert not any(call.frames for t in results.traces("no_video") for call in t.calls)
-            for table in ("recipes", "combined_ablations"):
-                assert rows(table)[recipe]["accuracy"] == own["full"]["accuracy"]
+            assert rows("recipes")[recipe]["accuracy"] == own["full"]["accuracy"]
+        for recipe in ("videorft", "video_thinker"):
+            assert rows("combined_ablations")[recipe]["accuracy"] == rows("recipes")[recipe]["accuracy"]
         for recipe in ("videorft", "video_thinker", "combined"):
             assert {"sft", "true_traces"} < rows(f"{recipe}_ablations").keys()
         assert rows("agent_ablations")["rcot_seg_both"]["gain_of"] == "rcot_seg_both over rcot_seg"

@@ -14,6 +14,7 @@ def variant(seeds, gain=None, finding="not shown", figure="JF"):
     row = {figure: sum(seeds) / len(seeds), "seeds": dict(enumerate(seeds))}
     if gain is not None:
         row |= {"gain": gain, "gain_interval": [gain - 0.01, gain + 0.01], "finding": finding}
+        row["claim"] = "it helps"
     return row
 
 
