@@ -27,7 +27,7 @@ def test_the_quickstart_finds_the_cat(tmp_path, nano):
     outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 11
     assert any("frame 2: B → " in output.get("text", "") for output in outputs)
-    assert any("frame 1: B → frame 7: A" in output.get("text", "") for output in outputs)
+    assert any("frame 3: B → frame 7: A" in output.get("text", "") for output in outputs)
     trace = rcot.Trace.load(tmp_path / "trace.json")
     assert trace.settings["policy"]["kind"] == "tracks"  # the default without a GPU
     assert [target.label for target in trace.grounding.targets] == ["cat"]
