@@ -160,30 +160,54 @@ def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
     assert names["result"].trace.outcome == "found"
 
 
+def report(name):
+    return json.loads((ROOT / f"reports/laptop/{name}.json").read_text())
+
+
+def table_under(heading):
+    """The numbers in each row of the first table there, by the name in its first cell."""
+    section = (ROOT / "docs/results.md").read_text("utf-8").split(f"# {heading}\n")[1]
+    table = re.search(r"(?m)(^\|.*\n)+", section)[0].replace("−", "-")
+    rows = {}
+    for name, cells in re.findall(r"(?m)^\| `([^`]+)` \|(.*)", table):
+        rows[name] = [float(number) for number in re.findall(r"-?\d\.\d{3}", cells)]
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("heading", "name"),
+    [
+        ("Training on the shapes world", "ablations"),
+        ("Episodes and the cost of a look", "episodes"),
+    ],
+)
+def test_the_tables_of_results_are_those_of_the_reports(heading, name):
+    rows = table_under(heading)
+    variants = report(name)["variants"]
+    assert rows.keys() == variants.keys()
+    for variant, row in variants.items():
+        figures = [row["JF"]]
+        if variant not in ("full", "step_rewards", "oracle"):
+            figures += [row["gain"], *row["gain_interval"]]
+        assert rows[variant] == pytest.approx(figures, abs=6e-4)
+
+
 def test_the_readme_s_figures_are_those_of_the_reports():
-    readme = (ROOT / "README.md").read_text("utf-8").replace("−", "-").replace("**", "")
-
-    def report(name):
-        return json.loads((ROOT / f"reports/laptop/{name}.json").read_text())["variants"]
-
-    rows = {
-        name: (float(score), [float(x) for x in re.findall(r"-?[\d.]+", gain)])
-        for name, score, gain in re.findall(r"(?m)^\| `(\w+)` \|[^|]*\| ([\d.]+) \|([^|]*)", readme)
-    }
-    assert rows.keys() == report("ablations").keys()
-    for name, row in report("ablations").items():
-        gains = [row["gain"], *row["gain_interval"]] if name not in ("full", "oracle") else []
-        assert [rows[name][0], *rows[name][1]] == pytest.approx([row["JF"], *gains], abs=6e-4)
-    said = re.search(r"accuracy of (\S+), VideoRFT (\S+) and SDRL (\S+), against (\S+)", readme)
-    true = [report("recipes")[n]["accuracy"] for n in ("video_thinker", "videorft", "sdrl", "grpo")]
-    assert [float(x) for x in said.groups()] == pytest.approx(true, abs=5e-3)
+    readme = (ROOT / "README.md").read_text("utf-8")
+    said = re.search(
+        r"J&F of (\S+)\. Keyframe checking adds (\S+), reasoning (\S+) and GRPO (\S+),", readme
+    )
+    variants = report("ablations")["variants"]
+    gains = [variants[name]["gain"] for name in ("no_aks", "answer_only", "sft")]
+    true = [variants["full"]["JF"], *gains]
+    assert [float(figure) for figure in said.groups()] == pytest.approx(true, abs=5e-3)
 
 
 def test_the_lock_has_the_versions_that_made_the_reports():
     lines = (ROOT / "reports/versions.txt").read_text("utf-8").lower().splitlines()
     locked = dict(line.split("==") for line in lines if not line.startswith("#"))
     stages = [*(ROOT / "reports/laptop/provenance").glob("*.json")]
-    assert len(stages) == 16
+    assert len(stages) == 17
     for stage in stages:
         versions = json.loads(stage.read_text("utf-8"))["versions"]
         del versions["python"], versions["rcot"]

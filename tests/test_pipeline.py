@@ -616,7 +616,10 @@ class TestSmoke:
             assert not any(call.frames for t in results.traces("no_video") for call in t.calls)
             assert rows("recipes")[recipe]["accuracy"] == own["full"]["accuracy"]
         for recipe in ("videorft", "video_thinker"):
-            assert rows("combined_ablations")[recipe]["accuracy"] == rows("recipes")[recipe]["accuracy"]
+            assert (
+                rows("combined_ablations")[recipe]["accuracy"]
+                == rows("recipes")[recipe]["accuracy"]
+            )
         for recipe in ("videorft", "video_thinker", "combined"):
             assert {"sft", "true_traces"} < rows(f"{recipe}_ablations").keys()
         assert rows("agent_ablations")["rcot_seg_both"]["gain_of"] == "rcot_seg_both over rcot_seg"
