@@ -59,12 +59,15 @@ def image_tokens(models: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Figur
         lows, highs = np.transpose([row["interval"] for row in rows.values()])
         axes.vlines(tokens, lows, highs, color=colour, alpha=0.35)
         axes.plot(tokens, scores, "o", color=colour, label=kind)
-        for label, x, low in zip(rows, tokens, lows, strict=True):
-            axes.text(x, low, f"{label} ", c=colour, size=8, rotation=90, ha="center", va="top")
+        # Neighbours' labels go below and above by turns, so that they do not overlap.
+        from_left = sorted(zip(tokens, rows, lows, highs, strict=True))
+        for place, (x, label, low, high) in enumerate(from_left):
+            y, side = (high, "bottom") if place % 2 else (low, "top")
+            axes.text(x, y, f" {label} ", c=colour, size=8, rotation=90, ha="center", va=side)
     axes.margins(x=0.08, y=0.45)
     axes.set_xlabel("image tokens for a query", fontsize=9)
     axes.set_title("J&F", fontsize=10)
-    axes.legend(fontsize=9)
+    axes.legend(fontsize=9, loc="upper left")
     return figure
 
 
