@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 from full_size import save_qwen_3b, save_sam2_large
+from test_episodes import babble, letters
 
 import rcot
 from bench.clips import find_clips
@@ -19,11 +20,14 @@ from bench.timing import alone, timed
 from rcot import Task
 from rcot.data.shapes.dataset import ShapesExpression
 from rcot.data.shapes.queries import choose_queries
+from rcot.data.shapes.scene import SceneVideo
 from rcot.data.shapes.script import make_scene
 from rcot.policy.base import Turn
+from rcot.recipes import GRPO
 from rcot.runtime.config import load_params
 from rcot.trace import Proposal, Scan
 from rcot.train import grpo, sft
+from rcot.train.episodes import Episodes
 from rcot.train.model import TrainableModel
 from rcot.train.rubric import Rubric
 from rcot.video import Played
@@ -106,6 +110,12 @@ def train(stage, model, rank, folder):
     if stage == "sft":
         samples = [(task, Scan("A red thing grows.", Proposal(3, "It is largest there.")))]
         trainer = sft.make_trainer(student, samples, folder, PAPER.sft.but(**sizes), 0)
+    elif stage == "episodes":
+        recipe = GRPO.but(loop=babble, episodes=Episodes({"letters": letters}, False))
+        tasks = recipe.episode_tasks([expression], PAPER.view.frames)
+        settings = PAPER.grpo.but(**sizes)
+        options = {"episodes": recipe.episodes, "loop": recipe.loop}
+        trainer = grpo.make_trainer(student, tasks, recipe.rubric(), folder, settings, 0, **options)
     else:
         rubric = Rubric({"words": lambda attempt: len(attempt.reply.split())}, student.policy)
         settings = PAPER.grpo.but(**sizes)
@@ -117,8 +127,9 @@ def train(stage, model, rank, folder):
     return trainer.state.log_history[:STEPS]
 
 
-@pytest.mark.parametrize("rank", [16, 0])
-@pytest.mark.parametrize("stage", ["sft", "grpo"])
+@pytest.mark.parametrize(
+    ("stage", "rank"), [("sft", 16), ("grpo", 16), ("episodes", 16), ("sft", 0), ("grpo", 0)]
+)
 def test_training(qwen, stage, rank, tmp_path):
     if torch.cuda.get_device_properties(0).total_memory < (20e9 if rank else 80e9):
         pytest.skip("the GPU is too small")
@@ -128,3 +139,25 @@ def test_training(qwen, stage, rank, tmp_path):
         assert logs[-1]["loss"] < logs[0]["loss"]
     else:  # the policy starts as its reference
         assert logs[0]["kl"] < 1e-3
+
+
+def test_training_in_fp16_scales_its_loss(qwen, tmp_path, monkeypatch):
+    monkeypatch.setenv("RCOT_DTYPE", "float16")
+    logs = measured(train, "sft", qwen, 16, tmp_path)
+    assert logs[-1]["loss"] < logs[0]["loss"]
+
+
+def replies(policy, tracker):
+    said = []
+    for seed in range(8):
+        scene = make_scene(rng := random.Random(seed))
+        query = choose_queries(scene, seed, rng)[0].text
+        result = rcot.segment(SceneVideo(scene), query, policy=policy, tracker=tracker)
+        said.append([call.reply for call in result.trace.calls])
+    return said
+
+
+def test_a_trained_model_replies_as_on_the_cpu(nano, tiny_sam2, monkeypatch):
+    on_gpu = alone(replies, nano, tiny_sam2)[0]
+    monkeypatch.setenv("RCOT_DEVICE", "cpu")
+    assert all(on_gpu) and on_gpu == alone(replies, nano, tiny_sam2)[0]
