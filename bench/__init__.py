@@ -59,7 +59,7 @@ def run(
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
         "machine": platform.machine(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
-        "runtime": pick_runtime(device),
+        "runtime": pick_runtime(),
         "threads": torch.get_num_threads(),
         "versions": {name: version(name) for name in ("rcot", "torch", "transformers")},
         "tracker": tracker,

@@ -14,7 +14,7 @@ FRAMES = 6  # at most: this is eight runs of the slowest tracker
 
 
 def measure(work: Work) -> list[Row]:
-    tracker, clip, encoded = Sam2Tracker(work.tracker, "exact"), work.clips[0], list[int]()
+    tracker, clip, encoded = Sam2Tracker(work.tracker), work.clips[0], list[int]()
     tracker.model.vision_encoder.register_forward_hook(lambda *_: encoded.append(1))
     video = Played(clip.frames[:FRAMES])
     width, height = video.width / 3, video.height

@@ -16,27 +16,27 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 from bench.clips import Binaries, Clip, Work
 from bench.timing import Row, timed
 from rcot.runtime import hub
-from rcot.runtime.int8 import TORCH, pick_runtime
 from rcot.runtime.io import write_bytes
-from rcot.runtime.options import QUALITIES
+from rcot.runtime.quantize import weight_levels
 from rcot.trace import Target
 from rcot.tracking.base import Tracker
 from rcot.tracking.package import PackageTracker
+from rcot.tracking.quick import QuickTracker
 from rcot.tracking.sam2 import Sam2Tracker
 from rcot.video import Played
 
 AIMS = {"balanced": (30, 0.01), "fast": (50, 0.08)}  # times as fast, and the J&F it may cost
-FP32_AIM = 22  # for `balanced`, on a CPU that cannot run 8-bit models
+AVX2_AIM = 22  # for `balanced`, on a CPU without VNNI
 STOCK = "transformers' SAM2"
 
 
 def measure(work: Work) -> list[Row]:
-    exact = Sam2Tracker(work.tracker, "exact")
-    unguarded = Sam2Tracker(work.tracker, "exact", replace(QUALITIES["exact"], guard=False))
+    exact = Sam2Tracker(work.tracker)
+    unguarded = Sam2Tracker(work.tracker, guard=False)
     model = hub.load_model(Sam2VideoModel, work.tracker, dtype=exact.dtype).to(exact.device)
     stock = partial(_stock, model, hub.load(Sam2VideoProcessor, work.tracker))
     sides = {"stock": stock, "exact": partial(ours, exact)}
-    sides |= {quality: partial(ours, Sam2Tracker(work.tracker, quality)) for quality in AIMS}
+    sides |= {quality: partial(ours, QuickTracker(work.tracker, quality)) for quality in AIMS}
     # The package knows only the published sizes.
     if importlib.util.find_spec("sam2") and model.config.image_size == 1024:
         sides["package"] = partial(ours, PackageTracker(work.tracker, None))
@@ -57,8 +57,8 @@ def measure(work: Work) -> list[Row]:
 
     rows, names = [], [clip.name for clip in work.clips]
     for quality, (aim, cost) in AIMS.items():
-        if quality == "balanced" and pick_runtime(exact.device) == TORCH:
-            aim = FP32_AIM
+        if quality == "balanced" and weight_levels() < 127:
+            aim = AVX2_AIM
         mine, theirs = fmean(scores[quality]), fmean(scores["stock"])
         said = f"J&F {mine:.3f} against {theirs:.3f}, on {len(names)} clips"
         times = fmean(seconds[quality]), fmean(seconds["stock"])
@@ -95,7 +95,7 @@ def _stock(model: Any, processor: Any, clip: Clip) -> Binaries:
 
 def reference(exact: Tracker, clip: Clip, work: Work) -> Binaries:
     """The stock masks, which `exact` without its guard gives sooner. Later runs reuse them."""
-    about = repr((exact.models, exact.device.type, list(clip.box))).encode()
+    about = repr((exact.models, exact.device, list(clip.box))).encode()
     key = hashlib.sha256(clip.frames.tobytes() + about).hexdigest()[:12]
     file = work.out / "stock" / f"{clip.name}-{key}.npz"
     if not file.exists():

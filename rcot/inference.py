@@ -190,7 +190,7 @@ class Segmenter:
         self, video: Video, query: str, coarse: Layer | None = None, plan: str | None = None
     ) -> Result:
         check_runs_plan(self.policy, plan)
-        where = {"device": str(self.tracker.device), "runtime": self.tracker.runtime}
+        where = {"device": self.tracker.device, "runtime": self.tracker.runtime}
         settings: dict[str, Any] = self.about | where | _made_with()
         if plan is not None:
             settings["plan"] = plan
@@ -338,7 +338,7 @@ def check_runs_plan(policy: Any, plan: str | None) -> None:
 
 def _may_name_a_planner(spec: str) -> bool:
     if os.path.isdir(spec):
-        from rcot.policy.tracks.planner import is_planner
+        from rcot.policy.tracks.shipped import is_planner
 
         return is_planner(spec)
     is_known_only_once_loaded = is_import(spec) or spec.startswith("{")

@@ -47,7 +47,7 @@ def test_a_wrong_result_is_called_one(tiny_sam2, tmp_path, monkeypatch):
     work = clips.Work(clips.find_clips(None, 2)[:1], tiny_sam2, tmp_path)
     right = tracking.ours
     monkeypatch.setattr(tracking, "ours", lambda *args: ~right(*args))
-    monkeypatch.setattr("rcot.tracking.reuse.Store.get", lambda *_: None)
+    monkeypatch.setattr("rcot.tracking.reuse.Store.kept", lambda _, key, encode: encode())
     monkeypatch.setattr(scores, "PEERS", {"other": ("json", lambda a, _: np.zeros((2, len(a))))})
     rows = [tracking.measure(work)[2], *queries.measure(work), *scores.measure(work)]
     assert bench.table(rows).count("DISAGREE") == 3

@@ -11,29 +11,26 @@ import rcot
 from rcot.policy.detr import DETECTOR, Detector
 from rcot.runtime import int8
 from rcot.runtime.options import RunOptions
-from rcot.runtime.quantize import round_layers
-from rcot.tracking.sam2 import Sam2Tracker
+from rcot.runtime.quantize import round_layers, weight_levels
+from rcot.tracking.quick import QuickTracker
 from rcot.video import Played
 
-CPU = torch.device("cpu")
-able = pytest.mark.skipif(int8.pick_runtime(CPU) == "torch", reason="no OpenVINO, or no VNNI")
+able = pytest.mark.skipif(int8.pick_runtime() == "torch", reason="no OpenVINO")
 
 
 @pytest.mark.parametrize(
-    ("capabilities", "wanted", "runtime"),
+    ("capabilities", "cap", "levels"),
     [
-        ({"avx512_vnni": True, "avx_vnni": False}, "", "openvino-int8"),  # Ice Lake
-        ({"avx512_vnni": False, "avx_vnni": True}, "", "openvino-int8"),  # Alder Lake
-        ({"avx512_vnni": False, "avx_vnni": False}, "", "torch"),
-        ({"neon": True}, "", "torch"),
-        ({"avx512_vnni": True, "avx_vnni": True}, "torch", "torch"),
+        ({"avx512_vnni": True, "avx_vnni": False}, "", 127),  # Ice Lake
+        ({"avx512_vnni": False, "avx_vnni": True}, "", 127),  # Alder Lake
+        ({"avx512_vnni": False, "avx_vnni": False}, "", 63),
+        ({"avx512_vnni": True, "avx_vnni": True}, "AVX2", 63),
     ],
 )
-def test_8_bits_need_either_kind_of_vnni(capabilities, wanted, runtime, monkeypatch):
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: True)
+def test_weights_have_8_bits_only_with_either_kind_of_vnni(capabilities, cap, levels, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    monkeypatch.setenv("RCOT_RUNTIME", wanted)
-    assert int8.pick_runtime(CPU) == runtime
+    monkeypatch.setenv(int8.CAP, cap)
+    assert weight_levels() == levels
 
 
 @able
@@ -50,12 +47,12 @@ def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatc
     def make():
         round_layers(module := build())
         made.append(module)
-        return module, [[torch.randn(rows, 16) * uneven] for rows in (200, 300)]
+        return module, [[(torch.randn(rows, 16) * uneven).numpy()] for rows in (200, 300)]
 
     given = torch.randn(7, 16) * uneven / 2
     for revision in "aab":
-        (ours,) = int8.load("model", revision, "part", make)(given)
-        assert 1e-5 < (ours - build()(given)).abs().max() < 0.03
+        (ours,) = int8.load("model", revision, "part", make)(given.numpy())
+        assert 1e-5 < (torch.tensor(ours) - build()(given)).abs().max() < 0.03
     (file,) = tmp_path.glob("*.blob")
     assert len(made) == 2 and sys.modules["openvino_telemetry"] is None
 
@@ -63,7 +60,7 @@ def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatc
     for size in (len(whole) // 2, 100, 0):
         file.write_bytes(whole[:size])
         with pytest.raises(rcot.InputError, match=f"{file.name} is damaged"):
-            int8.load("model", "b", "part", make)(given)
+            int8.load("model", "b", "part", make)(given.numpy())
 
 
 @able
@@ -75,7 +72,7 @@ def test_sam2_and_detr_in_8_bits_agree_with_torch(monkeypatch):
     masks, boxes = [], []
     for wanted, runtime in {"": "openvino-int8", "torch": "torch"}.items():
         monkeypatch.setenv("RCOT_RUNTIME", wanted)
-        tracker = Sam2Tracker(RunOptions.tracker, "balanced")
+        tracker = QuickTracker(RunOptions.tracker, "balanced")
         assert tracker.runtime == runtime
         masks.append(tracker.track(video, {0: {1: rcot.Target(rcot.Box(100, 70, 268, 296))}})[2])
         cameraman = Image.fromarray(data.camera()).convert("RGB")

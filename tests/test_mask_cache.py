@@ -8,7 +8,7 @@ import rcot
 from rcot.runtime.options import QUALITIES
 from rcot.trace import Box, Encounter, Target
 from rcot.tracking import load_tracker
-from rcot.tracking.sam2 import Sam2Tracker, _Memory
+from rcot.tracking.quick import QuickTracker, _Memory
 from rcot.video import Excerpt, Played
 
 BAR = Target(Box(8, 6, 60, 50))
@@ -32,21 +32,21 @@ def prompted(tmp_path, monkeypatch):
 
 
 def test_a_copy_of_a_video_gets_its_masks_without_the_model(prompted, video, tiny_sam2, tmp_path):
-    first = Sam2Tracker(tiny_sam2, "draft")
+    first = QuickTracker(tiny_sam2, "draft")
     masks = first.track(video[:3], {1: {1: BAR}})
     still = first.segment_frame(video, 2, [BAR])
 
     copy = rcot.Video(shutil.copy(video.path, tmp_path / "copy.mp4"))
-    second = Sam2Tracker(tiny_sam2, "draft")
+    second = QuickTracker(tiny_sam2, "draft")
     again = second.track(copy[:3], {1: {1: replace(BAR, label="the bar")}})
     assert masks.visible() and np.array_equal(list(again), list(masks))
     assert masks.confidence[1] and again.confidence == masks.confidence
     assert still.any() and np.array_equal(second.segment_frame(copy[1:], 1, [BAR]), still)
-    assert prompted == [1, 2] and "model" not in vars(second)
+    assert prompted == [1, 2] and "model" not in vars(second.network)
 
 
 def test_an_object_is_reused_under_another_number(prompted, video, tiny_sam2):
-    tracker = Sam2Tracker(tiny_sam2, "draft")
+    tracker = QuickTracker(tiny_sam2, "draft")
     alone = tracker.track(video[:3], {1: {1: BAR}})
     others_encounter = Encounter(2, 1, OTHER.box, (BAR.box,))
     both = tracker.track(video[:3], {0: {1: OTHER}, 1: {2: BAR}}, [others_encounter])
@@ -56,8 +56,8 @@ def test_an_object_is_reused_under_another_number(prompted, video, tiny_sam2):
 
 
 def test_whatever_could_change_the_masks_tracks_again(prompted, video, tiny_sam2, monkeypatch):
-    tracker = Sam2Tracker(tiny_sam2, "draft")
-    guarded = Sam2Tracker(tiny_sam2, "draft", replace(QUALITIES["draft"], guard=True))
+    tracker = QuickTracker(tiny_sam2, "draft")
+    guarded = QuickTracker(tiny_sam2, "draft", replace(QUALITIES["draft"], guard=True))
     clip = video[:2]
     square = np.zeros((video.height, video.width), bool)
     square[10:40, 10:40] = True

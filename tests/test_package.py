@@ -146,13 +146,15 @@ def test_the_python_examples(page, tmp_path, tiny_sam2, monkeypatch):
     """With a scripted policy and a tiny tracker in place of the downloads."""
     from clips import encode, numbered
 
-    from rcot.tracking.sam2 import Sam2Tracker
+    from rcot.tracking import load_tracker
 
     encode(tmp_path / "clip.mp4", (numbered(index, 224, 192) for index in range(41)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("rcot.policy.load_policy", lambda _: scripted(SCAN, ACCEPT, BOX))
     for module in ("inference", "tracking"):
-        monkeypatch.setattr(f"rcot.{module}.load_tracker", lambda _, q: Sam2Tracker(tiny_sam2, q))
+        monkeypatch.setattr(
+            f"rcot.{module}.load_tracker", lambda _, q: load_tracker(tiny_sam2, q or "balanced")
+        )
     names = {}
     for example in examples(ROOT / page):
         if "rcot.widgets" not in example:  # which opens folders of the reader's own

@@ -10,7 +10,9 @@ from llguidance import LLMatcher
 from rcot.data.events.queries import Writer
 from rcot.policy.tracks.language import other_language
 from rcot.policy.tracks.plan import PlanForm
-from rcot.policy.tracks.planner import SHIPPED, Planner, TextChat
+from rcot.policy.tracks.planner import Planner
+from rcot.policy.tracks.shipped import SHIPPED
+from rcot.policy.tracks.text_chat import TextChat
 from rcot.runtime.errors import InputError
 
 

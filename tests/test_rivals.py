@@ -2,17 +2,15 @@
 
 import numpy as np
 import pytest
-import torch
 
 import rcot
 from rcot.data.demo import draw_cups, write_cups_clip
 from rcot.policy.tracks.encounters import find_encounters
 from rcot.policy.tracks.scene import Scene, Track
 from rcot.runtime import int8
-from rcot.runtime.device import pick_device
 from rcot.trace import Box, Encounter
+from rcot.tracking import load_tracker
 from rcot.tracking.rivals import spread
-from rcot.tracking.sam2 import Sam2Tracker
 
 TARGET, RIVAL = Box(10, 10, 40, 40), Box(35, 10, 70, 40)
 
@@ -48,9 +46,9 @@ def test_boxes_that_changed_places_do_not_erase_a_mask():
     assert not spread(filled(RIVAL), 900, Encounter(0, 1, TARGET, (RIVAL,)), segment).any()
 
 
-@torch.inference_mode()
-def test_a_mended_mask_guides_the_next_frame_and_is_no_keyframe(video, tiny_sam2):
-    tracker = Sam2Tracker(tiny_sam2, "draft")
+@pytest.mark.parametrize("quality", ["draft", "exact"])
+def test_a_mended_mask_guides_the_next_frame_and_is_no_keyframe(video, tiny_sam2, quality):
+    tracker = load_tracker(tiny_sam2, quality)
     following = []
     for mends in (False, True):
         memory = tracker.start(video)
@@ -59,7 +57,10 @@ def test_a_mended_mask_guides_the_next_frame_and_is_no_keyframe(video, tiny_sam2
             if mends and frame == 1:
                 memory.mend(frame, np.zeros_like(mask))
         following.append(mask)
-        assert list(memory.session.output_dict_per_obj[0]["cond_frame_outputs"]) == [0]
+        if quality == "exact":
+            assert list(memory.session.output_dict_per_obj[0]["cond_frame_outputs"]) == [0]
+        else:
+            assert list(memory.group.followers[1].bank.keyframes) == [0]
     assert not np.array_equal(*following)
 
 
@@ -90,7 +91,7 @@ def cups(tmp_path_factory):
 @pytest.fixture(params=[int8.OPENVINO, int8.TORCH])
 def runtime(request, monkeypatch):
     monkeypatch.setenv("RCOT_RUNTIME", int8.TORCH if request.param == int8.TORCH else "")
-    if int8.pick_runtime(pick_device()) != request.param:
+    if int8.pick_runtime() != request.param:
         pytest.skip("no OpenVINO, or no VNNI")
     with rcot.Session():  # which loads the models for this runtime
         yield request.param

@@ -8,7 +8,8 @@ from rcot.data.scripts import truth
 from rcot.data.scripts.questions import questions
 from rcot.data.scripts.script import draw_script
 from rcot.policy.tracks import steps
-from rcot.policy.tracks.network import SHIPPED, load_motion
+from rcot.policy.tracks.features import CLOCK
+from rcot.policy.tracks.network import SHIPPED, load_motion, read
 from rcot.policy.tracks.plan import EVENTS, Plan, Step
 from rcot.policy.tracks.scene import centre
 from rcot.runtime.errors import InputError
@@ -69,7 +70,12 @@ def test_training_repeats_and_its_model_can_be_used(tmp_path, films):
     path = tmp_path / "motion.safetensors"
     motion.train_motion(seed=3, scripts=10, epochs=1).save(path)
     again = motion.train_motion(seed=3, scripts=10, epochs=1)
-    torch.testing.assert_close(load_motion(path).state_dict(), again.state_dict())
+    np.testing.assert_equal(load_motion(path).together, again.together.as_arrays())
+
+    inputs = torch.randn(5, len(CLOCK), 54)
+    outputs, time_logits = again.alone(inputs)
+    trained = (outputs, torch.softmax(2 * time_logits, -1).numpy() @ CLOCK)
+    np.testing.assert_allclose(read(load_motion(path).alone, inputs.numpy()), trained, atol=1e-5)
 
     scene = films[0].scene
     weights = np.ones(len(scene.tracks))

@@ -17,7 +17,7 @@ def test_closing_a_session_frees_its_models_and_videos(tiny_sam2, tmp_path, monk
     with rcot.Session():
         result = rcot.segment(clip, "the bar", policy="some/model", tracker=tiny_sam2)
         loaded = [
-            weakref.ref(load_tracker(tiny_sam2, None).model),
+            weakref.ref(load_tracker(tiny_sam2, None).network.model),
             weakref.ref(rcot.load_policy("some/model")),
             weakref.ref(open_source(clip, None)),
         ]
@@ -28,11 +28,11 @@ def test_closing_a_session_frees_its_models_and_videos(tiny_sam2, tmp_path, monk
 
 
 def test_each_session_loads_a_model_once(video, tiny_sam2, monkeypatch):
-    from rcot.tracking import sam2
+    from rcot.tracking import quick
 
     loads = []
-    make = sam2.Sam2Tracker
-    monkeypatch.setattr(sam2, "Sam2Tracker", lambda *a: loads.append(a) or make(*a))
+    make = quick.QuickTracker
+    monkeypatch.setattr(quick, "QuickTracker", lambda *a: loads.append(a) or make(*a))
     options = {"keyframe": 0, "boxes": [(0, 0, 9, 9)], "quality": "draft", "tracker": tiny_sam2}
     session = rcot.Session()
     rcot.default_session.close()

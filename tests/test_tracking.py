@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from dataclasses import replace
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,12 +11,14 @@ from skimage import data
 from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
-from rcot.runtime.options import QUALITIES
+from rcot.runtime.options import Quality, RunOptions
+from rcot.tracking.bank import Bank, View
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.flow import between
-from rcot.tracking.sam2 import Sam2Tracker, _Memory
+from rcot.tracking.quick import Network, QuickTracker
+from rcot.tracking.sam2 import Sam2Tracker
 from rcot.tracking.search_window import Window
-from rcot.tracking.speedups import drop_waste, reorder
+from rcot.video import Played
 
 
 def disc(x, y, radius=22, size=(160, 240)):
@@ -55,35 +57,55 @@ def test_exact_doubts_a_mask_after_a_cut(tmp_path, tiny_sam2, monkeypatch):
     frames = np.random.default_rng(0).integers(0, 120, (4, 48, 64, 3), np.uint8)
     frames[2:] += 130
     video = rcot.Video(save_frames(tmp_path / "frames", frames))
-    stock = Sam2Tracker(tiny_sam2, "exact", replace(QUALITIES["exact"], guard=False))
+    stock = Sam2Tracker(tiny_sam2, guard=False)
     box = rcot.Box(8, 6, 40, 30)
     assert stock.track(video, {0: {1: rcot.Target(box)}}).visible() == ((0, 3),)
     masks = rcot.track(video, keyframe=0, boxes=[box], quality="exact", tracker=tiny_sam2)
     assert masks.visible() == ((0, 1),)
 
 
-def test_reordered_sums_give_the_plain_logits(tiny_sam2):
-    frames, found = np.random.default_rng(0).integers(0, 255, (4, 48, 64, 3), np.uint8), []
-    processor = Sam2VideoProcessor.from_pretrained(tiny_sam2)
-    for change in (drop_waste, reorder):
-        change(model := Sam2VideoModel.from_pretrained(tiny_sam2))
-        session = processor.init_video_session(video=frames)
-        processor.add_inputs_to_inference_session(session, 0, [1], input_boxes=[[[8, 6, 40, 30]]])
-        seen = []
-        model.memory_attention.register_forward_hook(lambda *a, seen=seen: seen.append(a[-1]))
-        masks = [output.pred_masks for output in model.propagate_in_video_iterator(session, 0)]
-        found.append((seen, masks))
-    torch.testing.assert_close(*found, atol=2e-3, rtol=0)  # memories are kept in bf16
+BOX = rcot.Target(rcot.Box(16, 12, 80, 60))
 
 
-def test_queries_on_one_video_encode_each_frame_once(video, tiny_sam2, monkeypatch):
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        {18: {1: BOX}},
+        {2: {1: rcot.Target(point=(40, 30))}, 9: {1: rcot.Target(BOX.box, (40, 30))}},
+        {3: {1: disc(50, 50, 30, (128, 128)), 2: disc(100, 100, 20, (128, 128))}},
+    ],
+    ids=["box", "points", "masks"],
+)
+def test_with_stock_settings_the_quick_tracker_is_stock_sam2(tiny_sam2, prompts):
+    """To rounding: transformers keeps memories in bf16."""
+    video = Played(np.random.default_rng(0).integers(0, 255, (24, 128, 128, 3), np.uint8))
+    quick = QuickTracker(tiny_sam2, "draft", Quality(128, 7, guard=False)).track(video, prompts)
+    stock = Sam2Tracker(tiny_sam2, guard=False).track(video, prompts)
+    assert 0.02 < np.mean(np.array(list(stock)) > 0) < 0.98
+    tracked = [frame for frame in range(24) if frame not in prompts]
+    assert max(np.mean(quick[frame] != stock[frame]) for frame in tracked) < 0.002
+
+
+def test_a_view_is_cut_to_whole_cells_around_what_is_wanted():
+    places = np.arange(24 * 24).reshape(24, 24)
+    fine, finest = (places.repeat(scale, 0).repeat(scale, 1) for scale in (2, 4))
+    view = View(Window(100, 50, 480, 240), places, fine, finest, places)
+    assert view.near(view.window).window == view.window
+    near = view.near(Window(400, 40, 200, 60))
+    assert near.window == Window(340, 50, 240, 80) and near.size == (192, 128)
+    assert np.array_equal(near.places, places[:8, 12:])
+    assert np.array_equal(near.finest[::4, ::4], near.features)
+
+
+@pytest.mark.parametrize("quality", ["exact", "draft"])
+def test_queries_on_one_video_encode_each_frame_once(video, tiny_sam2, quality, monkeypatch):
     encoded, encode_ = [], Sam2VideoModel.get_image_features
     monkeypatch.setattr(
         Sam2VideoModel, "get_image_features", lambda *a, **k: encoded.append(1) or encode_(*a, **k)
     )
 
     def two():
-        options = {"boxes": [(8, 6, 60, 50)], "quality": "exact", "tracker": tiny_sam2}
+        options = {"boxes": [(8, 6, 60, 50)], "quality": quality, "tracker": tiny_sam2}
         return [list(rcot.track(video, keyframe=frame, **options)) for frame in (3, 20)]
 
     with rcot.encode_once(video):
@@ -159,16 +181,12 @@ def test_bad_prompts(video, arguments, cause):
 
 
 def test_a_point_outside_its_box_stays_in_view(video, tiny_sam2, monkeypatch):
-    seen = []
-    add = Sam2VideoProcessor.add_inputs_to_inference_session
-    monkeypatch.setattr(
-        Sam2VideoProcessor,
-        "add_inputs_to_inference_session",
-        lambda *args, **kwargs: seen.append(kwargs) or add(*args, **kwargs),
-    )
+    seen = {}
+    run = Network.__call__
+    monkeypatch.setattr(Network, "__call__", lambda s, n, *a: seen.update({n: a}) or run(s, n, *a))
     target = rcot.Target(rcot.Box(100, 70, 110, 80), (2, 2))
     rcot.track(video, keyframe=0, boxes=[target], quality="fast", tracker=tiny_sam2)
-    assert min(seen[0]["input_points"][0][0][0]) >= 0
+    assert seen["FromPoints"][0].shape == (3, 2) and seen["FromPoints"][0].min() >= 0
 
 
 def test_windows_stay_inside_the_frame_and_shrink_slowly():
@@ -187,8 +205,8 @@ def test_flow_fills_a_gap_unless_the_target_is_hidden_or_thin():
     photo, window = data.astronaut(), Window(20, 10, 200, 140)
     frames = [photo[100 - 3 * t : 260 - 3 * t, 100 - 5 * t : 340 - 5 * t] for t in range(3)]
     first, middle, last = (disc(120 + 5 * t, 80 + 3 * t, 40).astype(np.uint8) for t in range(3))
-    (filled, same), agreement = between(frames, first, last, window)
-    assert iou(filled > 0, middle > 0) > 0.97 and same is last and agreement > 0.95
+    (filled,), agreement = between(frames, first, last, window)
+    assert iou(filled.mask(Window(0, 0, 240, 160)), middle) > 0.97 and agreement > 0.95
     assert between([frames[0], 255 - frames[1], frames[2]], first, last, window)[1] == 0
     rings = (mask & ~disc(x, y, 37) for mask, x, y in [(first, 120, 80), (last, 128, 86)])
     assert between(frames, *rings, window)[1] < 0.7
@@ -199,12 +217,35 @@ def test_sam2_looks_less_often_at_a_slow_pan_but_not_past_a_flash(tmp_path, monk
     photo = np.asarray(Image.fromarray(data.coffee()).resize((450, 300)))
     frames, looked = [np.roll(photo, 2 * t, axis=1) for t in range(14)], set()
     frames[8] = np.full_like(photo, 255)
-    predict = _Memory.predict
-    monkeypatch.setattr(_Memory, "predict", lambda s, f, *a: looked.add(f) or predict(s, f, *a))
+    look = Bank.look
+    monkeypatch.setattr(Bank, "look", lambda s, f, *a: looked.add(f) or look(s, f, *a))
     folder = save_frames(tmp_path / "frames", frames)
     masks = rcot.track(folder, keyframe=0, boxes=[(128, 12, 310, 232)], quality="balanced")
-    assert masks.visible() == ((0, 7), (9, 13)) and 8 in looked and len(looked) < 14
+    assert masks.visible() == ((0, 7), (9, 13)) and 8 in looked and len(looked) < 13
     assert min(iou(masks[t] > 0, np.roll(masks[0], 2 * t, axis=1) > 0) for t in range(8)) > 0.93
+
+
+@pytest.mark.weights
+def test_objects_share_an_encoding_and_each_has_its_own_pace(monkeypatch):
+    frames = np.tile(data.grass()[:240, :480, None], (10, 1, 1, 3))
+    truth = np.zeros((10, 240, 480), np.uint8)
+    for t in range(10):
+        truth[t][disc(90, 120, 45, (240, 480))] = 1
+        truth[t][disc(380, 120, 25 + 15 * (t % 2), (240, 480))] = 2  # flow cannot explain this
+    frames[truth == 1], frames[truth == 2] = (220, 30, 30), (30, 30, 220)
+    looks, encodings = [], []
+    look, encode_ = Bank.look, View.of
+    monkeypatch.setattr(Bank, "look", lambda s, *a: looks.append(s) or look(s, *a))
+    monkeypatch.setattr(View, "of", lambda *a: encodings.append(1) or encode_(*a))
+    tracker = QuickTracker(RunOptions.tracker, "balanced")
+    tracker.prepare()  # which may track, to convert a part
+    looks.clear(), encodings.clear()
+
+    boxes = [rcot.Box(45, 75, 136, 166), rcot.Box(355, 95, 406, 146)]
+    masks = tracker.track(Played(frames), {0: dict(enumerate(map(rcot.Target, boxes), 1))})
+    assert min(iou(masks[t] == n, truth[t] == n) for t in range(10) for n in (1, 2)) > 0.85
+    still, changing = Counter(looks).values()
+    assert still <= 5 and changing >= 9 and len(encodings) <= 2 + changing
 
 
 @pytest.fixture(scope="module")

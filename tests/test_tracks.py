@@ -197,7 +197,7 @@ def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkey
     begun, failed = threading.Event(), threading.Event()
     detector = Mock(**{"everything.side_effect": lambda *_: (begun.set(), failed.wait(), [])[2]})
     monkeypatch.setattr(store, "load_detector", lambda rounded: detector)
-    monkeypatch.setattr(store.int8, "pick_runtime", lambda _: store.int8.OPENVINO)
+    monkeypatch.setattr(store.int8, "pick_runtime", lambda: store.int8.OPENVINO)
     monkeypatch.setattr(store, "Event", lambda: failed)
     with pytest.raises(rcot.InputError, match="no-such"), store.surveying(crossing[:]):
         begun.wait()

@@ -159,29 +159,28 @@ def forget_policy() -> None:
 
 def _choose(on_cpu: str = "tracks") -> str:
     """Pick a policy by the hardware, and say which."""
-    import torch
-
     from rcot.runtime import hub
-    from rcot.runtime.device import pick_device
+    from rcot.runtime.device import device_name, has_gpu_driver
 
-    device = pick_device()
-    spec = on_cpu if device.type == "cpu" else DEFAULT_VLM
-    if device.type != "cpu":
-        why = f"there is a GPU ({device})"
-    elif torch.cuda.device_count() and not torch.cuda.is_available():
-        why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
-    else:
-        why = "there is no GPU"
+    device = device_name()
+    spec = on_cpu if device == "cpu" else DEFAULT_VLM
+    why = "there is no GPU" if device == "cpu" else f"there is a GPU ({device})"
+    if device == "cpu" and has_gpu_driver():
+        import torch
+
+        if torch.cuda.device_count() and not torch.cuda.is_available():
+            why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
     hub.announce(f"auto chose {spec}, as {why}")
     return spec
 
 
 def _load(spec: str, coordinates: str | None) -> Policy:
-    from rcot.policy.local import LocalChat, saved_codec
-    from rcot.policy.tracks.planner import SHIPPED, is_planner
+    from rcot.policy.tracks.shipped import SHIPPED, is_planner
 
     if spec == "tracks" or (os.path.isdir(spec) and is_planner(spec)):
         return _tracks(SHIPPED if spec == "tracks" else spec)
+    from rcot.policy.local import LocalChat, saved_codec
+
     return VLMPolicy(LocalChat(spec), coordinates, saved_codec(spec))
 
 

@@ -2,21 +2,18 @@
 
 import math
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from PIL import Image
 from scipy.special import softmax
-from torch import Tensor, nn
 
+from rcot.policy.parts import load_part
 from rcot.runtime import hub, int8
-from rcot.runtime.device import pick_device
-from rcot.runtime.errors import InputError
 from rcot.runtime.io import read_json
 from rcot.runtime.keeping import kept
-from rcot.runtime.quantize import photographs, round_layers
 from rcot.trace import Box
+from rcot.video import Frame
 
 DETECTOR = "facebook/detr-resnet-50"
 DETECTION_SIZE = 512  # of the shorter side
@@ -45,59 +42,21 @@ class Found(NamedTuple):
         return self.confidence**4 * math.sqrt(self.box.area)
 
 
-class _Network(nn.Module):
-    """An RGB picture in; each slot's class logits and box out."""
-
-    def __init__(self, name: str) -> None:
-        from transformers import AutoImageProcessor, AutoModelForObjectDetection
-
-        super().__init__()
-        self.stock = hub.load_model(AutoModelForObjectDetection, name)
-        processor = hub.load(AutoImageProcessor, name)
-        self.mean = nn.Buffer(torch.tensor(processor.image_mean))
-        self.std = nn.Buffer(torch.tensor(processor.image_std))
-
-    def forward(self, picture: Tensor) -> Any:
-        normalised = (picture[None] / 255 - self.mean) / self.std
-        output = self.stock(normalised.permute(0, 3, 1, 2))
-        return output.logits[0], output.pred_boxes[0]
-
-
 class Detector:
     """With `rounded`, its backbone runs in 8 bits on a CPU that can. The rest needs more bits."""
 
     def __init__(self, detector: str, rounded: bool = False) -> None:
-        self.device = pick_device()
-        config = hub.optional_file(detector, "config.json")
-        if not config:
-            raise InputError(f"cannot load the model {detector}: it has no config.json")
-        self._classes = read_json(config, dict)["id2label"]
+        self._classes = read_json(hub.needed_file(detector, "config.json"), dict)["id2label"]
         self.models = {detector: hub.revision(detector)}
-        self._network: Any
-        self.runtime = int8.pick_runtime(self.device) if rounded else int8.TORCH
-        if self.runtime == int8.OPENVINO:
-
-            def make() -> tuple[nn.Module, int8.Calls]:
-                network = _Network(detector)
-                round_layers(network.stock.model.backbone)
-                calls = []
-                for index, photo in enumerate(photographs()):
-                    # The sizes differ, so that the converted model takes any size.
-                    calls.append([_resized(Image.fromarray(photo), 384 + 16 * index)])
-                return network, calls
-
-            self._network = int8.load(detector, self.models[detector], "Detector", make)
-        else:  # channels_last is a fifth faster on a CPU
-            self._network = _Network(detector).to(self.device).to(memory_format=torch.channels_last)
+        self.runtime = int8.pick_runtime() if rounded else int8.TORCH
+        self._network = load_part(detector, "Detector", _calls, self.runtime)
 
     def boxes(self, image: Image.Image) -> list[Found]:
         return _shortlist(self.everything(image, DETECTION_SIZE))
 
-    @torch.inference_mode()
     def everything(self, image: Image.Image, side: int) -> list[Found]:
         """Every object, the surest first. DETR sees the image with that shorter `side`."""
-        outputs = self._network(_resized(image, side).to(self.device))
-        logits, boxes = (output.cpu().numpy() for output in outputs)
+        logits, boxes = self._network(_resized(image, side))
         probabilities = softmax(logits, axis=1)[:, :-1]  # the last class is "no object"
         confidences = probabilities.sum(axis=1)
         whole = Box(0, 0, *image.size)
@@ -118,18 +77,24 @@ class Detector:
         return objects
 
 
+def _calls() -> int8.Calls:
+    """The sizes differ, so that the converted model takes any size."""
+    photos = map(Image.fromarray, int8.photographs())
+    return [[_resized(photo, 384 + 16 * index)] for index, photo in enumerate(photos)]
+
+
 def _are_one_object(one: Found, other: Found) -> bool:
     """A rider and a bicycle can share most of a box, and are still two objects."""
     only_one_is_a_person = (one.label == "person") != (other.label == "person")
     return not only_one_is_a_person and one.box.iou(other.box) >= SAME_BOX
 
 
-def _resized(image: Image.Image, side: int) -> Tensor:
+def _resized(image: Image.Image, side: int) -> Frame:
     """The image with that shorter side, or smaller if its longer one would exceed twice that."""
     scale = min(side / min(image.size), 2 * side / max(image.size))
     width = max(int(image.width * scale + 1e-6), 1)
     height = max(int(image.height * scale + 1e-6), 1)
-    return torch.from_numpy(np.array(image.resize((width, height), Image.Resampling.BILINEAR)))
+    return np.array(image.resize((width, height), Image.Resampling.BILINEAR))
 
 
 def _shortlist(objects: list[Found]) -> list[Found]:

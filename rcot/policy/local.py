@@ -38,6 +38,7 @@ def usual_precision(config: Any, device: torch.device) -> torch.dtype:
 class LocalChat(BatchChat):
     """The model `name`, in `dtype` or the device's usual one. Training gives its own `weights`."""
 
+    is_local = True
     opening = ""  # the start of a free reply, if the model's chat template writes one
 
     def __init__(

@@ -1,21 +1,25 @@
 """OWL-ViT, a detector that finds an object by any name."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import expit
+from tokenizers import Tokenizer
 
 from rcot.policy.detr import Found
-from rcot.runtime import hub
-from rcot.runtime.device import pick_device, pick_dtype
+from rcot.policy.parts import load_part
+from rcot.runtime import hub, int8
+from rcot.runtime.io import write_text
 from rcot.runtime.keeping import kept
 from rcot.runtime.model_cache import cached_answer
 from rcot.trace import Box
 
 OWL = "google/owlvit-base-patch32"
+SIDE = 768  # of its input
+TOKENS = 16  # the most that it reads
 MOST = 30  # boxes on one picture
 Array = NDArray[np.float32]
 
@@ -48,37 +52,45 @@ class _Slots(NamedTuple):
 
 
 class _Network:
-    def __init__(self) -> None:
-        from transformers import AutoProcessor, OwlViTForObjectDetection
+    """Each of its parts is loaded on first use, as the other's answer may be in the cache."""
 
-        device = pick_device()
-        self.processor = hub.load(AutoProcessor, OWL)
-        self.model = hub.load_model(OwlViTForObjectDetection, OWL).to(device)
-        self.dtype = pick_dtype(device)
-        self.model.owlvit.vision_model.to(self.dtype)  # the boxes need more bits
-
-    @torch.inference_mode()
     def slots(self, picture: Image.Image) -> _Slots:
-        model = self.model
-        pixels = self.processor(images=picture, return_tensors="pt").pixel_values
-        vision = model.owlvit.vision_model
-        tokens = vision.post_layernorm(vision(pixels.to(model.device, self.dtype))[0]).float()
-        patches = model.layer_norm(tokens[0, 1:] * tokens[0, :1])
+        boxes, embeddings, shifts, scales = self._slots(_resized(picture))
+        return _Slots(boxes, embeddings.astype(np.float16), shifts, scales)
 
-        head = model.class_head
-        parts = (
-            torch.sigmoid(model.box_head(patches) + model.box_bias.to(patches)),
-            torch.nn.functional.normalize(head.dense0(patches), dim=-1).half(),
-            head.logit_shift(patches)[:, 0],
-            head.elu(head.logit_scale(patches))[:, 0] + 1,
-        )
-        return _Slots(*(part.cpu().numpy() for part in parts))
-
-    @torch.inference_mode()
     def words(self, name: str) -> Array:
-        text = self.processor(text=[f"a photo of a {name}"], truncation=True, return_tensors="pt")
-        features = self.model.owlvit.get_text_features(**text.to(self.model.device)).pooler_output
-        return torch.nn.functional.normalize(features[0], dim=-1).cpu().numpy()
+        return self._words(self._tokens(f"a photo of a {name}"))[0]
+
+    def _tokens(self, text: str) -> NDArray[np.int64]:
+        return np.array(self._tokenizer.encode(text).ids, np.int64)
+
+    @functools.cached_property
+    def _slots(self) -> int8.Part:
+        def calls() -> int8.Calls:
+            return [[_resized(Image.fromarray(photo))] for photo in int8.photographs()]
+
+        return load_part(OWL, "OwlSlots", calls)
+
+    @functools.cached_property
+    def _words(self) -> int8.Part:
+        return load_part(OWL, "OwlWords", lambda: [[self._tokens(int8.CAPTIONS[0])]])
+
+    @functools.cached_property
+    def _tokenizer(self) -> Tokenizer:
+        """The hub has it only in a form that transformers must read, so it is kept as a part is."""
+        file = int8.folder_of(OWL, "tokenizer") / "tokenizer.json"
+        if not file.exists():
+            from transformers import AutoTokenizer
+
+            write_text(file, hub.load(AutoTokenizer, OWL).backend_tokenizer.to_str())
+        tokenizer = Tokenizer.from_file(str(file))
+        tokenizer.enable_padding(length=TOKENS, pad_id=0)
+        tokenizer.enable_truncation(TOKENS)
+        return tokenizer
+
+
+def _resized(picture: Image.Image) -> NDArray[np.uint8]:
+    return np.array(picture.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC))
 
 
 _network = kept()(_Network)

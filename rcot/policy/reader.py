@@ -3,7 +3,6 @@
 import time
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from rcot.runtime import hub
@@ -33,9 +32,9 @@ class _Reader:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
         self.tokenizer = hub.load(AutoTokenizer, READER)
-        self.model = hub.load_model(AutoModelForSeq2SeqLM, READER).to(pick_device())
+        self.model = hub.load_model(AutoModelForSeq2SeqLM, READER)
+        self.model.to(pick_device()).requires_grad_(False)
 
-    @torch.inference_mode()
     def choose(self, prompt: str, names: list[str]) -> NDArray[np.float32]:
         """The prompt is encoded once, and each name is scored as the answer to it."""
         question = self.tokenizer(prompt, return_tensors="pt").to(self.model.device)

@@ -168,7 +168,7 @@ def _student(*arguments: Any) -> Any:
 
 
 def _defaults(base: str, examples: int) -> dict[str, Any]:
-    from rcot.policy.tracks.planner import is_planner
+    from rcot.policy.tracks.shipped import is_planner
 
     if not is_planner(base):
         raise InputError(f"{base} is not a trained planner; start from `planner`, which rcot has")

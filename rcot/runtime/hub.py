@@ -13,8 +13,6 @@ from huggingface_hub import constants
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import httpx
 from safetensors import SafetensorError
-from transformers import utils
-from transformers.utils import logging
 
 from rcot.runtime.errors import InputError, first_line
 from rcot.runtime.io import read_json
@@ -61,6 +59,8 @@ def _reachable(name: str) -> bool:
 @contextmanager
 def no_bars() -> Iterator[None]:
     """Hide the bar that transformers shows for each set of weights that it reads or writes."""
+    from transformers.utils import logging
+
     previous = logging.set_tqdm_hook(
         lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
     )
@@ -73,6 +73,8 @@ def no_bars() -> Iterator[None]:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hide the warnings that transformers logs."""
+    from transformers.utils import logging
+
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
@@ -137,9 +139,22 @@ def cached_file(name: str, filename: str) -> Path | None:
 
 def optional_file(name: str, filename: str) -> Path | None:
     """A file that only some models have, downloaded if this one does."""
+    at_hand = cached_file(name, filename)
+    if at_hand or os.path.isdir(name):
+        return at_hand
+    from transformers import utils
+
     with loading(name):
         path = utils.cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
     return Path(path) if path else None
+
+
+def needed_file(name: str, filename: str) -> Path:
+    """A file that the model must have, downloaded if need be."""
+    file = optional_file(name, filename)
+    if file is None:
+        raise InputError(f"cannot load the model {name}: it has no {filename}")
+    return file
 
 
 def is_downloaded(name: str) -> bool:

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from rcot.runtime import hub
+from rcot.runtime import hub, int8
 from rcot.runtime.cache import cached
-from rcot.runtime.device import pick_device, pick_dtype
+from rcot.runtime.device import device_name
 
 T = TypeVar("T")
 
@@ -16,6 +16,5 @@ def cached_answer(model: str, question: Iterable[bytes | str], answer: Callable[
     revision = hub.revision(model)
     if revision is None:  # answering will download it
         return answer()
-    device = pick_device()
-    about = repr((model, revision, device.type, pick_dtype(device)))
+    about = repr((model, revision, device_name(), int8.pick_runtime(), int8.FORMAT))
     return cached(itertools.chain([about], question), answer)

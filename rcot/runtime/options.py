@@ -22,23 +22,22 @@ TIMEOUT = 300.0  # seconds to wait for one reply from a served model
 class Quality:
     """What a `--quality` asks of SAM2."""
 
-    size: int | None  # side of the model's input; None keeps the checkpoint's (1024)
-    memories: int | None  # frames attended to, the keyframe included; None keeps the stock 7
-    context: float | None = None  # look through a window so many times the targets' size
+    size: int  # side of the model's input
+    memories: int  # frames attended to, the keyframe included
+    context: float | None = None  # look through a window so many times the target's size
     keyframe_size: int | None = None  # a first mask is made at this size: its faults would last
     # SAM2 may look at only one frame in so many, while the masks that flow carries from either
     # side overlap by this IoU.
     stride: int = 1
     agreement: float = 1.0
-    int8: bool = False  # run in 8 bits, on a CPU that can
-    guard: bool = True  # doubt a mask that follows a cut or a jump; a window always does
+    guard: bool = True  # doubt a mask that follows a cut or a jump
 
 
 QUALITIES = {
-    "draft": Quality(size=192, memories=3, int8=True, guard=False),  # for small, plain videos
-    "fast": Quality(288, 3, context=1.5, keyframe_size=448, stride=4, agreement=0.65, int8=True),
-    "balanced": Quality(384, 3, 1.75, keyframe_size=672, stride=3, agreement=0.83, int8=True),
-    "exact": Quality(size=None, memories=None),
+    "draft": Quality(size=192, memories=3, guard=False),  # for small, plain videos
+    "fast": Quality(288, 3, context=1.5, keyframe_size=448, stride=4, agreement=0.65),
+    "balanced": Quality(384, 3, context=1.5, keyframe_size=672, stride=3, agreement=0.83),
+    "exact": Quality(size=1024, memories=7),  # stock SAM2's; another checkpoint keeps its own
 }
 
 

@@ -1,26 +1,36 @@
 """8-bit quantisation: measure what a layer is given, then round that and its weights."""
 
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from rcot.runtime import hub
-from rcot.runtime.int8 import Calls
+from rcot.runtime.int8 import CAP, Calls
 
 SMALLEST = 8  # the fewest input channels; this leaves out the pixels, and depthwise convolutions
 
 
-def photographs() -> list[NDArray[np.uint8]]:
-    """What the ranges are measured on. They come with scikit-image, and are in no benchmark."""
-    from skimage import data
+class Convertible(nn.Module):
+    """A module that takes and gives only tensors."""
 
-    return [data.astronaut(), data.cat(), data.coffee(), data.rocket(), data.stereo_motorcycle()[0]]
+    def round(self) -> None:
+        """Mark the layers that may run in 8 bits. The others stay in fp32."""
+
+
+def weight_levels() -> int:
+    """The largest whole number that a weight is rounded to.
+
+    Without VNNI, the vector neural network instructions, a CPU adds two products in 16 bits. The
+    weights then have 7 bits, so that the sum cannot overflow.
+    """
+    capabilities = torch.cpu.get_capabilities()
+    has_vnni = capabilities.get("avx512_vnni") or capabilities.get("avx_vnni")
+    return 127 if has_vnni and os.environ.get(CAP) != "AVX2" else 63
 
 
 class Rounded(nn.Module):
@@ -74,8 +84,9 @@ class Rounded(nn.Module):
     def _round(self, weight: Tensor) -> Tensor:
         if self.grid is None:
             return weight
+        levels = weight_levels()
         # Going through a list makes the steps constants of the traced graph.
-        steps = torch.tensor((weight.flatten(1).abs().amax(1) / 127 + 1e-12).tolist())
+        steps = torch.tensor((weight.flatten(1).abs().amax(1) / levels + 1e-12).tolist())
         zeros = torch.tensor([0] * len(steps), dtype=torch.int32)
         return torch.fake_quantize_per_channel_affine(weight, steps, zeros, 0, -127, 127)
 
@@ -109,8 +120,13 @@ def round_layers(module: nn.Module, kind: type[Rounded] = Rounded) -> None:
                 setattr(parent, name, kind(layer))
 
 
-def convert(openvino: Any, module: nn.Module, calls: Calls) -> Any:
-    """OpenVINO's model of the module, calibrated on the `calls`. The module itself is spoilt."""
+@torch.inference_mode(False)
+@torch.no_grad()
+def convert(openvino: Any, build: Callable[[], Convertible], typical: Callable[[], Calls]) -> Any:
+    """OpenVINO's model of the module that `build` makes, calibrated on some `typical` calls."""
+    module = build()
+    module.round()
+    calls = [[torch.tensor(each) for each in call] for call in typical()]
     for call in calls:
         module(*call)
     example = tuple(each.clone() for each in calls[0])

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from rcot.runtime.device import device_name
 from rcot.runtime.errors import InputError
 from rcot.runtime.keeping import kept
 from rcot.runtime.options import PACKAGE, QUALITIES, RunOptions, check_choice
@@ -86,11 +87,24 @@ def load_tracker(name: str, quality: str | None) -> "Tracker":
         from rcot.tracking.package import PackageTracker
 
         return PackageTracker(name.removeprefix(PACKAGE), quality)
-    from rcot.tracking.sam2 import Sam2Tracker, usual_quality
-
     if quality is None:
-        return load_tracker(name, usual_quality(name))
-    return Sam2Tracker(name, quality)
+        return load_tracker(name, _usual_quality(name))
+    if quality == "exact":
+        from rcot.tracking.sam2 import Sam2Tracker
+
+        return Sam2Tracker(name)
+    from rcot.tracking.quick import QuickTracker
+
+    return QuickTracker(name, quality)
+
+
+def _usual_quality(name: str) -> str:
+    """`balanced` on a CPU. It is `exact` on a GPU, and for SAM3."""
+    from rcot.tracking.base import SAM3, read_config
+
+    if device_name() != "cpu" or read_config(name)["model_type"] in SAM3:
+        return "exact"
+    return "balanced"
 
 
 def _as_target(prompt: Prompt, video: Video) -> Target:

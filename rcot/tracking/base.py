@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.special import expit
-from transformers import AutoConfig, Sam2VideoConfig
 
 from rcot.runtime import areas, hub
 from rcot.runtime.cache import cached
 from rcot.runtime.errors import InputError
 from rcot.runtime.int8 import TORCH
+from rcot.runtime.io import read_json
 from rcot.runtime.progress import progress
 from rcot.trace import Box, Correction, Encounter, Point, Target
 from rcot.tracking import rivals
@@ -24,6 +23,8 @@ from rcot.video.masks import Mask, Masks, bounding_box
 
 Cue = Target | Correction | NDArray[np.bool_]  # one frame's cues are all masks, or none is
 Prompts = Mapping[int, Mapping[int, Cue]]  # frame -> object id -> cue
+
+SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker alone
 
 
 class Memory(Protocol):
@@ -45,7 +46,7 @@ class Tracker:
     """`about` says all that decides its masks. With it, they are kept in the cache on disk."""
 
     quality: str
-    device: torch.device
+    device: str
     models: dict[str, str | None]
     runtime = TORCH
     about: str | None = None
@@ -57,7 +58,6 @@ class Tracker:
         """A memory that will be prompted once, and not swept."""
         return self.start(video)
 
-    @torch.inference_mode()
     def segment_frame(self, video: Video, frame: int, targets: Sequence[Cue]) -> Mask:
         """The targets' masks on that frame alone, counting from 1."""
         if not targets:
@@ -72,7 +72,6 @@ class Tracker:
 
         return self._cached("frame", picture, {0: cues}, (), segment)[0]
 
-    @torch.inference_mode()
     def track(self, video: Video, prompts: Prompts, encounters: Sequence[Encounter] = ()) -> Masks:
         """Track each object outwards from the first frame on which it is prompted.
 
@@ -224,8 +223,10 @@ def points_of(cue: Cue) -> dict[Point, int]:
     return {}
 
 
-def load_config(name: str) -> Sam2VideoConfig:
-    config = hub.load(AutoConfig, name)
-    if not isinstance(config, Sam2VideoConfig):
-        raise InputError(f"{name} is a {config.model_type} model, not SAM2 for video")
+def read_config(name: str) -> dict[str, Any]:
+    """A tracker's config.json, without the wait for transformers."""
+    config = read_json(hub.needed_file(name, "config.json"), dict)
+    kind = config.get("model_type")
+    if kind not in ("sam2_video", *SAM3):
+        raise InputError(f"{name} is a {kind} model, not SAM2 for video")
     return config

@@ -8,9 +8,9 @@ from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from rcot.runtime.options import Quality
-from rcot.tracking.search_window import Window
+from rcot.tracking.search_window import Patch, Window
 from rcot.video import Frame
-from rcot.video.masks import Mask, objects_in
+from rcot.video.masks import Mask
 
 SIDE = 256  # flow is found on a square of so many pixels
 REACH = 12  # pixels from an outline, beyond which one side is no surer than the other
@@ -43,38 +43,30 @@ class Pace:
 
 def between(
     frames: Sequence[Frame], first: Mask, last: Mask, window: Window
-) -> tuple[list[Mask], float]:
-    """The masks of `frames[1:]`, and their agreement. `first` and `last` are the outer frames'.
+) -> tuple[list[Patch], float]:
+    """An object on the inner frames, and the agreement. `first` and `last` are the outer frames'.
 
-    Each mask between is a blend of those two, warped to its frame. The agreement is the least IoU
+    Each patch is a blend of those two masks, warped to its frame. The agreement is the least IoU
     of the two warps. It is low for a thin object or a changing shape, and 0 if something has come
     into view. With only two frames, it says how well flow explains `last`.
     """
     greys = [_small(cv2.cvtColor(frame[window.pixels], cv2.COLOR_RGB2GRAY)) for frame in frames]
-    numbers = objects_in(first)
-    first_depths = {number: _depth(first[window.pixels] == number) for number in numbers}
-    last_depths = {number: _depth(last[window.pixels] == number) for number in numbers}
+    first_depth = _depth(first[window.pixels] > 0)
+    last_depth = _depth(last[window.pixels] > 0)
 
-    masks = []
+    patches = []
     agreement = 1.0
     for index in range(1, max(len(frames) - 1, 2)):
         in_first = _sources(greys[index], greys[0])
         in_last = _sources(greys[index], greys[-1])
         wrong_pixels = cv2.absdiff(_warp(greys[0], in_first), greys[index]) > WRONG
+        from_first = _warp(first_depth, in_first)
+        from_last = _warp(last_depth, in_last)
+        agreement = min(agreement, _agreement(from_first, from_last, wrong_pixels))
 
-        mask = np.zeros_like(first)
-        deepest = np.zeros((window.height, window.width), np.float32)
-        for number in numbers:
-            from_first = _warp(first_depths[number], in_first)
-            from_last = _warp(last_depths[number], in_last)
-            agreement = min(agreement, _agreement(from_first, from_last, wrong_pixels))
-
-            blend = from_first + (from_last - from_first) * index / (len(frames) - 1)
-            depth = cv2.resize(blend, (window.width, window.height))
-            mask[window.pixels][depth > deepest] = number
-            deepest = np.maximum(depth, deepest)
-        masks.append(mask)
-    return [*masks[: len(frames) - 2], last], agreement
+        blend = from_first + (from_last - from_first) * index / (len(frames) - 1)
+        patches.append(Patch(window, cv2.resize(blend, (window.width, window.height))))
+    return patches[: len(frames) - 2], agreement
 
 
 def _agreement(from_first: MatLike, from_last: MatLike, wrong_pixels: NDArray[np.bool_]) -> float:

@@ -14,8 +14,9 @@ from transformers import Sam2VideoModel
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError, require
-from rcot.tracking.base import Cue, Tracker, load_config, points_of
+from rcot.tracking.base import Cue, Tracker, points_of
 from rcot.tracking.distractors import DistractorGuard
+from rcot.tracking.sam2 import load_config
 from rcot.video import Video
 from rcot.video.masks import Mask
 
@@ -71,7 +72,8 @@ class PackageTracker(Tracker):
         from sam2.build_sam import build_sam2_video_predictor
 
         self.quality = "exact"
-        self.device = pick_device()
+        device = pick_device()
+        self.device = str(device)
         config = load_config(name)
         backbone = config.vision_config.backbone_config
         size = SIZES.get((backbone.hidden_size, sum(backbone.blocks_per_stage)))
@@ -85,7 +87,7 @@ class PackageTracker(Tracker):
         weights = hub.load_model(Sam2VideoModel, name, dtype=torch.float32).state_dict()
         self.predictor.load_state_dict(_renamed(weights))
         self.models = {name: hub.revision(name)}
-        self.about = repr(("sam2", self.models, self.device.type, pick_dtype(self.device)))
+        self.about = repr(("sam2", self.models, device.type, pick_dtype(device)))
 
     def start(self, video: Video) -> "_Memory":
         return _Memory(self, video)
@@ -123,7 +125,7 @@ class _Frames:
 class _Memory:
     def __init__(self, tracker: PackageTracker, video: Video) -> None:
         self.predictor = tracker.predictor
-        self.device = tracker.device
+        self.device = torch.device(tracker.device)
         self.video = video
         self.prompted: dict[int, Mask] = {}
         self.scores: dict[int, float] = {}
@@ -133,6 +135,7 @@ class _Memory:
         with our_frames, self._running():
             self.state = self.predictor.init_state(None)
 
+    @torch.inference_mode()
     def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
         for number, cue in targets.items():
             with self._running():
@@ -152,6 +155,7 @@ class _Memory:
             inputs["labels"] = list(points.values())
         return self.predictor.add_new_points_or_box(self.state, frame, number, **inputs)
 
+    @torch.inference_mode()
     def sweep(self, start: int, frames: range) -> Iterator[tuple[int, Mask]]:
         steps = self.predictor.propagate_in_video(self.state, start, reverse=frames.step < 0)
         guard = DistractorGuard(self.video[start], self.prompted[start], self.state["obj_ids"])
@@ -184,6 +188,7 @@ class _Memory:
             for outputs in self.state["output_dict_per_obj"].values():
                 outputs["non_cond_frame_outputs"].pop(old, None)
 
+    @torch.inference_mode()
     def mend(self, frame: int, mask: Mask) -> None:
         with self._running():
             for index, number in enumerate(self.state["obj_ids"]):

@@ -1,19 +1,17 @@
 """Sharing a tracker's work among queries. Features wait on disk, so memory stays level."""
 
 import os
+import pickle
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
-
-from safetensors.torch import load, save
-from torch import Tensor
+from typing import IO, TypeVar
 
 from rcot.video import Video
 
 Key = tuple[object, int]  # a tracker and a frame
-Features = dict[str, Sequence[Tensor]]  # as SAM2's session caches them
+T = TypeVar("T")
 
 
 class Store:
@@ -26,36 +24,19 @@ class Store:
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
         self.reserve = _free() // 2
-        # Each entry's offset in the file, its size, and the shape and strides of its tensors.
-        self._entries: dict[Key, tuple[int, int, list[Any]]] = {}
-        self._positions: dict[object, Sequence[Tensor]] = {}  # by tracker; the same on every frame
+        self._offsets: dict[Key, int] = {}
 
-    def get(self, key: Key) -> Features | None:
-        if key not in self._entries:
-            return None
-        offset, size, layouts = self._entries[key]
-        self.file.seek(offset)
-        flat = load(self.file.read(size))
-        feature_maps = []
-        for level, (shape, strides) in enumerate(layouts):
-            feature_maps.append(flat[str(level)].clone().as_strided(shape, strides))
-        tracker, _ = key
-        return {"vision_feats": feature_maps, "vision_pos_embeds": self._positions[tracker]}
-
-    def put(self, key: Key, features: Features) -> None:
-        """The strides are kept, because another layout can round another way."""
-        if key in self._entries or _free() < self.reserve:
-            return
-        flat = {}
-        layouts = []
-        for level, feature_map in enumerate(features["vision_feats"]):
-            flat[str(level)] = feature_map.as_strided([feature_map.numel()], [1]).cpu()
-            layouts.append((feature_map.shape, feature_map.stride()))
-        offset = self.file.seek(0, os.SEEK_END)
-        size = self.file.write(save(flat))
-        self._entries[key] = (offset, size, layouts)
-        tracker, _ = key
-        self._positions.setdefault(tracker, features["vision_pos_embeds"])
+    def kept(self, key: Key, encode: Callable[[], T]) -> T:
+        """What `encode` gives. Pickle keeps a tensor's layout; another could round another way."""
+        if key in self._offsets:
+            self.file.seek(self._offsets[key])
+            return pickle.load(self.file)
+        features = encode()
+        if _free() >= self.reserve:
+            offset = self.file.seek(0, os.SEEK_END)
+            pickle.dump(features, self.file)
+            self._offsets[key] = offset
+        return features
 
 
 def _free() -> int:

@@ -1,14 +1,17 @@
 """The part of a frame that SAM2 is shown, so that a small input keeps a small target's detail."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcot.trace import Box
+from rcot.video.masks import Mask
 
-SMALLEST = 0.175  # of the frame's longer side: a smaller target is given as much room as this
+SMALLEST = 0.12  # of the frame's longer side: a smaller target is given as much room as this
 STRETCH = 1.8  # the longer side over the shorter, at most: SAM2 was trained on 16:9 made square
 SHRINK = 0.9  # per frame at most: a half-hidden target is not a smaller one
 PATIENCE = 12  # frames for which a lost target is first looked for near where it was
@@ -24,6 +27,10 @@ class Window:
     @property
     def pixels(self) -> tuple[slice, slice]:
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    @property
+    def box(self) -> Box:
+        return Box(self.left, self.top, self.left + self.width, self.top + self.height)
 
     def around(
         self, boxes: Sequence[Box], context: float, previous: "Window | None" = None
@@ -60,52 +67,75 @@ class Window:
         return cuts_left or cuts_top or cuts_right or cuts_bottom
 
 
-class SearchWindow:
-    """Where to look on the next frame of a sweep."""
+class Patch(NamedTuple):
+    """An object's logit at each pixel of a window. It is where they are positive."""
 
-    def __init__(self, whole: Window, window: Window, boxes: Sequence[Box], context: float) -> None:
+    window: Window
+    logits: NDArray[Any]
+
+    def mask(self, whole: Window) -> Mask:
+        mask = np.zeros((whole.height, whole.width), np.uint8)
+        mask[self.window.pixels] = self.logits > 0
+        return mask
+
+
+def merged(patches: Mapping[int, Patch], whole: Window) -> Mask:
+    """One mask. Each pixel goes to the object with the highest logit, if that is positive."""
+    mask = np.zeros((whole.height, whole.width), np.uint8)
+    highest = np.zeros(mask.shape, np.float32)
+    for number, (window, logits) in patches.items():
+        mask[window.pixels][logits > highest[window.pixels]] = number
+        highest[window.pixels] = np.maximum(logits, highest[window.pixels])
+    return mask
+
+
+class SearchWindow:
+    """Where to look for one object on the next frame. With no `context`, that is everywhere."""
+
+    def __init__(
+        self, whole: Window, window: Window, box: Box | None, context: float | None
+    ) -> None:
         self.whole = whole
         self.window = window
         self.context = context
-        self.boxes = boxes  # where the targets were last found
-        self.boxes_before = boxes  # and the time before that
-        self.missed = 0  # frames since they were last found
+        self.box = box  # where it was last found
+        self.box_before = box  # and the time before that
+        self.missed = 0  # frames since it was last found
 
-    def windows(self) -> list[Window]:
-        """The windows to try in turn, until one holds every target."""
-        if not self.boxes:
+    @property
+    def is_found(self) -> bool:
+        return self.box is not None and not self.missed
+
+    def wider(self) -> list[Window]:
+        """The windows to try in turn, if the usual one does not hold it."""
+        if not self.box or not self.context:
             return [self.whole]
-        wide = self.whole.around(self.boxes, 2 * self.context, self.window)
-        windows = [wide, self.whole]
-        if not self.missed:
-            windows.insert(0, self.window)
-        return list(dict.fromkeys(windows))  # without repeats
+        wide = self.whole.around([self.box], 2 * self.context, self.window)
+        return list(dict.fromkeys([wide, self.whole]))  # without repeats
 
-    def settle(self, boxes: Sequence[Box]) -> None:
-        """Note where the targets were found, if they were. The window leads them by a frame."""
-        if not boxes:
+    def settle(self, box: Box | None) -> None:
+        """Note where it was found, if it was. The window leads it by a frame."""
+        if not box:
             self.missed += 1
             if self.missed > PATIENCE:
                 self.reset()
             return
         self.missed = 0
-        self.boxes_before = self.boxes or boxes
-        self.boxes = boxes
+        self.box_before = self.box or box
+        self.box = box
         self.window = self.ahead(1)
 
     def ahead(self, frames: int) -> Window:
-        """A window around the targets, and where they will be after so many frames."""
-        pairs = zip(self.boxes_before, self.boxes, strict=True)
-        later = [_ahead(before, now, frames) for before, now in pairs]
-        return self.whole.around([*self.boxes, *later], self.context, self.window)
+        """A window around it, and around where it will be after so many frames at its speed."""
+        now = self.box
+        before = self.box_before
+        if not (now and before and self.context):
+            return self.whole
+        x = (now.x0 + now.x1 - before.x0 - before.x1) / 2 * frames
+        y = (now.y0 + now.y1 - before.y0 - before.y1) / 2 * frames
+        later = Box(now.x0 + x, now.y0 + y, now.x1 + x, now.y1 + y)
+        return self.whole.around([now, later], self.context, self.window)
 
     def reset(self) -> None:
         self.window = self.whole
-        self.boxes = []
-
-
-def _ahead(before: Box, now: Box, frames: int) -> Box:
-    """Where the box will be after so many frames, if it keeps its speed."""
-    x = (now.x0 + now.x1 - before.x0 - before.x1) / 2 * frames
-    y = (now.y0 + now.y1 - before.y0 - before.y1) / 2 * frames
-    return Box(now.x0 + x, now.y0 + y, now.x1 + x, now.y1 + y)
+        self.box = None

@@ -4,7 +4,6 @@ import functools
 from types import MethodType
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers.models.sam2.modeling_sam2 import do_pool
@@ -43,39 +42,3 @@ def fit_windows(config: Any) -> None:
     tiling = [window for window in range(usual, side) if side % window == 0 and window % 2 == 0]
     window = min(tiling, default=side)
     backbone.window_size_per_stage = [*early, window, window // 2]
-
-
-def reorder(model: Any) -> None:
-    """The same sums in a cheaper order, which changes their rounding."""
-    model.to(memory_format=torch.channels_last)
-    for layer in model.memory_attention.layers:
-        for attention in (layer.self_attn, layer.cross_attn_image):
-            if attention.num_attention_heads == 1:  # as in every published SAM2
-                attention.forward = MethodType(_memory_attention, attention)
-
-
-def _memory_attention(
-    self: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    position_embeddings: tuple[Tensor, Tensor],
-    num_k_exclude_rope: int = 0,
-) -> tuple[Tensor, None]:
-    """Memories are mixed at their own 64 channels, and only the mixture is widened to 256."""
-    cos, sin = (each[0, :, ::2].float() for each in position_embeddings)  # no complex bf16
-    turns = torch.complex(cos, sin)
-    query = self.q_proj(query)
-    key = self.k_proj(key)
-    # Object pointers have no place. This is a view of the other keys, so `key` changes with it.
-    placed = key[..., : key.shape[-2] - num_k_exclude_rope, :]
-    query.copy_(_turned(query, turns))
-    placed.copy_(_turned(placed, turns))
-    weights = (query * self.scaling @ key.mT).softmax(-1)
-    return self.o_proj(self.v_proj(weights @ value)), None
-
-
-def _turned(tokens: Tensor, turns: Tensor) -> Tensor:
-    """RoPE as one complex product. `tokens` may hold several frames."""
-    pairs = torch.view_as_complex(tokens.float().reshape(-1, *turns.shape, 2))
-    return torch.view_as_real(pairs * turns).view(tokens.shape)

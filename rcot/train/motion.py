@@ -18,12 +18,13 @@ from rcot.data.scripts.acts import between
 from rcot.data.scripts.script import Script, draw_script
 from rcot.data.scripts.tracking import tracked
 from rcot.policy.tracks.features import CLOCK, LEANINGS, Indices, Table
-from rcot.policy.tracks.network import ALONE, CONTESTS, TOGETHER, MotionModel, Reader, read
+from rcot.policy.tracks.network import ALONE, CONTESTS, TOGETHER, read
 from rcot.policy.tracks.plan import EVENTS
 from rcot.policy.tracks.scene import Array, Scene
 from rcot.runtime.device import pick_dtype
 from rcot.runtime.errors import InputError
 from rcot.runtime.progress import progress
+from rcot.train.motion_model import MotionModel, Reader
 
 logger = logging.getLogger(__name__)
 
@@ -157,7 +158,7 @@ def _contests(
     script, scene, actors = film
     table = Table(scene)
     alone = _alone(film, table, rng)
-    outputs, times = read(model.alone, alone.inputs.float().numpy())
+    outputs, times = read(model.alone.as_arrays(), alone.inputs.float().numpy())
 
     present = script.present[actors]
     is_rival = np.array(actors) < script.lookalikes
@@ -176,7 +177,7 @@ def _contests(
         yield "time", times[does, column], 2 * true_times[does, column]
 
     together = _together(film, table, rng)
-    gaps = read(model.together, together.inputs.float().numpy())[0][:, -1]
+    gaps = read(model.together.as_arrays(), together.inputs.float().numpy())[0][:, -1]
     yield "gap", gaps, 10 * together.outputs[:, -1].numpy()
 
 

@@ -8,7 +8,9 @@ from typing import Any
 from datasets import Dataset
 from peft import LoraConfig, PeftModel, get_peft_model
 
-from rcot.policy.tracks.planner import FILE, FORMAT, Planner, TextChat
+from rcot.policy.tracks.planner import Planner
+from rcot.policy.tracks.shipped import FILE, FORMAT
+from rcot.policy.tracks.text_chat import TextChat
 from rcot.runtime.config import View
 from rcot.runtime.device import pick_dtype
 from rcot.runtime.io import write_json

@@ -181,4 +181,5 @@ def _decode(file: Path) -> NDArray[Any]:
             raise InputError(f"{file}: its 32-bit values have no known range; save 8 or 16 bits")
         if is_16_bit(image):
             return read_16_bits(file)
-        return np.array(ImageOps.exif_transpose(image).convert("RGB"))
+        ImageOps.exif_transpose(image, in_place=True)
+        return np.array(image if image.mode == "RGB" else image.convert("RGB"))

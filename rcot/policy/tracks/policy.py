@@ -24,7 +24,6 @@ from rcot.policy.tracks.planner import Planner
 from rcot.policy.tracks.store import TrackStore
 from rcot.policy.tracks.weights import Weights, shipped_weights
 from rcot.runtime import hub, int8
-from rcot.runtime.device import pick_device
 from rcot.trace import Belief, Grounding, Proposal, Round, RunnerUp, Scan, Target, Verdict
 from rcot.video import Video
 
@@ -56,7 +55,7 @@ class TracksPolicy:
         self.settings: dict[str, Any] = {
             **self.planner.chat.settings,
             "kind": "tracks",
-            "runtime": int8.pick_runtime(pick_device()),
+            "runtime": int8.pick_runtime(),
             "source": type(self.source).__name__,
             "weights": self.weights.fingerprint,
         }

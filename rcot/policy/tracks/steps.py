@@ -19,7 +19,7 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
 from rcot.policy.tracks.features import CONVERSES, Indices, Table
-from rcot.policy.tracks.network import ALONE, CONTESTS, SHIPPED, TOGETHER, Reader, load_motion, read
+from rcot.policy.tracks.network import ALONE, CONTESTS, SHIPPED, TOGETHER, Layers, load_motion, read
 from rcot.policy.tracks.plan import Step
 from rcot.policy.tracks.scene import Array, Scene, Track
 from rcot.runtime.keeping import kept
@@ -206,7 +206,7 @@ def _together(
 
 
 def _clearest(
-    reader: Reader,
+    reader: Layers,
     column: int,
     inputs: Callable[[Indices, Indices, Indices], Array],
     first: Indices,

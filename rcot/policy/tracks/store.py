@@ -20,7 +20,6 @@ from rcot.policy.siglip import SIGLIP, load_siglip
 from rcot.policy.tracks import survey, views
 from rcot.policy.tracks.scene import Array, Scene, Track
 from rcot.runtime import areas, int8
-from rcot.runtime.device import pick_device
 from rcot.runtime.errors import InputError
 from rcot.runtime.keeping import kept
 from rcot.runtime.model_cache import cached_answer
@@ -78,8 +77,7 @@ class TrackStore:
             detector = load_detector(True)
             return survey.survey(self.video, frames, lambda f: survey.detect(detector, f), stop)
 
-        runtime = int8.pick_runtime(pick_device())
-        about = repr((runtime, self.video.width, frames, areas.TRACKING, survey.VERSION))
+        about = repr((self.video.width, frames, areas.TRACKING, survey.VERSION))
         pixels = (self.video[frame].tobytes() for frame in frames)
         return cached_answer(DETECTOR, itertools.chain([about], pixels), make)
 
@@ -142,7 +140,7 @@ def surveying(video: Video) -> Iterator[None]:
     with ThreadPoolExecutor(1) as pool:
         stop = Event()
         work = None
-        if int8.pick_runtime(pick_device()) == int8.OPENVINO:
+        if int8.pick_runtime() == int8.OPENVINO:
             load_detector(True)  # on this thread, as its first use converts it
             work = pool.submit(TrackStore.of(video).scene, glance=True, stop=stop)
         try:
