@@ -75,7 +75,7 @@ def test_markup_stays_text(run, tmp_path):
 
 def test_a_trace_displays_after_its_video_has_moved(run, tmp_path):
     trace = run(SCAN, ACCEPT, BOX).trace
-    assert "data:image/webp" in trace._repr_html_()
+    assert "data:image/jpeg" in trace._repr_html_()
     shutil.rmtree(tmp_path / "frames")
     assert "has moved" in trace._repr_html_() and "Bars change." in trace._repr_html_()
 

@@ -85,12 +85,12 @@ def _shot(media: Media, frame: int, picture: str | None, room: int) -> Shot:
 def encode(frame: Frame, side: int, room: int) -> str:
     """A data URL of the picture, shrunk until it has at most `room` characters."""
     image = Image.fromarray(frame)
-    quality = 92 if image.width * image.height < room else 75  # a small video has room to spare
+    quality = 92 if image.width * image.height < room else 65  # a small video has room to spare
     while True:
         image.thumbnail((side, side), Image.Resampling.BILINEAR)
         buffer = io.BytesIO()
-        image.save(buffer, "WEBP", quality=quality, method=1)
-        url = "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
+        image.save(buffer, "JPEG", quality=quality, optimize=True)
+        url = "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
         if len(url) <= room or side <= 8:
             return url
         shrink = min(0.9, (room / len(url)) ** 0.6)
