@@ -7,5 +7,5 @@ dvc.yaml reads this file, so each number must stay a plain assignment.
 
 DATA = 3  # drawn videos and queries, the readers of datasets, and the teachers' traces
 TRAINING = 3  # prompts, rewards, pretraining, SFT and GRPO
-TRACKING = 3  # from a query to masks or an answer: loops, policies, plans and trackers
+TRACKING = 4  # from a query to masks or an answer: loops, policies, plans and trackers
 SCORING = 2  # metrics, and their intervals

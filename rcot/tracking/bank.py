@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.special import expit
 
+from rcot.runtime.options import Quality
 from rcot.trace import Correction, Target
 from rcot.tracking.base import points_of
 from rcot.tracking.search_window import Patch, Window
@@ -21,7 +22,6 @@ Parts = Callable[..., list[Array]]  # runs the module of parts.py that its first
 
 CELL = 16  # pixels of the encoder's input, along one cell of its grid
 LEAST_CELLS = 8  # along the side of a view that is cut from another
-LEEWAY = 0.3  # added to logits: enlarging them would otherwise wear thin parts away
 SURE = 10.0  # the logit of a given mask, as in SAM2
 
 
@@ -66,10 +66,11 @@ class View:
         features = cut(self.features)
         return View(window, features, cut(self.fine, 2), cut(self.finest, 4), cut(self.places))
 
-    def patch(self, logits: Array) -> Patch:
+    def patch(self, logits: Array, leeway: float = 0) -> Patch:
+        """The decoder's logits at the window's size. `Quality` explains the `leeway`."""
         size = (self.window.width, self.window.height)
-        enlarged = cv2.resize(logits, size, interpolation=cv2.INTER_CUBIC)
-        return Patch(self.window, enlarged + LEEWAY)
+        curve = cv2.INTER_CUBIC if leeway else cv2.INTER_LINEAR
+        return Patch(self.window, cv2.resize(logits, size, interpolation=curve) + leeway)
 
 
 def _cells(start: int, length: int, cell: float, total: int) -> range:
@@ -116,14 +117,15 @@ def from_points(parts: Parts, view: View, cue: Target | Correction) -> tuple[Arr
 
 
 class Bank:
-    """It attends to its keyframes and to the latest frames, `memories` in all with one keyframe.
+    """It attends to its keyframes, and to as many of the latest frames as the `settings` say.
 
     The pointers, which are far smaller, come from up to `reach` frames.
     """
 
-    def __init__(self, parts: Parts, memories: int, reach: int) -> None:
+    def __init__(self, parts: Parts, settings: Quality, reach: int) -> None:
         self.parts = parts
-        self.memories = memories
+        self.memories = settings.memories
+        self.leeway = settings.leeway
         self.reach = reach
         self.keyframes: dict[int, _Memory] = {}
         self.recent: dict[int, _Memory] = {}
@@ -133,7 +135,7 @@ class Bank:
         logits, score, pointer = from_points(self.parts, view, cue)
         mask = cv2.resize(logits, view.size) > 0
         self.keyframes[frame] = self._memory(view, mask, score, pointer)
-        return Seen(view.patch(logits), score)
+        return Seen(view.patch(logits, self.leeway), score)
 
     def show(self, frame: int, view: View, mask: NDArray[np.bool_], is_keyframe: bool) -> Seen:
         """Remember a mask of the whole frame as it is."""
@@ -157,7 +159,7 @@ class Bank:
         )
         mask = expit(cv2.resize(logits, view.size))
         self.recent[frame] = self._memory(view, mask, score.item(), pointer)
-        return Seen(view.patch(logits), score.item())
+        return Seen(view.patch(logits, self.leeway), score.item())
 
     def move(self, old: int, new: int) -> None:
         """Take the memory of one frame for that of another."""

@@ -131,7 +131,7 @@ class Network:
             box = Box(*np.tile([video.width, video.height], 2) * [0.25, 0.1, 0.75, 0.8])
             views = [View.of(self, self.size, frame, whole) for frame in video]
             views[-1] = views[-1].near(Window(0, 0, video.width // 2, video.height // 2))
-            bank = Bank(recorded, memories=3, reach=len(video))
+            bank = Bank(recorded, QUALITIES["balanced"], reach=len(video))
             bank.point_out(0, views[0], Target(box))
             for frame in range(1, len(video)):
                 bank.look(frame, views[frame], 1)
@@ -195,7 +195,7 @@ class _Memory:
     def _follower(self, number: int) -> Follower:
         tracker = self.tracker
         if number not in self.group.followers:
-            bank = Bank(tracker.network, tracker.settings.memories, tracker.reach)
+            bank = Bank(tracker.network, tracker.settings, tracker.reach)
             self.group.followers[number] = Follower(self.group, bank)
         return self.group.followers[number]
 
@@ -206,7 +206,7 @@ class _Memory:
                 patches[number] = Patch(self.whole, cue.astype(np.float32))
             else:
                 logits, _, _ = from_points(network, view, cue)
-                patches[number] = view.patch(logits)
+                patches[number] = view.patch(logits, self.tracker.settings.leeway)
         return merged(patches, self.whole)
 
     def _window_for(self, cues: Iterable[Cue], context: float | None) -> Window:
