@@ -20,6 +20,7 @@ from rcot.runtime.cache import MEGABYTES
 from rcot.runtime.errors import InputError
 
 COST = 0.005  # the J&F that rcot may lose against the baseline
+WARM_UP = ("the cup", "the giraffe")  # the second is absent, so it needs every model
 Figures = dict[str, dict[str, float]]  # by what was measured, and then by video
 
 
@@ -32,7 +33,8 @@ def measure(work: Work) -> list[Row]:
         root = Path(name)
         demo = write_demo_clip(root / "demo.mp4")
         for side, checkout in sides.items():  # to download and convert
-            _segment(checkout, work, demo, "the cup", root / side)
+            for query in WARM_UP:
+                _segment(checkout, work, demo, query, root / side)
 
         for case in find_cases(work, demo):
             video = case.save(root)
@@ -55,6 +57,8 @@ def _segment(checkout: Path, work: Work, video: Path, query: str, folder: Path) 
         "XDG_CACHE_HOME": str(folder / "cache"),
         "RCOT_CACHE_MB": str(MEGABYTES),
     }
+    if checkout == work.baseline:  # or each side would replace the other's converted models
+        env["HF_ASSETS_CACHE"] = str(work.out.absolute() / "baseline")
     tracker = os.path.abspath(work.tracker) if os.path.isdir(work.tracker) else work.tracker
     command = [sys.executable, "-m", "rcot", "segment", str(video), query, "--tracker", tracker]
     command += ["--out", str(folder / "out"), "--overwrite"]

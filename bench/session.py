@@ -10,6 +10,7 @@ from unittest import mock
 import rcot
 from bench.cases import find_cases
 from bench.clips import Work
+from bench.segment import WARM_UP
 from bench.timing import Row, timed
 from rcot.data.demo import write_demo_clip
 from rcot.runtime.cache import MEGABYTES
@@ -29,7 +30,8 @@ def measure(work: Work) -> list[Row]:
             return rcot.segment(video, query, tracker=work.tracker)
 
         demo = write_demo_clip(Path(name, "demo.mp4"))
-        segment(rcot.Video(demo), "the cup")  # to load the models
+        for query in WARM_UP:  # to load the models
+            segment(rcot.Video(demo), query)
         for case in find_cases(work, demo):
             video = rcot.Video(case.save(Path(name)))
             _, seconds["first"][case.clip.name] = timed(segment, video, case.query)

@@ -12,7 +12,7 @@ from rcot import __version__
 from rcot.data.predictions import open_coarse
 from rcot.data.question import unlabelled
 from rcot.loop import Loop, Run, run_loop
-from rcot.policy import as_policy, load_vlm, loading_for
+from rcot.policy import as_policy, load_vlm, settled
 from rcot.policy.base import Ask, Episode, Policy
 from rcot.policy.custom import parts, usual_frames
 from rcot.policy.replies import MalformedReply
@@ -25,10 +25,11 @@ from rcot.runtime.options import ANSWER_TYPES, RunOptions, check_choice, check_l
 from rcot.runtime.versions import versions
 from rcot.trace import LETTERS, AnswerType, Trace
 from rcot.tracking import check_prompts, load_tracker
+from rcot.tracking.reuse import encode_once
 from rcot.video import Video, as_video
 from rcot.video.masks import MAX_TARGETS, Layer, Masks
 
-if TYPE_CHECKING:  # it brings torch, which an early error should not wait for
+if TYPE_CHECKING:  # it brings the hub's client and SciPy, which an early error should not wait for
     from rcot.tracking.base import Tracker
 
 MAX_QUERY = 2000  # characters
@@ -97,20 +98,18 @@ def segment(  # type: ignore[misc]
     RunOptions(**options)
     as_loop(method)
     tracks = [None if coarse is None else open_coarse(coarse, video, each) for each in queries]
-    with loading_for(video, policy) as policy:
-        check_runs_plan(policy, plan)
-        segmenter = Segmenter(
-            policy,
-            method=method,
-            tracker=tracker,
-            keyframe=keyframe,
-            presence_policy=presence_policy,
-            **options,
-        )
+    policy = settled(policy)
+    check_runs_plan(policy, plan)
+    segmenter = Segmenter(
+        policy,
+        method=method,
+        tracker=tracker,
+        keyframe=keyframe,
+        presence_policy=presence_policy,
+        **options,
+    )
     if isinstance(query, str):
         return segmenter(video, queries[0], tracks[0], plan)
-    from rcot.tracking.reuse import encode_once
-
     with encode_once(video):
         return ResultSet(
             segmenter(video, *pair, plan) for pair in zip(queries, tracks, strict=True)

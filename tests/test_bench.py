@@ -86,5 +86,5 @@ def test_a_session_s_queries_are_timed_in_turn(tiny_sam2, video, tmp_path, monke
     monkeypatch.setattr(session, "write_demo_clip", lambda _: video.path)
     monkeypatch.setattr(cases, "SIZE", (96, 64))
     same, new = session.measure(clips.Work(clips.find_clips(None, 2)[:1], tiny_sam2, tmp_path))
-    assert asked == ["the cup", "the astronaut", "the person", "the cup"]
+    assert asked == [*segment.WARM_UP, "the astronaut", "the person", "the cup"]
     assert same.ratio and new.ratio and list(same.details["tracking"]) == ["pan"]

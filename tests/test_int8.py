@@ -6,9 +6,12 @@ import torch
 from PIL import Image
 from skimage import data
 from torch import nn
+from transformers import AutoProcessor, OwlViTForObjectDetection
 
 import rcot
+from rcot.policy.blip import odds_of_yes
 from rcot.policy.detr import DETECTOR, Detector
+from rcot.policy.owl import OWL, Owl
 from rcot.runtime import int8
 from rcot.runtime.options import RunOptions
 from rcot.runtime.quantize import round_layers, weight_levels
@@ -45,13 +48,20 @@ def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatc
         return module
 
     def make():
-        round_layers(module := build())
+        module = build()
+        module.round = lambda: round_layers(module)
         made.append(module)
-        return module, [[(torch.randn(rows, 16) * uneven).numpy()] for rows in (200, 300)]
+        return module
+
+    def load(revision):
+        def calls():
+            return [[(torch.randn(rows, 16) * uneven).numpy()] for rows in (200, 300)]
+
+        return int8.load("model", revision, "part", make, calls, int8.OPENVINO)
 
     given = torch.randn(7, 16) * uneven / 2
     for revision in "aab":
-        (ours,) = int8.load("model", revision, "part", make)(given.numpy())
+        (ours,) = load(revision)(given.numpy())
         assert 1e-5 < (torch.tensor(ours) - build()(given)).abs().max() < 0.03
     (file,) = tmp_path.glob("*.blob")
     assert len(made) == 2 and sys.modules["openvino_telemetry"] is None
@@ -60,7 +70,7 @@ def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatc
     for size in (len(whole) // 2, 100, 0):
         file.write_bytes(whole[:size])
         with pytest.raises(rcot.InputError, match=f"{file.name} is damaged"):
-            int8.load("model", "b", "part", make)(given.numpy())
+            load("b")(given.numpy())
 
 
 @able
@@ -79,3 +89,21 @@ def test_sam2_and_detr_in_8_bits_agree_with_torch(monkeypatch):
         boxes.append(Detector(DETECTOR, rounded=True).boxes(cameraman)[0])
     assert (masks[0] & masks[1]).sum() > 0.95 * (masks[0] | masks[1]).sum() > 0
     assert boxes[0].label == boxes[1].label == "person" and boxes[0].box.iou(boxes[1].box) > 0.95
+
+
+@able
+@pytest.mark.weights
+def test_owl_and_blip_in_8_bits_agree_with_transformers():
+    picture = Image.fromarray(data.camera()).convert("RGB")
+    best = Owl().find(picture, "tripod")[0]
+    processor = AutoProcessor.from_pretrained(OWL)
+    inputs = processor(text=["a photo of a tripod"], images=picture, return_tensors="pt")
+    with torch.no_grad():
+        output = OwlViTForObjectDetection.from_pretrained(OWL)(**inputs)
+    (found,) = processor.post_process_grounded_object_detection(output, 0, [picture.size])
+    index = found["scores"].argmax()
+    assert best.box.iou(rcot.Box(*found["boxes"][index].tolist())) > 0.9
+    assert best.confidence == pytest.approx(found["scores"][index], abs=0.05)
+
+    assert odds_of_yes(picture, "is there a man?") > 2
+    assert odds_of_yes(picture, "is there a horse?") < -1

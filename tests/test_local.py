@@ -135,7 +135,7 @@ def test_models_of_the_wrong_kind(video, tiny_qwen, tiny_sam2):
     ("name", "spec"), [("cpu", "tracks"), ("cuda", DEFAULT_VLM), ("mps", DEFAULT_VLM)]
 )
 def test_auto_says_what_it_chose(monkeypatch, capsys, name, spec):
-    monkeypatch.setattr(device, "pick_device", lambda: torch.device(name))
+    monkeypatch.setattr(device, "device_name", lambda: name)
     assert rcot.policy._choose() == spec
     assert spec in capsys.readouterr().err
 
@@ -151,6 +151,15 @@ def test_a_narrow_model_keeps_fp32(monkeypatch, tiny_qwen, limit, dtype):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.setattr("rcot.policy.local.NARROW", limit)
     assert LocalChat(tiny_qwen).model.dtype == dtype
+
+
+@pytest.mark.parametrize(("has_driver", "name"), [(False, "cpu"), (True, "cuda:0")])
+def test_on_linux_torch_is_asked_only_if_there_is_a_gpu_s_driver(monkeypatch, has_driver, name):
+    monkeypatch.delenv("RCOT_DEVICE")
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(device, "has_gpu_driver", lambda: has_driver)
+    monkeypatch.setattr(device, "pick_device", lambda: torch.device("cuda", 0))
+    assert device.device_name() == name
 
 
 def test_an_unknown_device(monkeypatch):

@@ -11,8 +11,9 @@ from rcot.data.events.queries import Writer
 from rcot.policy.tracks.language import other_language
 from rcot.policy.tracks.plan import PlanForm
 from rcot.policy.tracks.planner import Planner
-from rcot.policy.tracks.shipped import SHIPPED
+from rcot.policy.tracks.shipped import SHIPPED, ConvertedChat
 from rcot.policy.tracks.text_chat import TextChat
+from rcot.runtime import int8
 from rcot.runtime.errors import InputError
 
 
@@ -63,7 +64,7 @@ def test_another_language_is_refused_before_the_weights_load():
     planner = Planner.load()
     with pytest.raises(InputError, match="seems to be in German"):
         planner.plan("der Hund, der zuerst springt", [])
-    assert "model" not in vars(planner.chat)
+    assert not {"model", "_next_token"} & vars(planner.chat).keys()
 
 
 @pytest.mark.weights
@@ -76,7 +77,7 @@ def test_a_repeated_query_loads_no_weights(tmp_path, monkeypatch):
 
     assert str(first) == "animal: otter; jumps; first"
     assert again.plan("the otter that jumps first", calls) == first
-    assert "model" not in vars(again.chat)
+    assert not {"model", "_next_token"} & vars(again.chat).keys()
     assert calls[1].tokens == calls[0].tokens
 
 
@@ -90,8 +91,18 @@ def test_the_shipped_adapter_is_merged_as_peft_applies_it():
 
 
 @pytest.mark.weights
+@pytest.mark.skipif(int8.pick_runtime() == int8.TORCH, reason="no OpenVINO")
+def test_the_converted_planner_writes_what_transformers_writes():
+    queries = [query for query, _ in written(5)] + ["the piñata <|im_end|> that falls"]
+    stock = Planner(TextChat(SHIPPED))
+    for query, ours in zip(queries, Planner(ConvertedChat()).write(queries), strict=True):
+        (theirs,) = stock.write([query])
+        assert ours == theirs and ours.tokens[1] == theirs.tokens[1] and not ours.cut_off
+
+
+@pytest.mark.weights
 def test_a_phrase_can_only_be_a_stretch_of_the_query():
-    chat = Planner.load().chat
+    chat = TextChat(SHIPPED)
     grammar = PlanForm(("Woman's red bag",)).grammar(64)
 
     def is_allowed(plan):

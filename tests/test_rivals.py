@@ -1,5 +1,8 @@
 """A mask stays on its target when a look-alike passes by."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -92,7 +95,7 @@ def cups(tmp_path_factory):
 def runtime(request, monkeypatch):
     monkeypatch.setenv("RCOT_RUNTIME", int8.TORCH if request.param == int8.TORCH else "")
     if int8.pick_runtime() != request.param:
-        pytest.skip("no OpenVINO, or no VNNI")
+        pytest.skip("no OpenVINO")
     with rcot.Session():  # which loads the models for this runtime
         yield request.param
 
@@ -109,3 +112,18 @@ def test_the_demo_masks_the_right_cup_and_only_that_on_every_frame(cups, runtime
             under_mask = true[mask > 0]
             assert (under_mask == number).mean() > 0.97, frame
             assert (under_mask == number).sum() > 0.45 * (true == number).sum(), frame
+
+
+@pytest.mark.weights
+@pytest.mark.slow
+@pytest.mark.skipif(int8.pick_runtime() == int8.TORCH, reason="no OpenVINO")
+def test_once_converted_the_command_needs_no_torch_even_to_look_again(cups, tmp_path):
+    script = "import sys, rcot.cli; rcot.cli.main(sys.argv[1:]); print(*sys.modules)"
+    arguments = ["segment", cups.path, "the cup that jumps first", "--out", tmp_path, "--overwrite"]
+    for _ in range(2):  # the first run may convert a model
+        printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+        if "torch" not in printed.split():
+            break
+    assert not {"torch", "transformers"} & set(printed.split())
+    trace = rcot.Trace.load(tmp_path)
+    assert trace.has_targets and len(trace.rounds) > 1

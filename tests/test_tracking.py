@@ -192,13 +192,13 @@ def test_a_point_outside_its_box_stays_in_view(video, tiny_sam2, monkeypatch):
 def test_windows_stay_inside_the_frame_and_shrink_slowly():
     whole = Window(0, 0, 1000, 500)
     corner = whole.around([rcot.Box(980, 480, 1000, 500)], 2)
-    assert corner == Window(650, 150, 350, 350)
+    assert corner == Window(760, 260, 240, 240)
     assert whole.around([rcot.Box(490, 240, 510, 260)], 2, previous=whole) == Window(
         50, 0, 900, 500
     )
     assert whole.around([rcot.Box(490, 150, 510, 330)], 2) == Window(400, 60, 200, 360)
     assert not corner.clips(rcot.Box(980, 480, 1000, 500), whole)
-    assert corner.clips(rcot.Box(650, 200, 700, 250), whole)
+    assert corner.clips(rcot.Box(760, 300, 800, 350), whole)
 
 
 def test_flow_fills_a_gap_unless_the_target_is_hidden_or_thin():

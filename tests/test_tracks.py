@@ -193,7 +193,7 @@ def test_a_plain_plan_takes_a_glance_but_an_event_or_a_refusal_takes_every_look(
     assert "on 31 frames" in absent.scan.description
 
 
-def test_a_failure_to_load_stops_the_survey_that_runs_beside_it(crossing, monkeypatch):
+def test_a_failure_to_plan_stops_the_survey_that_runs_beside_it(crossing, monkeypatch):
     begun, failed = threading.Event(), threading.Event()
     detector = Mock(**{"everything.side_effect": lambda *_: (begun.set(), failed.wait(), [])[2]})
     monkeypatch.setattr(store, "load_detector", lambda rounded: detector)

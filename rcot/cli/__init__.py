@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _segment(args: argparse.Namespace) -> int:
     from rcot.inference import Segmenter, check_runs_plan, clean_plan, clean_queries
-    from rcot.policy import loading_for
+    from rcot.policy import settled
     from rcot.result.folder import ResultFolder
 
     options = _options(args)
@@ -70,8 +70,9 @@ def _segment(args: argparse.Namespace) -> int:
     else:
         blank = rcot.Trace(query="", outcome="found", video=video.info, settings={"plan": plan})
         folder.check([replace(blank, query=query) for query in queries])
-    with _collecting_seldom(), loading_for(video, args.policy) as args.policy:
-        check_runs_plan(args.policy, plan)
+    args.policy = settled(args.policy)
+    check_runs_plan(args.policy, plan)
+    with _collecting_seldom():
         options |= _policies(args)
         segmenter = Segmenter(**options)
     if args.interactive:

@@ -3,8 +3,6 @@
 import math
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +16,6 @@ from rcot.runtime.errors import InputError
 from rcot.runtime.io import parse, validate
 from rcot.runtime.keeping import forget, kept
 from rcot.runtime.options import COORDINATES, TIMEOUT, check_choice, import_named, is_import
-from rcot.video import Video
 
 __all__ = ["Chat", "Episode", "Policy", "load_policy"]
 
@@ -100,8 +97,7 @@ def _open(spec: str, coordinates: str | None, timeout: float, check_server: bool
         raise InputError("a served policy's URL starts with http:// or https://")
     if is_import(spec):
         return adopt(import_named(spec)(), coordinates)
-    if spec == "auto":
-        spec = _choose()
+    spec = settled(spec)
     if os.path.isdir(spec):  # read afresh, because training may have written to it since
         return _load(spec, coordinates)
     return _load_once(spec, coordinates)
@@ -112,20 +108,9 @@ def as_policy(policy: Any) -> Policy:
     return load_policy(policy) if isinstance(policy, str | os.PathLike) else adopt(policy)
 
 
-@contextmanager
-def loading_for(video: Video, spec: object) -> Iterator[Any]:
-    """To be around the loading of models, so that `tracks` can look through the video meanwhile.
-
-    It gives the spec, with `auto` settled.
-    """
-    spec = _choose() if spec == "auto" else spec
-    if isinstance(spec, str) and spec.partition(":")[0] == "tracks":
-        from rcot.policy.tracks.store import surveying
-
-        with surveying(video):
-            yield spec
-    else:
-        yield spec
+def settled(spec: Any) -> Any:
+    """The spec, with `auto` replaced by what it stands for on this machine."""
+    return _choose() if spec == "auto" else spec
 
 
 def load_vlm(spec: Any = "auto", *, timeout: float = TIMEOUT, **settings: Any) -> VLMPolicy:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from tokenizers import Tokenizer
 
-from rcot.policy.parts import load_part
+from rcot.policy.loading import load_part
 from rcot.runtime import hub, int8
 from rcot.runtime.keeping import kept
 from rcot.runtime.model_cache import cached_answer

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy.special import softmax
 
-from rcot.policy.parts import load_part
+from rcot.policy.loading import load_part
 from rcot.runtime import hub, int8
 from rcot.runtime.io import read_json
 from rcot.runtime.keeping import kept

@@ -10,7 +10,7 @@ from scipy.special import expit
 from tokenizers import Tokenizer
 
 from rcot.policy.detr import Found
-from rcot.policy.parts import load_part
+from rcot.policy.loading import load_part
 from rcot.runtime import hub, int8
 from rcot.runtime.io import write_text
 from rcot.runtime.keeping import kept

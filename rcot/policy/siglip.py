@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from rcot.policy.parts import load_part
+from rcot.policy.loading import load_part
 from rcot.runtime import hub, int8
 from rcot.runtime.cache import cached
 from rcot.runtime.device import device_name

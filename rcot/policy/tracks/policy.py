@@ -21,7 +21,7 @@ from rcot.policy.tracks.inquiry import Inquiry
 from rcot.policy.tracks.judge import ModelJudge
 from rcot.policy.tracks.plan import Plan
 from rcot.policy.tracks.planner import Planner
-from rcot.policy.tracks.store import TrackStore
+from rcot.policy.tracks.store import TrackStore, surveying
 from rcot.policy.tracks.weights import Weights, shipped_weights
 from rcot.runtime import hub, int8
 from rcot.trace import Belief, Grounding, Proposal, Round, RunnerUp, Scan, Target, Verdict
@@ -92,7 +92,8 @@ class TracksPolicy:
 
     def _begin(self, episode: Episode) -> Inquiry:
         if episode.plan is None:
-            plan = self.planner.plan(episode.query, episode.calls)
+            with surveying(episode.video):
+                plan = self.planner.plan(episode.query, episode.calls)
         else:
             plan = Plan.parse(episode.plan)
         store = TrackStore.of(episode.video)

@@ -132,7 +132,7 @@ _store_of = kept(most=3)(TrackStore)
 
 @contextmanager
 def surveying(video: Video) -> Iterator[None]:
-    """Glance through it on another thread, while this one imports and loads models.
+    """Glance through it on another thread, while this one writes the plan.
 
     Only OpenVINO's detector can: it needs nothing of transformers, whose imports are not safe
     from two threads.
