@@ -12,12 +12,12 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 
 import rcot
 from rcot.runtime.options import Quality, RunOptions
-from rcot.tracking.bank import Bank, View
+from rcot.tracking.bank import Bank, Seen, View
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.flow import between
 from rcot.tracking.quick import Network, QuickTracker
 from rcot.tracking.sam2 import Sam2Tracker
-from rcot.tracking.search_window import Window
+from rcot.tracking.search_window import Patch, Window
 from rcot.video import Played
 
 
@@ -84,6 +84,22 @@ def test_with_stock_settings_the_quick_tracker_is_stock_sam2(tiny_sam2, prompts)
     assert 0.02 < np.mean(np.array(list(stock)) > 0) < 0.98
     tracked = [frame for frame in range(24) if frame not in prompts]
     assert max(np.mean(quick[frame] != stock[frame]) for frame in tracked) < 0.002
+
+
+def test_sam2_does_not_look_while_nothing_changes_near_its_object(tiny_sam2, monkeypatch):
+    frames = np.tile(data.coffee()[:, :400], (12, 1, 1, 1))
+    frames[::2, 380:, 380:] = 0  # far from it
+    frames[7:, 40:50, 40:50] = 255
+    looked = []
+
+    def look(_, frame, view, step):
+        looked.append(frame)
+        return Seen(Patch(view.window, np.where(inside[view.window.pixels], 1.0, -1.0)), 9.0)
+
+    monkeypatch.setattr(Bank, "look", look)
+    inside = disc(60, 60, 30, (400, 400))
+    masks = QuickTracker(tiny_sam2, "balanced").track(Played(frames), {0: {1: inside}})
+    assert looked == [7] and np.array_equal(list(masks), [inside] * 12)
 
 
 def test_a_view_is_cut_to_whole_cells_around_what_is_wanted():
@@ -230,7 +246,7 @@ def test_objects_share_an_encoding_and_each_has_its_own_pace(monkeypatch):
     frames = np.tile(data.grass()[:240, :480, None], (10, 1, 1, 3))
     truth = np.zeros((10, 240, 480), np.uint8)
     for t in range(10):
-        truth[t][disc(90, 120, 45, (240, 480))] = 1
+        truth[t][disc(90 + t, 120, 45, (240, 480))] = 1
         truth[t][disc(380, 120, 25 + 15 * (t % 2), (240, 480))] = 2  # flow cannot explain this
     frames[truth == 1], frames[truth == 2] = (220, 30, 30), (30, 30, 220)
     looks, encodings = [], []

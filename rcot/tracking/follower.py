@@ -15,6 +15,9 @@ from rcot.tracking.distractors import DistractorGuard, is_cut
 from rcot.tracking.search_window import Patch, SearchWindow, Window
 from rcot.video import Video
 from rcot.video.masks import Mask, bounding_box
+from rcot.video.stillness import CELLS, are_alike, cells_of
+
+NEAR_CELLS = 48  # along a search window, which say whether anything in it has changed
 
 
 class Group:
@@ -47,9 +50,11 @@ class Group:
 class Follower:
     """One object. While flow explains its masks, its strides grow, and flow fills the gaps."""
 
-    search: SearchWindow  # of the sweep that is under way, as are the next two
+    search: SearchWindow  # of the sweep that is under way, as are the rest
     frame: int  # the latest that it has given
-    mask: Mask  # on that frame
+    patch: Patch  # on that frame
+    mask: Mask  # the same, unless it was mended
+    examined: int | None  # the frame that this patch was found on
 
     def __init__(self, group: Group, bank: Bank) -> None:
         self.group = group
@@ -61,11 +66,12 @@ class Follower:
     def sweep(self, start: int, frames: range) -> Iterator[Patch]:
         """Where the object is on each of the `frames`, going away from its first keyframe."""
         settings = self.group.settings
-        first = self.prompted[start].patch
         self.frame = start
-        self.mask = first.mask(self.group.whole)
+        self.examined = start
+        self.patch = self.prompted[start].patch
+        self.mask = self.patch.mask(self.group.whole)
         box = bounding_box(self.mask, 1)
-        self.search = SearchWindow(self.group.whole, first.window, box, settings.context)
+        self.search = SearchWindow(self.group.whole, self.patch.window, box, settings.context)
         guard = DistractorGuard(self.group.read(start), self.mask, [1]) if settings.guard else None
         return self._follow(start, frames, guard)  # the others need its `search` before it begins
 
@@ -76,35 +82,57 @@ class Follower:
     def mend(self, frame: int, mask: NDArray[np.bool_]) -> None:
         """Remember this in place of the mask that it has just given."""
         self.mask = mask.view(np.uint8)
+        self.examined = None  # so that the wrong patch is not repeated
         if self.latest and self.latest[0] == frame:  # or flow filled it in, so SAM2 has no memory
             self.bank.show(frame, self.latest[1], mask, is_keyframe=False)
 
     def _follow(self, start: int, frames: range, guard: DistractorGuard | None) -> Iterator[Patch]:
-        step = frames.step
         pace = flow.Pace(self.group.settings)
+        may_skip = self.group.settings.stride > 1
         while frames:
+            if may_skip and self._is_still(frames[0]):
+                self.bank.move(self.frame, frames[0])
+                yield from self._give(start, frames[:1], [self.patch], guard)
+                frames = frames[1:]
+                continue
+
             stretch = frames[: pace.stride]
             mask_before = self.mask
             leapt = self._leap(stretch, pace) if len(stretch) > 1 else []
             taken = stretch if leapt else stretch[:1]
-
-            for index, frame in enumerate(taken):
-                if guard and guard.advance(self.group.read(frame)):
-                    self.search.reset()
-                patch = leapt[index] if leapt else self._look(frame, step, guard)
-                self.frame = frame
-                self.mask = patch.mask(self.group.whole)
-                self.search.settle(bounding_box(self.mask, 1))
-                if guard:
-                    guard.settle(self.mask)
-                self.bank.forget(frame, start, step)
-                yield patch
+            self.examined = taken[-1]
+            yield from self._give(start, taken, leapt, guard)
             frames = frames[len(taken) :]
 
             # After a stride of one frame, see whether flow is good enough for a longer one.
-            if len(stretch) == 1 and stretch[0] != start and self.group.settings.stride > 1:
+            if may_skip and len(stretch) == 1 and stretch[0] != start:
                 _, agreement = self._fill(stretch, mask_before, self.mask, self.search.window)
                 pace.accepts(agreement)
+
+    def _give(
+        self, start: int, frames: range, known: list[Patch], guard: DistractorGuard | None
+    ) -> Iterator[Patch]:
+        """Move on through these frames. If their patches are not `known`, it looks."""
+        for index, frame in enumerate(frames):
+            if guard and guard.advance(self.group.read(frame)):
+                self.search.reset()
+            self.patch = known[index] if known else self._look(frame, frames.step, guard)
+            self.frame = frame
+            self.mask = self.patch.mask(self.group.whole)
+            self.search.settle(bounding_box(self.mask, 1))
+            if guard:
+                guard.settle(self.mask)
+            self.bank.forget(frame, start, frames.step)
+            yield self.patch
+
+    def _is_still(self, frame: int) -> bool:
+        """Whether nothing has changed around it since SAM2 last looked; if it is lost, anywhere."""
+        if frame in self.prompted or self.examined is None:
+            return False
+        window = self.patch.window if self.search.is_found else self.group.whole
+        count = NEAR_CELLS if self.search.is_found else CELLS
+        before = cells_of(self.group.read(self.examined)[window.pixels], count)
+        return are_alike(before, cells_of(self.group.read(frame)[window.pixels], count))
 
     def _look(self, frame: int, step: int, guard: DistractorGuard | None) -> Patch:
         """Through ever wider views, until one holds the object. A doubted mask is forgotten."""

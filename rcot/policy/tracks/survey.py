@@ -1,15 +1,12 @@
 """Look through a video once, whatever the query, and track every object in it."""
 
 import bisect
-import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from threading import Event
 
-import cv2
 import numpy as np
-from cv2.typing import MatLike
 from PIL import Image
 
 from rcot.policy.detr import Detector, Found
@@ -23,14 +20,13 @@ from rcot.runtime.errors import InputError
 from rcot.runtime.progress import progress
 from rcot.trace import Box
 from rcot.video import Frame, Video
+from rcot.video.stillness import are_alike, cells_of
 
 VERSION = 3  # of a survey's results: raise it when they change, as scenes are kept on disk
 LOOKS = 12  # the most frames that are looked at in a second
 FEWEST = 30  # looks to take even so, as a short clip may be a longer one with frames left out
 GLANCE = 3  # a glance takes one look in so many: enough to find things, but not to see events
 SIZE = 400  # of the shorter side that the detector sees
-CELLS = 96  # along a frame's longer side, whose mean colours say whether it has changed
-STILL = 8  # the most that any of those differs, out of 255, in a frame that has not changed
 
 
 def looked_at(video: Video, glance: bool = False) -> tuple[int, ...]:
@@ -70,8 +66,8 @@ def survey(
         if stop and stop.is_set():
             raise CancelledError
         pixels = video[frame]
-        new_cells = _cells(pixels)
-        if cells is not None and cv2.absdiff(cells, new_cells).max() <= STILL:
+        new_cells = cells_of(pixels)
+        if cells is not None and are_alike(cells, new_cells):
             seen = [replace(sight, time=time) for sight in seen]
             linker.add(seen, np.eye(3))
             continue
@@ -136,13 +132,6 @@ def detect(detector: Detector, pixels: Frame) -> list[Found]:
     return cached(
         (about, pixels.tobytes()), lambda: detector.everything(Image.fromarray(pixels), SIZE)
     )
-
-
-def _cells(pixels: Frame) -> MatLike:
-    height, width = pixels.shape[:2]
-    side = math.ceil(max(height, width) / CELLS)
-    size = (math.ceil(width / side), math.ceil(height / side))
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def _track(tracklet: Tracklet, scene: Scene, size: tuple[int, int]) -> Track:
