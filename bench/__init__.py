@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import platform
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
@@ -57,13 +56,13 @@ def run(
     rows: list[Row] = []
     about = {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
-        "machine": platform.machine(),
+        "processor": torch.cpu.get_capabilities()["cpu_name"],
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "runtime": pick_runtime(),
         "threads": torch.get_num_threads(),
         "versions": {name: version(name) for name in ("rcot", "torch", "transformers")},
-        "tracker": tracker,
-        "policy": policy,
+        "tracker": Path(tracker).name if os.path.isdir(tracker) else tracker,
+        "policy": Path(policy).name if policy and os.path.isdir(policy) else policy,
         "clips": [clip.name for clip in work.clips],
         "frames": frames,
     }

@@ -3,11 +3,13 @@
 import hashlib
 import importlib.util
 import io
+import os
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -16,6 +18,7 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 from bench.clips import Binaries, Clip, Work
 from bench.timing import Row, timed
 from rcot.runtime import hub
+from rcot.runtime.int8 import TORCH, pick_runtime
 from rcot.runtime.io import write_bytes
 from rcot.runtime.quantize import weight_levels
 from rcot.trace import Target
@@ -27,6 +30,7 @@ from rcot.video import Played
 
 AIMS = {"balanced": (30, 0.01), "fast": (50, 0.08)}  # times as fast, and the J&F it may cost
 AVX2_AIM = 22  # for `balanced`, on a CPU without VNNI
+FP32 = "balanced in fp32"  # as a CPU runs it without OpenVINO
 STOCK = "transformers' SAM2"
 
 
@@ -37,9 +41,13 @@ def measure(work: Work) -> list[Row]:
     stock = partial(_stock, model, hub.load(Sam2VideoProcessor, work.tracker))
     sides = {"stock": stock, "exact": partial(ours, exact)}
     sides |= {quality: partial(ours, QuickTracker(work.tracker, quality)) for quality in AIMS}
+    if pick_runtime() != TORCH:
+        with mock.patch.dict(os.environ, RCOT_RUNTIME=TORCH):
+            sides[FP32] = partial(ours, QuickTracker(work.tracker, "balanced"))
     # The package knows only the published sizes.
     if importlib.util.find_spec("sam2") and model.config.image_size == 1024:
         sides["package"] = partial(ours, PackageTracker(work.tracker, None))
+    quick = [name for name in (*AIMS, FP32) if name in sides]
     first = work.clips[0]
     for side in sides.values():  # to warm up
         side(replace(first, frames=first.frames[:2]))
@@ -47,7 +55,7 @@ def measure(work: Work) -> list[Row]:
     seconds, scores = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     kept: dict[str, Binaries] = {}  # the first clip's masks
     for index, clip in enumerate(work.clips):
-        for name in AIMS if index else sides:  # the slow ones take as long on any clip
+        for name in quick if index else sides:  # the slow ones take as long on any clip
             masks, taken = timed(sides[name], clip)
             seconds[name].append(taken / len(masks))
             scores[name].append(clip.score(masks))
@@ -56,7 +64,8 @@ def measure(work: Work) -> list[Row]:
             scores["stock"].append(clip.score(reference(unguarded, clip, work)))
 
     rows, names = [], [clip.name for clip in work.clips]
-    for quality, (aim, cost) in AIMS.items():
+    for quality in quick:
+        aim, cost = AIMS.get(quality, (None, AIMS["balanced"][1]))
         if quality == "balanced" and weight_levels() < 127:
             aim = AVX2_AIM
         mine, theirs = fmean(scores[quality]), fmean(scores["stock"])

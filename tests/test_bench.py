@@ -27,7 +27,7 @@ def test_the_command_times_both_sides_and_compares_them(tiny_sam2, tmp_path, cap
     main(["--out", str(tmp_path), *options])
     saved = json.loads((tmp_path / "bench.json").read_text())["rows"]
     rows = {row["work"]: row for row in saved if row["seconds"]}
-    assert len(rows) == 6
+    assert len(rows.keys() - {f"A frame at {tracking.FP32}"}) == 6
     clip = clips.find_clips(None, 3)[0]
     masks = rcot.track(Played(clip.frames), keyframe=0, boxes=[clip.box], tracker=tiny_sam2)
     measured = rows["A frame at balanced"]["details"]["balanced"][clip.name]
@@ -49,7 +49,7 @@ def test_a_wrong_result_is_called_one(tiny_sam2, tmp_path, monkeypatch):
     monkeypatch.setattr(tracking, "ours", lambda *args: ~right(*args))
     monkeypatch.setattr("rcot.tracking.reuse.Store.kept", lambda _, key, encode: encode())
     monkeypatch.setattr(scores, "PEERS", {"other": ("json", lambda a, _: np.zeros((2, len(a))))})
-    rows = [tracking.measure(work)[2], *queries.measure(work), *scores.measure(work)]
+    rows = [tracking.measure(work)[-2], *queries.measure(work), *scores.measure(work)]
     assert bench.table(rows).count("DISAGREE") == 3
 
 

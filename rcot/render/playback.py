@@ -84,17 +84,19 @@ def _shot(media: Media, frame: int, picture: str | None, room: int) -> Shot:
 
 def encode(frame: Frame, side: int, room: int) -> str:
     """A data URL of the picture, shrunk until it has at most `room` characters."""
-    image = Image.fromarray(frame)
-    quality = 92 if image.width * image.height < room else 65  # a small video has room to spare
+    height, width = frame.shape[:2]
+    quality = 92 if width * height < room else 65  # a small video has room to spare
+    side = min(side, max(height, width))
     while True:
-        image.thumbnail((side, side), Image.Resampling.BILINEAR)
+        scale = side / max(height, width)
+        size = (max(round(width * scale), 1), max(round(height * scale), 1))
+        image = Image.fromarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA))
         buffer = io.BytesIO()
         image.save(buffer, "JPEG", quality=quality, optimize=True)
         url = "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
         if len(url) <= room or side <= 8:
             return url
-        shrink = min(0.9, (room / len(url)) ** 0.6)
-        side = max(int(max(image.size) * shrink), 1)
+        side = max(int(side * min(0.9, (room / len(url)) ** 0.6)), 1)
 
 
 def outline(mask: NDArray[np.bool_], room: int) -> str:

@@ -18,12 +18,14 @@ def paint(frame: Frame, mask: Mask) -> Frame:
     painted = frame.copy()
     thickness = 2 * max(1, max(mask.shape) // 400) + 1
     x, y, width, height = cv2.boundingRect(mask)
+    if not width:
+        return painted
     near = np.s_[y : y + height, x : x + width]  # the rest stays as it is
-    inner = cv2.erode(mask, np.ones((thickness, thickness), np.uint8))[near]
     ids = mask[near]
-    colours = PALETTE[ids]
-    tinted = np.where((inner == ids)[..., None], frame[near] // 2 + colours // 2, colours)
-    np.copyto(painted[near], tinted, where=ids[..., None] > 0)
+    is_edge = cv2.erode(mask, np.ones((thickness, thickness), np.uint8))[near] != ids
+    colours = PALETTE.take(ids, axis=0)
+    tinted = cv2.copyTo(colours, is_edge.view(np.uint8), frame[near] // 2 + colours // 2)
+    painted[near] = cv2.copyTo(tinted, ids, frame[near].copy())
     return painted
 
 
