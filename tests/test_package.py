@@ -209,7 +209,7 @@ def test_the_lock_has_the_versions_that_made_the_reports():
     lines = (ROOT / "reports/versions.txt").read_text("utf-8").lower().splitlines()
     locked = dict(line.split("==") for line in lines if not line.startswith("#"))
     stages = [*(ROOT / "reports/laptop/provenance").glob("*.json")]
-    assert len(stages) == 17
+    assert len(stages) == 18
     for stage in stages:
         versions = json.loads(stage.read_text("utf-8"))["versions"]
         del versions["python"], versions["rcot"]
