@@ -18,9 +18,8 @@ from transformers import Sam2VideoModel, Sam2VideoProcessor
 from bench.clips import Binaries, Clip, Work
 from bench.timing import Row, timed
 from rcot.runtime import hub
-from rcot.runtime.int8 import TORCH, pick_runtime
+from rcot.runtime.int8 import OPENVINO, TORCH, pick_runtime
 from rcot.runtime.io import write_bytes
-from rcot.runtime.quantize import weight_levels
 from rcot.trace import Target
 from rcot.tracking.base import Tracker
 from rcot.tracking.package import PackageTracker
@@ -66,7 +65,7 @@ def measure(work: Work) -> list[Row]:
     rows, names = [], [clip.name for clip in work.clips]
     for quality in quick:
         aim, cost = AIMS.get(quality, (None, AIMS["balanced"][1]))
-        if quality == "balanced" and weight_levels() < 127:
+        if quality == "balanced" and pick_runtime() != OPENVINO:
             aim = AVX2_AIM
         mine, theirs = fmean(scores[quality]), fmean(scores["stock"])
         said = f"J&F {mine:.3f} against {theirs:.3f}, on {len(names)} clips"

@@ -14,7 +14,7 @@ from rcot.policy.detr import DETECTOR, Detector
 from rcot.policy.owl import OWL, Owl
 from rcot.runtime import int8
 from rcot.runtime.options import RunOptions
-from rcot.runtime.quantize import round_layers, weight_levels
+from rcot.runtime.quantize import round_layers
 from rcot.tracking.quick import QuickTracker
 from rcot.video import Played
 
@@ -22,22 +22,30 @@ able = pytest.mark.skipif(int8.pick_runtime() == "torch", reason="no OpenVINO")
 
 
 @pytest.mark.parametrize(
-    ("capabilities", "cap", "levels"),
+    ("flags", "variables", "runtime"),
     [
-        ({"avx512_vnni": True, "avx_vnni": False}, "", 127),  # Ice Lake
-        ({"avx512_vnni": False, "avx_vnni": True}, "", 127),  # Alder Lake
-        ({"avx512_vnni": False, "avx_vnni": False}, "", 63),
-        ({"avx512_vnni": True, "avx_vnni": True}, "AVX2", 63),
+        ("avx2 avx512_vnni", {}, "openvino-int8"),  # Ice Lake
+        ("avx2 avx_vnni", {}, "openvino-int8"),  # Alder Lake
+        ("avx2", {}, "openvino-fp32"),
+        ("avx2 avx_vnni", {int8.CAP: "AVX2"}, "openvino-fp32"),
+        ("avx2 avx_vnni", {"RCOT_RUNTIME": "torch"}, "torch"),
     ],
 )
-def test_weights_have_8_bits_only_with_either_kind_of_vnni(capabilities, cap, levels, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    monkeypatch.setenv(int8.CAP, cap)
-    assert weight_levels() == levels
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_8_bits_need_either_kind_of_vnni(flags, variables, runtime, platform, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("importlib.util.find_spec", lambda name: True)
+        patch.setattr("sys.platform", platform)
+        patch.setattr("pathlib.Path.read_text", lambda _: f"flags : {flags}")
+        patch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(flags.split(), True))
+        patch.setattr(int8, "_has_vnni", int8._has_vnni.__wrapped__)
+        patch.setattr("os.environ", {"RCOT_DEVICE": "cpu"} | variables)
+        assert int8.pick_runtime() == runtime
 
 
 @able
-def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatch):
+@pytest.mark.parametrize("runtime", sorted({int8.pick_runtime(), int8.UNROUNDED}))
+def test_a_part_is_converted_once_and_kept_for_its_revision(runtime, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
     uneven, made = torch.logspace(-2, 2, 16), []
 
@@ -57,12 +65,13 @@ def test_a_part_is_converted_once_and_kept_for_its_revision(tmp_path, monkeypatc
         def calls():
             return [[(torch.randn(rows, 16) * uneven).numpy()] for rows in (200, 300)]
 
-        return int8.load("model", revision, "part", make, calls, int8.OPENVINO)
+        return int8.load("model", revision, "part", make, calls, runtime)
 
     given = torch.randn(7, 16) * uneven / 2
     for revision in "aab":
         (ours,) = load(revision)(given.numpy())
-        assert 1e-5 < (torch.tensor(ours) - build()(given)).abs().max() < 0.03
+        error = (torch.tensor(ours) - build()(given)).abs().max()
+        assert 1e-5 < error < 0.03 if runtime == int8.OPENVINO else error < 1e-5
     (file,) = tmp_path.glob("*.blob")
     assert len(made) == 2 and sys.modules["openvino_telemetry"] is None
 
@@ -80,7 +89,7 @@ def test_sam2_and_detr_in_8_bits_agree_with_torch(monkeypatch):
     photo[40:296, 100:356] = data.camera()[::2, ::2, None]
     video = Played(np.stack([np.roll(photo, 9 * t, axis=1) for t in range(3)]))
     masks, boxes = [], []
-    for wanted, runtime in {"": "openvino-int8", "torch": "torch"}.items():
+    for wanted, runtime in {"": int8.pick_runtime(), "torch": "torch"}.items():
         monkeypatch.setenv("RCOT_RUNTIME", wanted)
         tracker = QuickTracker(RunOptions.tracker, "balanced")
         assert tracker.runtime == runtime
@@ -103,7 +112,7 @@ def test_owl_and_blip_in_8_bits_agree_with_transformers():
     (found,) = processor.post_process_grounded_object_detection(output, 0, [picture.size])
     index = found["scores"].argmax()
     assert best.box.iou(rcot.Box(*found["boxes"][index].tolist())) > 0.9
-    assert best.confidence == pytest.approx(found["scores"][index], abs=0.05)
+    assert best.confidence == pytest.approx(float(found["scores"][index]), abs=0.05)
 
     assert odds_of_yes(picture, "is there a man?") > 2
     assert odds_of_yes(picture, "is there a horse?") < -1

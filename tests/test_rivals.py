@@ -91,11 +91,9 @@ def cups(tmp_path_factory):
     return rcot.Video(write_cups_clip(tmp_path_factory.mktemp("demo") / "cups.mp4"))
 
 
-@pytest.fixture(params=[int8.OPENVINO, int8.TORCH])
+@pytest.fixture(params=sorted({int8.pick_runtime(), int8.TORCH}))
 def runtime(request, monkeypatch):
     monkeypatch.setenv("RCOT_RUNTIME", int8.TORCH if request.param == int8.TORCH else "")
-    if int8.pick_runtime() != request.param:
-        pytest.skip("no OpenVINO")
     with rcot.Session():  # which loads the models for this runtime
         yield request.param
 

@@ -27,6 +27,7 @@ from rcot.runtime.options import check_choice
 
 FORMAT = 2  # raise it with any change to what is converted, or to how
 OPENVINO = "openvino-int8"
+UNROUNDED = "openvino-fp32"
 TORCH = "torch"
 CAP = "ONEDNN_MAX_CPU_ISA"  # this variable holds OpenVINO to an older set of instructions
 CAPTIONS = (  # what a part that reads text is calibrated on
@@ -49,7 +50,19 @@ def pick_runtime() -> str:
     check_choice("RCOT_RUNTIME", wanted, (TORCH,))
     if wanted or device_name() != "cpu" or not importlib.util.find_spec("openvino"):
         return TORCH
-    return OPENVINO
+    return OPENVINO if _has_vnni() and os.environ.get(CAP) != "AVX2" else UNROUNDED
+
+
+@functools.cache
+def _has_vnni() -> bool:
+    """Without the vector neural network instructions, 8 bits overflow, and are slower than fp32."""
+    if sys.platform == "linux":
+        flags = Path("/proc/cpuinfo").read_text().split()
+    else:
+        import torch
+
+        flags = [name for name, has_it in torch.cpu.get_capabilities().items() if has_it]
+    return "avx512_vnni" in flags or "avx_vnni" in flags
 
 
 def photographs() -> list[NDArray[np.uint8]]:
@@ -105,7 +118,8 @@ def load(
 
             announce(f"converting {model}'s {part} for this CPU, which is done only once")
             blob = io.BytesIO()
-            core.compile_model(convert(openvino, build, calls), "CPU", options).export_model(blob)
+            converted = convert(openvino, build, calls, in_8_bits=runtime == OPENVINO)
+            core.compile_model(converted, "CPU", options).export_model(blob)
             for old in folder.glob("*.blob"):
                 old.unlink()
             write_bytes(file, blob.getvalue())

@@ -1,6 +1,5 @@
 """8-bit quantisation: measure what a layer is given, then round that and its weights."""
 
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from rcot.runtime import hub
-from rcot.runtime.int8 import CAP, Calls
+from rcot.runtime.int8 import Calls
 
 SMALLEST = 8  # the fewest input channels; this leaves out the pixels, and depthwise convolutions
 
@@ -22,23 +21,13 @@ class Convertible(nn.Module):
         """Mark the layers that may run in 8 bits. The others stay in fp32."""
 
 
-def weight_levels() -> int:
-    """The largest whole number that a weight is rounded to.
-
-    Without VNNI, the vector neural network instructions, a CPU adds two products in 16 bits. The
-    weights then have 7 bits, so that the sum cannot overflow.
-    """
-    capabilities = torch.cpu.get_capabilities()
-    has_vnni = capabilities.get("avx512_vnni") or capabilities.get("avx_vnni")
-    return 127 if has_vnni and os.environ.get(CAP) != "AVX2" else 63
-
-
 class Rounded(nn.Module):
     """A linear layer or a convolution. It measures its input until `fix`, and then rounds it."""
 
     def __init__(self, layer: nn.Linear | nn.Conv2d) -> None:
         super().__init__()
         self.layer = layer
+        self.is_measuring = True
         self.seen: list[Tensor] = []  # each input's least and greatest value, by channel
         self.gain: Tensor | None = None  # by which each input channel is scaled before rounding
         self.grid: tuple[float, int] | None = None  # the step, and the integer that means 0
@@ -56,7 +45,7 @@ class Rounded(nn.Module):
         return outputs if parts > 1 else outputs[0]
 
     def fix(self) -> None:
-        """Stop measuring, and set the grid to which the input is rounded.
+        """Set the grid to which the input is rounded.
 
         A linear layer first moves some of its input channels' unevenness into its weights, as in
         SmoothQuant.
@@ -74,8 +63,9 @@ class Rounded(nn.Module):
 
     def _take(self, x: Tensor) -> Tensor:
         """Measure the input, or round it once the grid is set."""
-        if self.grid is None:
+        if self.is_measuring:
             self.seen += x.movedim(1, -1).flatten(0, -2).aminmax(dim=0)
+        if self.grid is None:
             return x
         if self.gain is not None:
             x = x * self.gain
@@ -84,9 +74,8 @@ class Rounded(nn.Module):
     def _round(self, weight: Tensor) -> Tensor:
         if self.grid is None:
             return weight
-        levels = weight_levels()
         # Going through a list makes the steps constants of the traced graph.
-        steps = torch.tensor((weight.flatten(1).abs().amax(1) / levels + 1e-12).tolist())
+        steps = torch.tensor((weight.flatten(1).abs().amax(1) / 127 + 1e-12).tolist())
         zeros = torch.tensor([0] * len(steps), dtype=torch.int32)
         return torch.fake_quantize_per_channel_affine(weight, steps, zeros, 0, -127, 127)
 
@@ -122,7 +111,9 @@ def round_layers(module: nn.Module, kind: type[Rounded] = Rounded) -> None:
 
 @torch.inference_mode(False)
 @torch.no_grad()
-def convert(openvino: Any, build: Callable[[], Convertible], typical: Callable[[], Calls]) -> Any:
+def convert(
+    openvino: Any, build: Callable[[], Convertible], typical: Callable[[], Calls], in_8_bits: bool
+) -> Any:
     """OpenVINO's model of the module that `build` makes, calibrated on some `typical` calls."""
     module = build()
     module.round()
@@ -131,8 +122,10 @@ def convert(openvino: Any, build: Callable[[], Convertible], typical: Callable[[
         module(*call)
     example = tuple(each.clone() for each in calls[0])
     for layer in module.modules():
-        if isinstance(layer, Rounded) and layer.seen:
-            layer.fix()
+        if isinstance(layer, Rounded):
+            layer.is_measuring = False
+            if in_8_bits and layer.seen:
+                layer.fix()
     shapes = [_shape(tensors) for tensors in zip(*calls, strict=True)]
     # Tracing warns that its result holds only for inputs with these numbers of axes.
     with hub.quietly(), warnings.catch_warnings(action="ignore"):

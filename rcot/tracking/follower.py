@@ -1,6 +1,7 @@
 """Following objects through a search window. Each has its own window and pace, and they share
 the encoding of a frame."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -51,6 +52,7 @@ class Follower:
     """One object. While flow explains its masks, its strides grow, and flow fills the gaps."""
 
     search: SearchWindow  # of the sweep that is under way, as are the rest
+    search_before: SearchWindow  # as it was a frame earlier
     frame: int  # the latest that it has given
     patch: Patch  # on that frame
     mask: Mask  # the same, unless it was mended
@@ -81,7 +83,11 @@ class Follower:
 
     def mend(self, frame: int, mask: NDArray[np.bool_]) -> None:
         """Remember this in place of the mask that it has just given."""
+        if np.array_equal(mask, self.mask):
+            return
         self.mask = mask.view(np.uint8)
+        self.search = self.search_before  # or its window would take in the rival too
+        self.search.settle(bounding_box(self.mask, 1))
         self.examined = None  # so that the wrong patch is not repeated
         if self.latest and self.latest[0] == frame:  # or flow filled it in, so SAM2 has no memory
             self.bank.show(frame, self.latest[1], mask, is_keyframe=False)
@@ -119,6 +125,7 @@ class Follower:
             self.patch = known[index] if known else self._look(frame, frames.step, guard)
             self.frame = frame
             self.mask = self.patch.mask(self.group.whole)
+            self.search_before = copy.copy(self.search)
             self.search.settle(bounding_box(self.mask, 1))
             if guard:
                 guard.settle(self.mask)

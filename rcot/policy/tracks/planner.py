@@ -50,7 +50,7 @@ class Planner:
             from rcot.policy.served import ServedChat
 
             return Planner(ServedChat(spec, timeout))
-        if spec == SHIPPED and int8.pick_runtime() == int8.OPENVINO:
+        if spec == SHIPPED and int8.pick_runtime() != int8.TORCH:
             return Planner(ConvertedChat())
         from rcot.policy.tracks.text_chat import load_chat
 

@@ -93,7 +93,7 @@ class ConvertedChat(BatchChat):
         def calls() -> int8.Calls:
             return [_inputs([1] * length, self._past(length + 1)) for length in (2, 4)]
 
-        return int8.load(BASE, repr(self.models), "Planner", build, calls, int8.OPENVINO)
+        return int8.load(BASE, repr(self.models), "Planner", build, calls, int8.UNROUNDED)
 
 
 def _inputs(tokens: list[int], past: NDArray[np.float32]) -> list[NDArray[Any]]:

@@ -140,7 +140,7 @@ def surveying(video: Video) -> Iterator[None]:
     with ThreadPoolExecutor(1) as pool:
         stop = Event()
         work = None
-        if int8.pick_runtime() == int8.OPENVINO:
+        if int8.pick_runtime() != int8.TORCH:
             load_detector(True)  # on this thread, as its first use converts it
             work = pool.submit(TrackStore.of(video).scene, glance=True, stop=stop)
         try:
