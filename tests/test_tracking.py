@@ -79,7 +79,9 @@ BOX = rcot.Target(rcot.Box(16, 12, 80, 60))
 def test_with_stock_settings_the_quick_tracker_is_stock_sam2(tiny_sam2, prompts):
     """To rounding: transformers keeps memories in bf16."""
     video = Played(np.random.default_rng(0).integers(0, 255, (24, 128, 128, 3), np.uint8))
-    quick = QuickTracker(tiny_sam2, "draft", Quality(128, 7, guard=False)).track(video, prompts)
+    quick = QuickTracker(tiny_sam2, "draft", Quality(128, 7, cubic=False, guard=False)).track(
+        video, prompts
+    )
     stock = Sam2Tracker(tiny_sam2, guard=False).track(video, prompts)
     assert 0.02 < np.mean(np.array(list(stock)) > 0) < 0.98
     tracked = [frame for frame in range(24) if frame not in prompts]
@@ -208,13 +210,13 @@ def test_a_point_outside_its_box_stays_in_view(video, tiny_sam2, monkeypatch):
 def test_windows_stay_inside_the_frame_and_shrink_slowly():
     whole = Window(0, 0, 1000, 500)
     corner = whole.around([rcot.Box(980, 480, 1000, 500)], 2)
-    assert corner == Window(760, 260, 240, 240)
+    assert corner == Window(600, 100, 400, 400)
     assert whole.around([rcot.Box(490, 240, 510, 260)], 2, previous=whole) == Window(
-        50, 0, 900, 500
+        15, 0, 970, 500
     )
-    assert whole.around([rcot.Box(490, 150, 510, 330)], 2) == Window(400, 60, 200, 360)
+    assert whole.around([rcot.Box(490, 150, 510, 330)], 2) == Window(388, 40, 223, 400)
     assert not corner.clips(rcot.Box(980, 480, 1000, 500), whole)
-    assert corner.clips(rcot.Box(760, 300, 800, 350), whole)
+    assert corner.clips(rcot.Box(600, 200, 700, 250), whole)
 
 
 def test_flow_fills_a_gap_unless_the_target_is_hidden_or_thin():

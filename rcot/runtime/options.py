@@ -30,18 +30,15 @@ class Quality:
     # side overlap by this IoU.
     stride: int = 1
     agreement: float = 1.0
-    # Enlarging logits linearly wears thin parts away. With this, it is cubic, and this is added.
-    leeway: float = 0
+    cubic: bool = True  # how logits are enlarged; stock SAM2's linear way wears thin parts away
     guard: bool = True  # doubt a mask that follows a cut or a jump
 
 
 QUALITIES = {
-    "draft": Quality(size=192, memories=3, guard=False),  # for small, plain videos
-    "fast": Quality(288, 3, context=1.5, keyframe_size=448, stride=4, agreement=0.65, leeway=0.3),
-    "balanced": Quality(
-        384, 3, context=1.5, keyframe_size=672, stride=3, agreement=0.83, leeway=0.3
-    ),
-    "exact": Quality(size=1024, memories=7),  # stock SAM2's; another checkpoint keeps its own
+    "draft": Quality(size=192, memories=3, cubic=False, guard=False),  # for small, plain videos
+    "fast": Quality(288, 3, context=1.5, keyframe_size=448, stride=4, agreement=0.65),
+    "balanced": Quality(384, 3, context=1.5, keyframe_size=672, stride=3, agreement=0.88),
+    "exact": Quality(size=1024, memories=7, cubic=False),  # stock SAM2, which is run as it is
 }
 
 

@@ -66,11 +66,11 @@ class View:
         features = cut(self.features)
         return View(window, features, cut(self.fine, 2), cut(self.finest, 4), cut(self.places))
 
-    def patch(self, logits: Array, leeway: float = 0) -> Patch:
-        """The decoder's logits at the window's size. `Quality` explains the `leeway`."""
+    def patch(self, logits: Array, cubic: bool) -> Patch:
+        """The decoder's logits at the window's size."""
         size = (self.window.width, self.window.height)
-        curve = cv2.INTER_CUBIC if leeway else cv2.INTER_LINEAR
-        return Patch(self.window, cv2.resize(logits, size, interpolation=curve) + leeway)
+        curve = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
+        return Patch(self.window, cv2.resize(logits, size, interpolation=curve))
 
 
 def _cells(start: int, length: int, cell: float, total: int) -> range:
@@ -125,7 +125,7 @@ class Bank:
     def __init__(self, parts: Parts, settings: Quality, reach: int) -> None:
         self.parts = parts
         self.memories = settings.memories
-        self.leeway = settings.leeway
+        self.cubic = settings.cubic
         self.reach = reach
         self.keyframes: dict[int, _Memory] = {}
         self.recent: dict[int, _Memory] = {}
@@ -135,7 +135,7 @@ class Bank:
         logits, score, pointer = from_points(self.parts, view, cue)
         mask = cv2.resize(logits, view.size) > 0
         self.keyframes[frame] = self._memory(view, mask, score, pointer)
-        return Seen(view.patch(logits, self.leeway), score)
+        return Seen(view.patch(logits, self.cubic), score)
 
     def show(self, frame: int, view: View, mask: NDArray[np.bool_], is_keyframe: bool) -> Seen:
         """Remember a mask of the whole frame as it is."""
@@ -159,7 +159,7 @@ class Bank:
         )
         mask = expit(cv2.resize(logits, view.size))
         self.recent[frame] = self._memory(view, mask, score.item(), pointer)
-        return Seen(view.patch(logits, self.leeway), score.item())
+        return Seen(view.patch(logits, self.cubic), score.item())
 
     def move(self, old: int, new: int) -> None:
         """Take the memory of one frame for that of another."""

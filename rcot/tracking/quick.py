@@ -206,7 +206,7 @@ class _Memory:
                 patches[number] = Patch(self.whole, cue.astype(np.float32))
             else:
                 logits, _, _ = from_points(network, view, cue)
-                patches[number] = view.patch(logits, self.tracker.settings.leeway)
+                patches[number] = view.patch(logits, self.tracker.settings.cubic)
         return merged(patches, self.whole)
 
     def _window_for(self, cues: Iterable[Cue], context: float | None) -> Window:

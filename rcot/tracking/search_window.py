@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from rcot.trace import Box
 from rcot.video.masks import Mask
 
-SMALLEST = 0.12  # of the frame's longer side: a smaller target is given as much room as this
+SMALLEST = 0.2  # of the frame's longer side: a smaller target is given as much room as this
 STRETCH = 1.8  # the longer side over the shorter, at most: SAM2 was trained on 16:9 made square
-SHRINK = 0.9  # per frame at most: a half-hidden target is not a smaller one
+SHRINK = 0.97  # per frame at most: a half-hidden target is not a smaller one
 PATIENCE = 12  # frames for which a lost target is first looked for near where it was
 
 
@@ -120,6 +120,8 @@ class SearchWindow:
             if self.missed > PATIENCE:
                 self.reset()
             return
+        if not self.box and self.context:  # it is found afresh, so the window need not close slowly
+            self.window = self.whole.around([box], self.context)
         self.missed = 0
         self.box_before = self.box or box
         self.box = box
