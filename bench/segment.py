@@ -1,6 +1,7 @@
 """`rcot segment` as a whole process: a first query, and a further one."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -61,7 +62,9 @@ def _segment(checkout: Path, work: Work, video: Path, query: str, folder: Path) 
         env["HF_ASSETS_CACHE"] = str(work.out.absolute() / "baseline")
     tracker = os.path.abspath(work.tracker) if os.path.isdir(work.tracker) else work.tracker
     command = [sys.executable, "-m", "rcot", "segment", str(video), query, "--tracker", tracker]
-    command += ["--out", str(folder / "out"), "--overwrite"]
+    command += ["--out", str(folder / "out")]
+    if (folder / "out").exists():  # an earlier rcot has no --overwrite
+        shutil.rmtree(folder / "out")
     done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True)
     if done.returncode:
         raise InputError(f"rcot segment failed on {query!r}: {done.stderr.strip()[-300:]}")

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -145,16 +146,14 @@ def forget_policy() -> None:
 def _choose(on_cpu: str = "tracks") -> str:
     """Pick a policy by the hardware, and say which."""
     from rcot.runtime import hub
-    from rcot.runtime.device import device_name, has_gpu_driver
+    from rcot.runtime.device import device_name
 
     device = device_name()
     spec = on_cpu if device == "cpu" else DEFAULT_VLM
     why = "there is no GPU" if device == "cpu" else f"there is a GPU ({device})"
-    if device == "cpu" and has_gpu_driver():
-        import torch
-
-        if torch.cuda.device_count() and not torch.cuda.is_available():
-            why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
+    torch = sys.modules.get("torch")  # it has been asked if there may be a GPU
+    if torch and torch.cuda.device_count() and not torch.cuda.is_available():
+        why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
     hub.announce(f"auto chose {spec}, as {why}")
     return spec
 

@@ -177,7 +177,7 @@ class Follower:
 
         There are none if flow does not agree, and that look will then be made again.
         """
-        if any(frame in self.prompted for frame in frames):
+        if not self.search.is_found or any(frame in self.prompted for frame in frames):
             return []
         last_seen = frames[0] - frames.step
         next_to_last = frames[-2]
