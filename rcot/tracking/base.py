@@ -28,9 +28,11 @@ SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker a
 
 
 class Memory(Protocol):
-    """What a model remembers of one video. `scores` are the objects' logits on its latest frame."""
+    """What a model remembers of one video."""
 
-    scores: dict[int, float]
+    @property
+    def scores(self) -> dict[int, float]:
+        """The objects' logits on its latest frame."""
 
     def prompt(self, frame: int, targets: Mapping[int, Cue]) -> Mask:
         """Take the objects' cues on one frame, and give that frame's mask."""
