@@ -19,9 +19,10 @@ from rcot.loop import Run, run_loop
 from rcot.policy import Chat, Episode
 from rcot.policy.tracks import store
 from rcot.policy.tracks.plan import PlanForm
-from rcot.policy.tracks.planner import Planner
 from rcot.policy.tracks.policy import TracksPolicy
+from rcot.policy.tracks.shipped import SHIPPED
 from rcot.policy.tracks.store import TrackStore
+from rcot.policy.tracks.text_chat import TextChat
 from rcot.runtime.cache import cached
 from rcot.trace import Trace
 
@@ -259,7 +260,7 @@ def test_agent_rvos_asks_the_same_tracks(crossing, planned, tiny_sam2):
 
 @pytest.mark.weights
 def test_the_grammar_takes_every_generated_plan():
-    chat = Planner.load().chat
+    chat = TextChat(SHIPPED)
     for each in events.generate("sft", 300):
         matcher = LLMatcher(chat._vocabulary, PlanForm().grammar(64), log_level=0)
         assert matcher.consume_tokens(chat.tokenizer.encode(str(each.plan))), each.plan
