@@ -59,7 +59,7 @@ def test_a_moved_video_or_missing_masks_are_named(run, tmp_path):
 def test_several_queries_have_one_overlay_and_page(run, video, tmp_path, monkeypatch):
     clip, encoded = video[:4], []
     alone = run(clip, "the bar", BOX)
-    model = rcot.tracking.load_tracker(alone.trace.settings["tracker"], "draft").model
+    model = rcot.tracking.load_tracker(alone.trace.settings["tracker"], "draft").network.model
     hook = model.vision_encoder.register_forward_hook(lambda *_: encoded.append(1))
     results = run(clip, ["the bar", "a giraffe", "both"], BOX, NOTHING, TWO)
     hook.remove()

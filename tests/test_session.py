@@ -64,6 +64,7 @@ def test_no_module_caches_a_model_or_a_video():
         "answers._scorer",
         "fingerprint._file_hash",
         "hub._reachable",
+        "int8._has_vnni",
         "int8._openvino",
         "io._adapter",
         "leakage._look",
