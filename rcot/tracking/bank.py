@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from rcot.runtime.options import Quality
 from rcot.trace import Correction, Target
-from rcot.tracking.base import points_of
+from rcot.tracking.base import out_of_reach, points_of
 from rcot.tracking.search_window import Patch, Window
 from rcot.video import Frame
 
@@ -46,6 +46,11 @@ class View:
         """Its width and height in the encoder's pixels."""
         rows, columns = self.places.shape
         return CELL * columns, CELL * rows
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """As a decoder takes them."""
+        return self.features, self.fine, self.finest, self.places
 
     def near(self, wanted: Window) -> "View":
         """The cells that cover the `wanted` window, or as much of it as this view has."""
@@ -111,8 +116,7 @@ def from_points(parts: Parts, view: View, cue: Target | Correction) -> tuple[Arr
     scale = np.divide(view.size, (window.width, window.height))
     scaled = (np.subtract(places, (window.left, window.top)) * scale).astype(np.float32)
     part = "FromPoint" if len(labels) == 1 else "FromPoints"
-    arrays = (view.features, view.fine, view.finest, view.places)
-    logits, score, pointer = parts(part, scaled, np.array(labels, np.int64), *arrays)
+    logits, score, pointer = parts(part, scaled, np.array(labels, np.int64), *view.arrays)
     return logits, score.item(), pointer
 
 
@@ -143,8 +147,7 @@ class Bank:
         resized = Image.fromarray(within).convert("L").resize(view.size, Image.Resampling.BILINEAR)
         shown = (np.asarray(resized) >= 128).astype(np.float32)
         score = SURE if shown.any() else -SURE
-        arrays = (view.features, view.fine, view.finest, view.places)
-        _, _, pointer = self.parts("FromMask", shown, *arrays)
+        _, _, pointer = self.parts("FromMask", shown, *view.arrays)
         remembered = self.keyframes if is_keyframe else self.recent
         remembered[frame] = self._memory(view, shown, score, pointer)
         return Seen(Patch(view.window, np.where(within, SURE, -SURE).astype(np.float32)), score)
@@ -167,10 +170,8 @@ class Bank:
             self.recent[new] = self.recent.pop(old)
 
     def forget(self, frame: int, start: int, step: int) -> None:
-        """Drop the frame that memory no longer reaches, unless the backward sweep will use it."""
-        old = frame - step * self.reach
-        needed_going_back = step > 0 and old < start + self.reach
-        if not needed_going_back:
+        old = out_of_reach(frame, start, step, self.reach)
+        if old is not None:
             self.recent.pop(old, None)
 
     def _memory(self, view: View, mask: Array, score: float, pointer: Array) -> _Memory:

@@ -162,6 +162,13 @@ class Tracker:
                 yield frame, mask, scores
 
 
+def out_of_reach(frame: int, start: int, step: int, reach: int) -> int | None:
+    """The frame that memory no longer reaches, or None if the backward sweep will still use it."""
+    old = frame - step * reach
+    needed_going_back = step > 0 and old < start + reach
+    return None if needed_going_back else old
+
+
 def _by_first_frame(prompts: Prompts) -> dict[int, Prompts]:
     """For each frame on which objects are first prompted, all the prompts of those objects."""
     first_frames: dict[int, int] = {}

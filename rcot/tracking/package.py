@@ -14,7 +14,7 @@ from transformers import Sam2VideoModel
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError, require
-from rcot.tracking.base import Cue, Tracker, points_of
+from rcot.tracking.base import Cue, Tracker, out_of_reach, points_of
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.sam2 import load_config
 from rcot.video import Video
@@ -180,13 +180,10 @@ class _Memory:
             self._forget(frame, start, frames.step)
 
     def _forget(self, frame: int, start: int, step: int) -> None:
-        """Drop the frame that memory no longer reaches, unless the backward sweep will use it."""
         reach = max(self.predictor.max_obj_ptrs_in_encoder, self.predictor.num_maskmem)
-        old = frame - step * reach
-        needed_going_back = step > 0 and old < start + reach
-        if not needed_going_back:
-            for outputs in self.state["output_dict_per_obj"].values():
-                outputs["non_cond_frame_outputs"].pop(old, None)
+        old = out_of_reach(frame, start, step, reach)
+        for outputs in self.state["output_dict_per_obj"].values():
+            outputs["non_cond_frame_outputs"].pop(old, None)
 
     @torch.inference_mode()
     def mend(self, frame: int, mask: Mask) -> None:

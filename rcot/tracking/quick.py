@@ -211,14 +211,15 @@ class _Memory:
 
     def _window_for(self, cues: Iterable[Cue], context: float | None) -> Window:
         """A window around the cues, or the whole frame unless each has a box."""
+        if not context:
+            return self.whole
         boxes = []
         for cue in cues:
             box = box_of(cue)
-            if not context or not box:
+            if not box:
                 return self.whole
             boxes.append(box)
             boxes += [Box(x, y, x, y) for x, y in points_of(cue)]
-        assert context
         return self.whole.around(boxes, context)
 
     def _encode(self, frame: int, window: Window) -> View:

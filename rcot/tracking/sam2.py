@@ -12,7 +12,7 @@ from transformers import AutoConfig, Sam2VideoConfig, Sam3TrackerVideoConfig
 from rcot.runtime import hub
 from rcot.runtime.device import pick_device, pick_dtype
 from rcot.runtime.errors import InputError
-from rcot.tracking.base import SAM3, Cue, Tracker, points_of, read_config
+from rcot.tracking.base import SAM3, Cue, Tracker, out_of_reach, points_of, read_config
 from rcot.tracking.distractors import DistractorGuard
 from rcot.tracking.reuse import STORES
 from rcot.tracking.speedups import drop_waste
@@ -200,12 +200,9 @@ class _Memory:
         self.session.cache.cache_vision_features(frame, both)
 
     def forget(self, frame: int, start: int, step: int) -> None:
-        """Drop the frame that memory no longer reaches, unless the backward sweep will use it."""
         config = self.tracker.config
         reach = max(config.max_object_pointers_in_encoder, config.num_maskmem)
-        old = frame - step * reach
-        needed_going_back = step > 0 and old < start + reach
+        old = out_of_reach(frame, start, step, reach)
         for index, outputs in self.session.output_dict_per_obj.items():
             self.session.frames_tracked_per_obj[index].clear()
-            if not needed_going_back:
-                outputs["non_cond_frame_outputs"].pop(old, None)
+            outputs["non_cond_frame_outputs"].pop(old, None)
