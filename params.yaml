@@ -126,8 +126,8 @@ laptop:
            rollouts: 8, temperature: 1.0, kl: 0.0, trl: {loss_type: dapo}}
     frames: [2, 3, 12] # to test with, besides the usual number
   sdrl: # 64 steps of 128 rollouts are as many sequences as the others' SFT and GRPO together
-    grpo: {steps: 64, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: muon, lora_rank: 0,
-           rollouts: 8, temperature: 1.0, kl: 0.0, trl: {loss_type: dapo}}
+    grpo: {steps: 64, batch_size: 16, accumulation: 1, learning_rate: 2.0e-4, optimizer: adamw, lora_rank: 0,
+           rollouts: 8, temperature: 1.0, kl: 0.0}
     weights:
       cvk: self # or supervised, or "off"
       dvr: dynamic # or static, or "off"
