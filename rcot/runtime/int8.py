@@ -38,7 +38,7 @@ CAPTIONS = (  # what a part that reads text is calibrated on
     "the red motorcycle that is parked in a garage",
     "a photo of a tall man with a camera",
 )
-_reader = ThreadPoolExecutor(1)  # a part takes up to a second to read, while other work goes on
+_reader = ThreadPoolExecutor(2)  # a part takes up to a second to read, while other work goes on
 
 Part = Callable[..., list[NDArray[Any]]]
 Calls = Sequence[Sequence[NDArray[Any]]]  # the arguments of each call

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ Cue = Target | Correction | NDArray[np.bool_]  # one frame's cues are all masks,
 Prompts = Mapping[int, Mapping[int, Cue]]  # frame -> object id -> cue
 
 SAM3 = ("sam3_video", "sam3_tracker_video")  # the whole model, or its tracker alone
+T = TypeVar("T")
 
 
 class Memory(Protocol):
@@ -42,6 +43,19 @@ class Memory(Protocol):
 
     def mend(self, frame: int, mask: Mask) -> None:
         """Remember this in place of the mask that the sweep has just given for the frame."""
+
+
+class _Swept(NamedTuple):
+    frame: int
+    mask: Mask
+    scores: dict[int, float]  # the objects' logits
+    was_mended: bool
+
+
+class _Tracked(NamedTuple):
+    masks: Masks
+    encounters: Sequence[Encounter]  # those that it was told of
+    was_mended: bool  # whether any of them changed a mask
 
 
 class Tracker:
@@ -84,14 +98,44 @@ class Tracker:
         for start, group in _by_first_frame(prompts).items():
             numbers = [0, *sorted(group[start])]  # the background's comes first
             group_prompts, group_encounters = _renumbered(group, encounters, numbers)
-            follow = partial(self._track_group, video, start, group_prompts, group_encounters)
-            tracked = self._cached("video", video, group_prompts, group_encounters, follow)
-
+            tracked = self._track_once(video, start, group_prompts, group_encounters)
             for frame, mask in enumerate(tracked):
                 masks[frame] = np.where(mask, np.array(numbers, np.uint8)[mask], masks[frame])
                 for place, confidence in tracked.confidence[frame].items():
                     masks.confidence[frame][numbers[place]] = confidence
         return masks
+
+    def _track_once(
+        self, video: Video, start: int, prompts: Prompts, encounters: Sequence[Encounter]
+    ) -> Masks:
+        """The masks of an earlier query with these prompts, if tracking would give them again.
+
+        Queries differ a little in their encounters, which matter only where they mend a mask.
+        """
+        follow = partial(self._track_group, video, start, prompts, encounters)
+        earlier = self._cached("prompts", video, prompts, (), follow)
+        if earlier.encounters == encounters:
+            return earlier.masks
+        if earlier.was_mended or self._would_mend(video, start, earlier.masks, encounters):
+            return self._cached("encounters", video, prompts, encounters, follow).masks
+        return earlier.masks
+
+    def _would_mend(
+        self, video: Video, start: int, masks: Masks, encounters: Sequence[Encounter]
+    ) -> bool:
+        for encounter in encounters:
+            frame = encounter.frame
+            previous = masks[frame - 1 if frame > start else frame + 1]
+            if self._spread(video, masks[frame], previous, encounter).any():
+                return True
+        return False
+
+    def _spread(
+        self, video: Video, mask: Mask, previous: Mask, encounter: Encounter
+    ) -> NDArray[np.bool_]:
+        area_before = int((previous == encounter.target).sum())
+        segment = partial(self.segment_frame, video, encounter.frame)
+        return rivals.spread(mask == encounter.target, area_before, encounter, segment)
 
     def _cached(
         self,
@@ -99,8 +143,8 @@ class Tracker:
         video: Video,
         prompts: Prompts,
         encounters: Sequence[Encounter],
-        make: Callable[[], Masks],
-    ) -> Masks:
+        make: Callable[[], T],
+    ) -> T:
         if self.about is None:
             return make()
 
@@ -121,21 +165,23 @@ class Tracker:
 
     def _track_group(
         self, video: Video, start: int, prompts: Prompts, encounters: Sequence[Encounter]
-    ) -> Masks:
+    ) -> _Tracked:
         masks = Masks(video)
+        was_mended = False
         with progress(desc="tracking", total=len(video), unit="frame", delay=2, leave=False) as bar:
-            for frame, mask, scores in self._sweep_outwards(video, start, prompts, encounters):
-                masks[frame] = mask
-                for number, logit in scores.items():
-                    if number in mask:
-                        masks.confidence[frame][number] = round(float(expit(logit)), 4)
+            for swept in self._sweep_outwards(video, start, prompts, encounters):
+                masks[swept.frame] = swept.mask
+                was_mended |= swept.was_mended
+                for number, logit in swept.scores.items():
+                    if number in swept.mask:
+                        masks.confidence[swept.frame][number] = round(float(expit(logit)), 4)
                 bar.update()
-        return masks
+        return _Tracked(masks, encounters, was_mended)
 
     def _sweep_outwards(
         self, video: Video, start: int, prompts: Prompts, encounters: Sequence[Encounter]
-    ) -> Iterator[tuple[int, Mask, dict[int, float]]]:
-        """Each frame with its mask and scores: from `start` to the end, then back to frame 0."""
+    ) -> Iterator[_Swept]:
+        """From `start` to the end, and then back to frame 0."""
         memory = self.start(video)
         for frame, cues in prompts.items():
             mask = memory.prompt(frame, cues)
@@ -144,22 +190,21 @@ class Tracker:
 
         encounters_on = defaultdict(list)
         for encounter in encounters:
-            if encounter.target not in prompts.get(encounter.frame, ()):  # a prompt is trusted
-                encounters_on[encounter.frame].append(encounter)
+            encounters_on[encounter.frame].append(encounter)
 
         for frames in (range(start, len(video)), range(start - 1, -1, -1)):
             previous = first_mask
             for frame, mask in memory.sweep(start, frames):
-                segment = partial(self.segment_frame, video, frame)
                 scores = dict(memory.scores)
+                was_mended = False
                 for encounter in encounters_on[frame]:
-                    area_before = int((previous == encounter.target).sum())
-                    wrong = rivals.spread(mask == encounter.target, area_before, encounter, segment)
+                    wrong = self._spread(video, mask, previous, encounter)
                     if wrong.any():
                         mask[wrong] = 0
                         memory.mend(frame, mask)
+                        was_mended = True
                 previous = mask
-                yield frame, mask, scores
+                yield _Swept(frame, mask, scores, was_mended)
 
 
 def out_of_reach(frame: int, start: int, step: int, reach: int) -> int | None:
@@ -196,14 +241,15 @@ def _renumbered(
 ) -> tuple[Prompts, list[Encounter]]:
     """With each object's place among `numbers` as its number, which is the same in any query.
 
-    Other objects' encounters are left out.
+    Other objects' encounters are left out. So are those on a prompted frame, which is trusted.
     """
     new_prompts = {}
     for frame, cues in prompts.items():
         new_prompts[frame] = {numbers.index(number): cue for number, cue in cues.items()}
     new_encounters = []
     for encounter in encounters:
-        if encounter.target in numbers:
+        is_prompted = encounter.target in prompts.get(encounter.frame, ())
+        if encounter.target in numbers and not is_prompted:
             new_encounters.append(replace(encounter, target=numbers.index(encounter.target)))
     return new_prompts, new_encounters
 

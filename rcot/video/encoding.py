@@ -36,6 +36,8 @@ def write_video(
         stream = container.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
         stream.pix_fmt = "yuv420p"
+        if not for_sampling:
+            stream.thread_type = "FRAME"  # so that it encodes while the next frames are made
         stream.codec_context.colorspace = 6  # BT.601, as converted below; untagged, players guess
         if pixel_aspect != 1:
             stream.codec_context.sample_aspect_ratio = pixel_aspect

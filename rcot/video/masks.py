@@ -95,7 +95,7 @@ class Masks:
 
 
 def objects_in(mask: Mask) -> list[int]:
-    return list(map(int, np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1))
+    return np.flatnonzero(np.bincount(mask[mask > 0])).tolist()
 
 
 def bounding_box(mask: Mask, number: int) -> Box | None:

@@ -3,7 +3,6 @@
 Each part is worked out when a query first needs it, and kept in memory and in the cache on disk.
 """
 
-import itertools
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -77,9 +76,9 @@ class TrackStore:
             detector = load_detector(True)
             return survey.survey(self.video, frames, lambda f: survey.detect(detector, f), stop)
 
-        about = repr((self.video.width, frames, areas.TRACKING, survey.VERSION))
-        pixels = (self.video[frame].tobytes() for frame in frames)
-        return cached_answer(DETECTOR, itertools.chain([about], pixels), make)
+        video = self.video
+        about = (video.identity, video.reader, video.width, frames, areas.TRACKING, survey.VERSION)
+        return cached_answer(DETECTOR, [repr(about)], make)
 
     def track_of(self, boxes: Mapping[int, Box], label: str, scene: Scene) -> Track:
         """A track for the scene, from its boxes by frame. Each look takes the nearest."""
@@ -141,7 +140,9 @@ def surveying(video: Video) -> Iterator[None]:
         stop = Event()
         work = None
         if int8.pick_runtime() != int8.TORCH:
-            load_detector(True)  # on this thread, as its first use converts it
+            # These begin to read their files. A first use converts them, so it is on this thread.
+            load_detector(True)
+            load_siglip(SIGLIP).tower("Text")
             work = pool.submit(TrackStore.of(video).scene, glance=True, stop=stop)
         try:
             yield
