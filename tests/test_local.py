@@ -134,10 +134,11 @@ def test_models_of_the_wrong_kind(video, tiny_qwen, tiny_sam2):
 @pytest.mark.parametrize(
     ("name", "spec"), [("cpu", "tracks"), ("cuda", DEFAULT_VLM), ("mps", DEFAULT_VLM)]
 )
-def test_auto_says_what_it_chose(monkeypatch, capsys, name, spec):
+def test_auto_says_once_what_it_chose(monkeypatch, capsys, name, spec):
     monkeypatch.setattr(device, "device_name", lambda: name)
-    assert rcot.policy._choose() == spec
-    assert spec in capsys.readouterr().err
+    with rcot.Session():
+        assert rcot.policy._choose() == rcot.policy._choose() == spec
+    assert capsys.readouterr().err.count(spec) == 1
 
 
 @pytest.mark.parametrize(("native", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])

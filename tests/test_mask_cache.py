@@ -1,3 +1,4 @@
+import itertools
 import shutil
 from dataclasses import replace
 
@@ -74,7 +75,6 @@ def test_whatever_could_change_the_masks_tracks_again(prompted, video, tiny_sam2
         (tracker, clip, {0: {1: replace(BAR, point=(20, 20))}}),
         (tracker, clip, {0: {1: square}}),
         (tracker, clip, {0: {1: ring}}),
-        (tracker, clip, {0: {1: BAR}}, [Encounter(0, 1, BAR.box, (OTHER.box,))]),
     ]
     for count, (each, *arguments) in enumerate(runs, 1):
         each.track(*arguments)
@@ -83,6 +83,25 @@ def test_whatever_could_change_the_masks_tracks_again(prompted, video, tiny_sam2
     monkeypatch.setattr("rcot.runtime.areas.TRACKING", -1)
     tracker.track(clip, {0: {1: BAR}})
     assert len(prompted) == len(runs) + 1
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(["none", "harmless", "mending"])))
+def test_rivals_have_an_object_tracked_again_only_if_they_mend_its_mask(
+    prompted, video, tiny_sam2, monkeypatch, order
+):
+    encounters = {
+        "none": [],
+        "harmless": [Encounter(2, 1, BAR.box, (OTHER.box,))],
+        "mending": [Encounter(0, 1, BAR.box, (OTHER.box,))],
+    }
+    monkeypatch.setattr(
+        "rcot.tracking.rivals.spread", lambda mask, _, encounter, __: mask & (encounter.frame == 0)
+    )
+    tracker = QuickTracker(tiny_sam2, "draft")
+    for name in order * 2:
+        masks = tracker.track(video[:3], {1: {1: BAR}}, encounters[name])
+        assert masks.visible() == (((1, 2),) if name == "mending" else ((0, 2),))
+    assert len(prompted) == (3 if order[0] == "mending" else 2)
 
 
 def test_a_tracker_without_weights_is_refused_before_its_first_use(tiny_sam2, tmp_path):

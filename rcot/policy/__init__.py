@@ -145,7 +145,6 @@ def forget_policy() -> None:
 
 def _choose(on_cpu: str = "tracks") -> str:
     """Pick a policy by the hardware, and say which."""
-    from rcot.runtime import hub
     from rcot.runtime.device import device_name
 
     device = device_name()
@@ -154,8 +153,15 @@ def _choose(on_cpu: str = "tracks") -> str:
     torch = sys.modules.get("torch")  # it has been asked if there may be a GPU
     if torch and torch.cuda.device_count() and not torch.cuda.is_available():
         why = f"the GPU's driver cannot run this torch, which is for CUDA {torch.version.cuda}"
-    hub.announce(f"auto chose {spec}, as {why}")
+    _say_once(f"auto chose {spec}, as {why}")
     return spec
+
+
+@kept(most=1)
+def _say_once(text: str) -> None:
+    from rcot.runtime import hub
+
+    hub.announce(text)
 
 
 def _load(spec: str, coordinates: str | None) -> Policy:

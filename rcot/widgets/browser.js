@@ -42,7 +42,7 @@ function render({ model, el }) {
       [key, sign] = [name, name === key ? -sign : 1];
       update();
     };
-    return make("th", {}, make("button", { onclick }, title));
+    return make("th", { className: name }, make("button", { onclick }, title));
   });
   const body = make("tbody");
   const turn = (by) => {
@@ -73,8 +73,11 @@ function render({ model, el }) {
   }
 
   function line(row) {
-    const cells = Object.keys(COLUMNS).map((name) => String((name === "score" ? row.score?.toFixed(3) : row[name]) ?? ""));
-    const element = make("tr", { tabIndex: 0 }, ...cells.map((text) => make("td", { title: text, dir: "auto" }, text)));
+    const cells = Object.keys(COLUMNS).map((name) => {
+      const text = String((name === "score" ? row.score?.toFixed(3) : row[name]) ?? "");
+      return make("td", { className: name, title: text, dir: "auto" }, text);
+    });
+    const element = make("tr", { tabIndex: 0 }, ...cells);
     element.dataset.index = row.index;
     element.onclick = () => {
       model.set("selected", row.index);

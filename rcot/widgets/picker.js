@@ -1,3 +1,5 @@
+const HEIGHT = 300; // in pixels, unless the page is too narrow for that
+
 // A click is a point on the target, and a drag is a box. The kernel makes the correction.
 function render({ model, el }) {
   const picture = Object.assign(document.createElement("img"), { draggable: false });
@@ -8,6 +10,7 @@ function render({ model, el }) {
   };
   const corners = ([x0, y0], [x1, y1]) => [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
 
+  picture.onload = () => (picture.style.width = `${(HEIGHT * picture.naturalWidth) / picture.naturalHeight}px`);
   picture.oncontextmenu = (event) => (event.preventDefault(), event.stopPropagation());
   picture.onpointerdown = (down) => {
     if (model.get("busy")) return;

@@ -28,6 +28,8 @@ STILL_ROLLOUTS = 8
 STILL_LINES = 14  # for one rollout
 TRUE, BOX, MASK = (255, 255, 255), (86, 180, 233), (240, 228, 66)
 LEGEND = "True boxes are white, the model's are blue, and its mask is yellow."
+ROW = "display:flex; flex-wrap:wrap; gap:.6em; align-items:start; margin-top:.6em; padding:0 .6em"
+TEXT = "flex:1 1 16em; line-height:1.4; overflow-wrap:anywhere"  # on a phone it goes below
 
 
 class RolloutViewer(WithStill, ipywidgets.VBox):
@@ -88,10 +90,8 @@ class RolloutViewer(WithStill, ipywidgets.VBox):
                 image = f'<img alt="frame {rollout.frame}" src="{source}" style="width:11em">'
             replies = "".join(f"<div>{escape(line)}</div>" for line in _replies(rollout))
             parts.append(
-                '<div style="display:flex; gap:1em; align-items:flex-start; line-height:1.4; '
-                f'margin-top:.6em; padding-left:.6em; border-left:5px solid {_colour(rollout)}">'
-                f'{image}<div style="overflow-wrap:anywhere"><b>{escape(_earned(rollout))}</b>'
-                f"{replies}</div></div>"
+                f'<div style="{ROW}; border-left:5px solid {_colour(rollout)}">{image}'
+                f'<div style="{TEXT}"><b>{escape(_earned(rollout))}</b>{replies}</div></div>'
             )
         return "".join(parts)
 

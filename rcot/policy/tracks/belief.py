@@ -54,9 +54,8 @@ class Answer:
         subject = (
             f"Tracks {numbers} fit" if len(self.search.chosen) > 1 else f"Track {numbers} fits"
         )
-        return " ".join(
-            [f"{subject} best, with a confidence of {self.confidence:.2f}.", *self.doubts]
-        )
+        confidence = round(self.confidence, 3)  # as the trace has it, so that both read alike
+        return " ".join([f"{subject} best, with a confidence of {confidence:.2f}.", *self.doubts])
 
 
 def confidence_cues(search: Search) -> dict[str, float]:
