@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,8 @@ import pytest
 from scripted import ACCEPT, BOX, SCAN, scripted
 
 import rcot
+from rcot.cli import COMMANDS
+from rcot.cli.arguments import make_parser
 
 ROOT = Path(__file__).parent.parent
 CORE, NOT_IN_THE_CORE = (
@@ -78,6 +81,19 @@ def test_the_additions_in_the_docs(tmp_path, monkeypatch):
     exec(code, made := {"__name__": "__main__"})
     assert made["results"].history("mine").curve("rewards/right_count/mean")[1]
     assert made["result"].trace.keyframe == 11 and 0 < made["metrics"]["area"] < 0.2
+
+
+def commands(page):
+    """Those that are examples, and not the synopsis."""
+    text = page.read_text("utf-8").replace("\\\n", "")
+    lines = re.findall(r"(?m)^(?:accelerate .* -m )?rcot (\w.*)", "".join(text.split("```")[1::2]))
+    return [shlex.split(line, comments=True) for line in lines if "[" not in line]
+
+
+def test_every_command_in_the_docs_has_arguments_that_rcot_takes():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    parsed = [make_parser().parse_args(line) for page in pages for line in commands(page)]
+    assert {arguments.command for arguments in parsed} >= COMMANDS.keys() - {"runner-up"}
 
 
 def anchors(page):
