@@ -639,6 +639,8 @@ class Trace:
         """The summary, and then any runner-up with `how` to take it."""
         if self.runner_up is None:
             return self.summary()
+        if self.outcome == "found" and not round(self.runner_up.probability, 2):
+            return self.summary()
         name = "best candidate" if self.outcome == "absent" else "runner-up"
         offer = f"To take the {name} ({self.describe(self.runner_up)}): {how}"
         return f"{self.summary().removesuffix('.')}. {offer}"

@@ -6,6 +6,7 @@ import sys
 import pytest
 from scripted import ACCEPT, BOX, NOTHING, SCAN
 
+from rcot import cli
 from rcot.cli import main
 
 
@@ -91,3 +92,10 @@ def test_help_and_early_errors_do_not_wait_for_torch(tmp_path, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "rcot", *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path).stderr
     assert " rcot.cli" in imports and " torch" not in imports and "Traceback" not in imports
+
+
+def test_the_command_leaves_triton_to_tidy_up_after_itself(monkeypatch):
+    """If it cannot, version 3.9 prints pages of leaks."""
+    monkeypatch.setitem(sys.modules, "triton", None)
+    monkeypatch.setattr("gc.freeze", lambda: pytest.fail("it was frozen"))
+    cli._skip_tidying()

@@ -65,6 +65,14 @@ def test_the_summary(segment):
     )
 
 
+@pytest.mark.parametrize(("query", "is_offered"), [("the left cup", False), ("a giraffe", True)])
+def test_a_runner_up_without_a_chance_is_offered_only_in_doubt(segment, query, is_offered):
+    trace = segment(query).trace
+    belief = replace(trace.belief, runner_up=replace(trace.runner_up, probability=0.004))
+    trace = replace(trace, grounding=replace(trace.grounding, belief=belief))
+    assert ("To take" in trace.summary_offering("do this")) == is_offered
+
+
 @pytest.mark.parametrize("query", ["the cup", "a giraffe"])
 def test_the_runner_up_takes_the_targets_place_once(segment, query):
     taken = segment(query).with_runner_up()

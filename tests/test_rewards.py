@@ -75,3 +75,4 @@ def test_intervals_resample_videos_and_not_expressions():
     low, high = bootstrap(values, [str(n) for n in range(100)])
     assert (high - low) / 2 == pytest.approx(1.96 * values.std() / 10, rel=0.05)
     assert bootstrap(np.repeat(values, 4), [str(n // 4) for n in range(400)]) == (low, high)
+    assert bootstrap(values, ["the only video"] * 100) == pytest.approx((low, high), abs=0.03)

@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # an odd file name must not crash a print
-    atexit.register(gc.freeze)  # or Python takes two seconds to take torch's modules apart
+    atexit.register(_skip_tidying)
     try:
         args = make_parser().parse_args(argv)
         from rcot.data.text import text_encoding
@@ -47,6 +47,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("interrupted")
         return INTERRUPTED
     return BAD_INPUT
+
+
+def _skip_tidying() -> None:
+    """Python takes two seconds to take torch's modules apart. Triton complains if it does not."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _segment(args: argparse.Namespace) -> int:

@@ -20,7 +20,8 @@ def bootstrap(
         values: A score for each example, or a row of them for each training seed. With several
             seeds the interval is Student's t, from the sum of two variances: that of the resampled
             mean, and that of the mean over seeds.
-        videos: Each example's video. Examples of one video are resampled together.
+        videos: Each example's video. Examples of one video are resampled together, unless it is
+            the only video.
         weights: Each example's weight in the mean. By default they are equal.
 
     >>> bootstrap([0.2, 0.4, 0.9, 0.7], ["a", "a", "b", "c"])
@@ -63,6 +64,8 @@ def _resample(values: NDArray[Any], videos: Sequence[str], shares: NDArray[Any])
     """The weighted mean of each of many samples of the videos, drawn with replacement."""
     counted = shares > 0
     _, video_numbers = np.unique(np.asarray(videos)[counted], return_inverse=True)
+    if not video_numbers.any():  # one video alone would give an interval of no width
+        video_numbers = np.arange(len(video_numbers))
     video_weights = np.bincount(video_numbers, shares[counted])
     video_sums = np.bincount(video_numbers, (shares * values)[counted])
     video_count = len(video_weights)
