@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas
 import pytest
 from scripted import ACCEPT, BOX, SCAN, scripted
 
@@ -219,6 +220,28 @@ def test_the_readme_s_figures_are_those_of_the_reports():
     gains = [variants[name]["gain"] for name in ("no_aks", "answer_only", "sft")]
     true = [variants["full"]["JF"], *gains]
     assert [float(figure) for figure in said.groups()] == pytest.approx(true, abs=5e-3)
+
+
+def test_the_figures_on_real_video_are_those_of_its_rows():
+    rows = pandas.read_csv(ROOT / "reports/real/rows.csv", keep_default_na=False)
+    parts = [
+        rows[rows["set"] == "sentences"],
+        rows[rows["groups"].str.contains("look-alikes")],
+        rows[rows["groups"].str.contains("outside-coco")],
+        rows[rows["set"] == "davis"],
+        rows[rows["set"] == "events"],
+        rows[rows["groups"].str.contains("core")],
+        rows[rows["groups"].str.contains("action")],
+        rows[rows["set"] == "composite"],
+    ]
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    table = page.split("| With one look |\n")[1].split("\n\n")[0]
+    for line, part in zip(table.splitlines()[1:], parts, strict=True):
+        true = [len(part), part.JF.mean()]
+        if part.one_look_JF.all():
+            true.append(part.one_look_JF.astype(float).mean())
+        said = [float(number) for number in re.findall(r"[\d.]+", line)]
+        assert said == pytest.approx(true, abs=6e-4)
 
 
 def test_the_lock_has_the_versions_that_made_the_reports():
