@@ -19,6 +19,7 @@ from rcot.data.demo import write_demo_clip
 from rcot.result import Result
 from rcot.runtime.cache import MEGABYTES
 from rcot.runtime.errors import InputError
+from rcot.runtime.int8 import OPENVINO, TORCH, pick_runtime
 
 COST = 0.005  # the J&F that rcot may lose against the baseline
 WARM_UP = ("the cup", "the giraffe")  # the second is absent, so it needs every model
@@ -60,6 +61,8 @@ def _segment(checkout: Path, work: Work, video: Path, query: str, folder: Path) 
     }
     if checkout == work.baseline:  # or each side would replace the other's converted models
         env["HF_ASSETS_CACHE"] = str(work.out.absolute() / "baseline")
+        if pick_runtime() != OPENVINO:  # it cannot tell that the instructions are capped
+            env["RCOT_RUNTIME"] = TORCH
     tracker = os.path.abspath(work.tracker) if os.path.isdir(work.tracker) else work.tracker
     command = [sys.executable, "-m", "rcot", "segment", str(video), query, "--tracker", tracker]
     command += ["--out", str(folder / "out")]
