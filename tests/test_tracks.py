@@ -198,6 +198,7 @@ def test_a_failure_to_plan_stops_the_survey_that_runs_beside_it(crossing, monkey
     begun, failed = threading.Event(), threading.Event()
     detector = Mock(**{"everything.side_effect": lambda *_: (begun.set(), failed.wait(), [])[2]})
     monkeypatch.setattr(store, "load_detector", lambda rounded: detector)
+    monkeypatch.setattr(store, "load_siglip", Mock())
     monkeypatch.setattr(store.int8, "pick_runtime", lambda: store.int8.OPENVINO)
     monkeypatch.setattr(store, "Event", lambda: failed)
     with pytest.raises(rcot.InputError, match="no-such"), store.surveying(crossing[:]):
