@@ -67,12 +67,16 @@ def test_an_interval_resamples_videos_and_not_their_objects(nano, train, tiny_sa
     from benchmarks import MAKERS, read_dataset
 
     test = read_dataset("reasonvos", MAKERS["reasonvos"](tmp_path / "data"), "test")
-    test = [replace(e, name="one video") for e in test]
+    names = ["one video"] * (len(test) - 1) + ["another"]
+    test = [replace(e, name=name) for e, name in zip(test, names, strict=True)]
     table = {"oracle": Variant(nano, from_truth=true_boxes)}
     results = run_variants(tmp_path / "out", table, test, tracker=tiny_sam2)
-    assert len({(row["video"], row["JF"]) for row in results.rows("oracle")}) > 1
-    summary = results.summary("oracle")
-    assert summary["interval"] == [summary["JF"]] * 2
+    rows = results.rows("oracle")
+    by_video, by_object = (
+        list(bootstrap([row["JF"] for row in rows], [row[column] for row in rows]))
+        for column in ("clip", "video")
+    )
+    assert results.summary("oracle")["interval"] == by_video != by_object
 
 
 @pytest.mark.slow
