@@ -150,7 +150,7 @@ class Tracker:
 
         def key() -> Iterator[bytes | str]:
             yield repr((work, self.about, areas.TRACKING))
-            yield repr((video.identity, video.reader, video.width, video.height))
+            yield video.cache_key
             for frame, cues in prompts.items():
                 for number, cue in cues.items():
                     yield f"{frame} {number}"

@@ -131,6 +131,11 @@ class Video:
         return combined([file_hash(self.path), *part])
 
     @property
+    def cache_key(self) -> str:
+        """All that decides its pixels, for work that is kept on disk."""
+        return repr((self.identity, self.reader, self.width, self.height))
+
+    @property
     def damaged(self) -> tuple[int, ...]:
         """The frames whose picture may not be the one that was recorded.
 

@@ -47,6 +47,11 @@ class Answer:
         return all(item.presence < limit for item in self.items)
 
     @property
+    def stated_confidence(self) -> float:
+        """As a trace keeps it."""
+        return round(self.confidence, 3)
+
+    @property
     def reason(self) -> str:
         if not self.search.chosen:
             return " ".join(map(_why_absent, self.items))
@@ -54,8 +59,8 @@ class Answer:
         subject = (
             f"Tracks {numbers} fit" if len(self.search.chosen) > 1 else f"Track {numbers} fits"
         )
-        confidence = round(self.confidence, 3)  # as the trace has it, so that both read alike
-        return " ".join([f"{subject} best, with a confidence of {confidence:.2f}.", *self.doubts])
+        verdict = f"{subject} best, with a confidence of {self.stated_confidence:.2f}."
+        return " ".join([verdict, *self.doubts])
 
 
 def confidence_cues(search: Search) -> dict[str, float]:

@@ -152,7 +152,7 @@ class TracksPolicy:
 
         findings = inquiry.search.findings
         belief = Belief(
-            round(inquiry.answer.confidence, 3),
+            inquiry.answer.stated_confidence,
             doubts=tuple(inquiry.answer.doubts),
             chosen=tuple(index + 1 for index in chosen),
             runner_up=_runner_up(inquiry, chosen),

@@ -76,9 +76,8 @@ class TrackStore:
             detector = load_detector(True)
             return survey.survey(self.video, frames, lambda f: survey.detect(detector, f), stop)
 
-        video = self.video
-        about = (video.identity, video.reader, video.width, frames, areas.TRACKING, survey.VERSION)
-        return cached_answer(DETECTOR, [repr(about)], make)
+        about = repr((frames, areas.TRACKING, survey.VERSION))
+        return cached_answer(DETECTOR, [about, self.video.cache_key], make)
 
     def track_of(self, boxes: Mapping[int, Box], label: str, scene: Scene) -> Track:
         """A track for the scene, from its boxes by frame. Each look takes the nearest."""
